@@ -1,0 +1,1 @@
+//! Summaries and convergence diagnostics: pure functions of draws.

@@ -1,0 +1,10 @@
+//! A parallel multi-chain MCMC engine for Bayesian finite mixtures.
+
+pub mod data;
+
+pub mod diagnostics;
+
+mod error;
+pub mod math;
+
+pub use error::{Error, ErrorKind, Location, Result};

@@ -1,0 +1,3 @@
+//! The `gibbous` command.
+
+fn main() {}

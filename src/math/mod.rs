@@ -1,0 +1,3 @@
+//! Vector arithmetic, random variates and small linear algebra.
+
+pub mod level;
