@@ -6,5 +6,7 @@ pub mod diagnostics;
 
 mod error;
 pub mod math;
+pub mod model;
+pub mod sampler;
 
 pub use error::{Error, ErrorKind, Location, Result};

@@ -1,3 +1,7 @@
 //! Vector arithmetic, random variates and small linear algebra.
 
 pub mod level;
+pub mod linear;
+pub mod packed;
+pub mod random;
+pub mod vector;

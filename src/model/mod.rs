@@ -1,0 +1,5 @@
+//! Densities and full conditionals.
+
+mod spec;
+
+pub use spec::{Kind, Roles, Spec};

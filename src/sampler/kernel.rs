@@ -1,0 +1,78 @@
+//! What the driver needs from a sampler: chains that step, and whose state is plain bytes.
+
+use crate::Result;
+use crate::math::packed::{LANES, Packed};
+use crate::math::random::Rng;
+
+/// The most draws that one call of [`Chain::sample`] may append.
+pub const LARGEST_BATCH: usize = 512;
+
+/// The name of the last column of every draw: the log posterior, without Jacobians.
+pub const LOG_POSTERIOR: &str = "lp__";
+
+/// A reported quantity, such as `rate[2]`.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Parameter {
+    /// Its column's name.
+    pub name: String,
+    /// Whether the model holds it constant, which exempts it from the convergence checks.
+    pub fixed: bool,
+}
+
+/// Consecutive draws of one chain: a column per parameter, then [`LOG_POSTERIOR`].
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Draws {
+    /// The columns, all of one length.
+    pub columns: Vec<Vec<f64>>,
+}
+
+impl Draws {
+    /// No draws yet, in `width` columns with room for `capacity` each.
+    pub fn new(width: usize, capacity: usize) -> Self {
+        Self { columns: (0..width).map(|_| Vec::with_capacity(capacity)).collect() }
+    }
+
+    /// The number of draws.
+    pub fn len(&self) -> usize {
+        self.columns.first().map_or(0, Vec::len)
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Appends every row of a table with the same columns.
+    pub fn append(&mut self, rows: &Packed) {
+        let length = self.len() + rows.rows();
+        for (index, column) in self.columns.iter_mut().enumerate() {
+            column.reserve(rows.packs() * LANES);
+            (0..rows.packs()).for_each(|pack| column.extend_from_slice(&rows.pack(pack)[index].0));
+            column.truncate(length);
+        }
+    }
+}
+
+/// A sampler joined to a model. It makes chains and holds nothing that changes.
+pub trait Kernel: Sync {
+    /// The reported parameters, in column order.
+    fn parameters(&self) -> &[Parameter];
+
+    /// A new chain, at a dispersed start.
+    fn start(&self, rng: &mut Rng) -> Result<Box<dyn Chain + '_>>;
+
+    /// The chain that [`Chain::save`] described.
+    fn restore(&self, state: &[u8]) -> Result<Box<dyn Chain + '_>>;
+}
+
+/// One chain. What it does next depends only on its saved state and the generator, never on the clock.
+pub trait Chain: Send {
+    /// Takes one bounded step of tuning, and says whether tuning is over.
+    fn tune(&mut self, rng: &mut Rng) -> Result<bool>;
+
+    /// Appends between 1 and [`LARGEST_BATCH`] draws from the tuned, frozen sampler.
+    fn sample(&mut self, rng: &mut Rng, draws: &mut Draws) -> Result<()>;
+
+    /// Everything that the next step needs.
+    fn save(&self) -> Vec<u8>;
+}
