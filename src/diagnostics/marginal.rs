@@ -1,6 +1,6 @@
 //! The empirical distribution of a column: its quantiles, and a coarse outline.
 
-use super::runs::Run;
+use super::runs::{Run, for_each_value};
 
 /// The outline cuts the draws into at most about this many cells of equal mass.
 const CELLS: usize = 128;
@@ -28,16 +28,20 @@ impl<'a> Marginal<'a> {
     pub fn new(sorted: &'a [Run], size: usize) -> Self {
         let mut edges = Vec::with_capacity(CELLS + 2);
         let (mut draws, mut squared_ties, mut runs, mut next_edge) = (0, 0, 0, 0);
-        for ties in sorted.chunk_by(|a, b| a.key == b.key) {
-            let tied: usize = ties.iter().map(|run| run.draws()).sum();
-            draws += tied;
-            squared_ties += tied as u64 * tied as u64;
-            runs += ties.len();
-            if draws >= next_edge {
-                edges.push(Edge { value: ties[0].value(), draws, squared_ties, runs });
-                next_edge = ((draws * CELLS / size + 1) * size).div_ceil(CELLS);
-            }
-        }
+        for_each_value(
+            sorted,
+            #[inline(always)]
+            |ties, _| {
+                let tied: usize = ties.iter().map(|run| run.draws()).sum();
+                draws += tied;
+                squared_ties += tied as u64 * tied as u64;
+                runs += ties.len();
+                if draws >= next_edge {
+                    edges.push(Edge { value: ties[0].value(), draws, squared_ties, runs });
+                    next_edge = ((draws * CELLS / size + 1) * size).div_ceil(CELLS);
+                }
+            },
+        );
         Self { sorted, size, edges }
     }
 

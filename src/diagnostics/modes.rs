@@ -11,16 +11,23 @@ use super::marginal::Edge;
 use super::moments::Units;
 
 /// The widths of windows, in cells.
-const VALLEY_CELLS: [usize; 6] = [1, 3, 6, 12, 20, 32];
-const PEAK_CELLS: [usize; 5] = [3, 6, 12, 20, 32];
+const VALLEY_CELLS: [usize; 5] = [1, 4, 9, 16, 28];
+const PEAK_CELLS: [usize; 4] = [3, 8, 16, 28];
 /// The least share of the draws in a mode.
 const LEAST_MASS: f64 = 0.025;
 /// A valley's density is at most this fraction of each peak's, however many draws there are.
 const SHALLOWEST: f64 = 0.85;
 /// A valley this thin is a gap. Chains seldom cross one, so the low ESS is its effect and no excuse for it.
 const GAP: f64 = 0.02;
-/// How many standard errors each peak must stand above the valley.
-const SIGNIFICANCE: f64 = 3.5;
+/// How many standard errors the lower and the higher peak must stand above the valley. Noise on a flat
+/// density makes two low peaks, so asking much of one lets the other be slight.
+const LOWER_SIGNIFICANCE: f64 = 2.7;
+const HIGHER_SIGNIFICANCE: f64 = 6.0;
+
+/// Narrow windows are many, so some stand out by chance: each gives up this many standard errors.
+fn handicap(cells: usize) -> f64 {
+    2.0 / (cells as f64).sqrt()
+}
 
 /// The draws between two edges.
 #[derive(Clone, Copy, Default)]
@@ -65,6 +72,7 @@ pub(super) fn modes(edges: &[Edge], units: Units, ess: f64) -> Vec<Mode> {
 }
 
 impl Outline<'_> {
+    #[inline]
     fn window(&self, start: usize, cells: usize) -> Window {
         let (low, high) = (self.edges[start], self.edges[start + cells]);
         let draws = (high.draws - low.draws) as f64;
@@ -85,12 +93,14 @@ impl Outline<'_> {
 
     /// By how many standard errors the best of `peaks` stands above `valley`.
     fn prominence(&self, peaks: &[Window], valley: Window) -> f64 {
-        let score = |peak: &Window| {
+        let score = |(peak, width): (&Window, usize)| {
             let efficiency = if valley.density < GAP * peak.density { 1.0 } else { self.efficiency };
             let variance = peak.variance(efficiency) + valley.variance(efficiency);
-            (peak.density.sqrt() - valley.density.sqrt()) / variance.sqrt()
+            (peak.density.sqrt() - valley.density.sqrt()) / variance.sqrt() - handicap(width)
         };
-        peaks.iter().filter(|peak| valley.density < SHALLOWEST * peak.density).map(score).fold(0.0, f64::max)
+        let higher =
+            peaks.iter().zip(PEAK_CELLS).filter(|(peak, _)| valley.density < SHALLOWEST * peak.density);
+        higher.map(score).fold(0.0, f64::max)
     }
 
     /// For each distance from one end of a stretch, the densest window of each width within that distance.
@@ -116,17 +126,18 @@ impl Outline<'_> {
     fn valley(&self, cells: &Range<usize>) -> Option<usize> {
         let left = self.peaks_within(cells.len(), |distance, width| cells.start + distance - width);
         let right = self.peaks_within(cells.len(), |distance, _| cells.end - distance);
-        let (mut best, mut best_score) = (None, SIGNIFICANCE);
+        let (mut best, mut best_score) = (None, LOWER_SIGNIFICANCE);
         for width in VALLEY_CELLS {
             for (start, density) in self.densities(cells, width) {
                 let (left, right) = (&left[start - cells.start], &right[cells.end - start - width]);
-                // The narrowest windows reach the highest densities.
+                // A shortcut: the narrowest windows reach about the highest densities.
                 if density >= SHALLOWEST * left[0].density.min(right[0].density) {
                     continue;
                 }
                 let valley = self.window(start, width);
-                let score = self.prominence(left, valley).min(self.prominence(right, valley));
-                if score > best_score {
+                let (left, right) = (self.prominence(left, valley), self.prominence(right, valley));
+                let score = left.min(right) - handicap(width);
+                if score > best_score && left.max(right) > HIGHER_SIGNIFICANCE {
                     let cut = self.thinnest_edge(start..start + width);
                     if self.mass(cells.start..cut).min(self.mass(cut..cells.end)) >= LEAST_MASS {
                         (best, best_score) = (Some(cut), score);

@@ -3,6 +3,8 @@
 //! One pass deals the runs into buckets by value. Each bucket, now small enough for the cache, gets a
 //! counting sort on the leading bits of its own range, which leaves little for an insertion sort to do.
 
+use std::hint::select_unpredictable;
+
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{f64x8, prelude::*};
 
@@ -10,7 +12,7 @@ use super::shape::Shape;
 use crate::math::level::vectorised;
 
 const DRAWS_PER_BUCKET: usize = 256;
-const MOST_BUCKETS: usize = 1024;
+const MOST_BUCKETS: usize = 512;
 /// The buckets span the range of about this many draws, so a few outliers do not stretch them.
 const SAMPLE: usize = 256;
 const MOST_SLOT_BITS: u32 = 14;
@@ -151,10 +153,15 @@ fn counts_to_starts(counts: &mut [u32]) -> usize {
     largest as usize
 }
 
-/// Each level of recursion settles at least five more bits of the key.
+/// Each level of recursion settles at least five more bits of the key, or halves what `spare` cannot hold.
 fn sort(runs: &mut [Run], spare: &mut [Run], counts: &mut Vec<u32>) {
-    if runs.len() <= LONGEST_INSERTION_SORT || runs.len() > spare.len() {
+    if runs.len() <= LONGEST_INSERTION_SORT {
         return runs.sort_unstable_by_key(|run| run.key);
+    }
+    if runs.len() > spare.len() {
+        let (lower, _, upper) = runs.select_nth_unstable_by_key(runs.len() / 2, |run| run.key);
+        sort(lower, spare, counts);
+        return sort(upper, spare, counts);
     }
     let spread = &mut spare[..runs.len()];
     let crowded_slots = vectorised!(_ => {
@@ -189,13 +196,39 @@ fn sort(runs: &mut [Run], spare: &mut [Run], counts: &mut Vec<u32>) {
     }
 }
 
+/// An insertion sort whose first step, the only one that most runs need, takes no branch.
 #[inline(always)]
 fn insert_all(nearly_sorted: &[Run], sorted: &mut [Run]) {
-    for (mut place, &run) in nearly_sorted.iter().enumerate() {
-        while place > 0 && sorted[place - 1].key > run.key {
-            sorted[place] = sorted[place - 1];
-            place -= 1;
+    let (mut largest, mut second_key) = (nearly_sorted[0], i64::MIN);
+    for (mut place, &run) in nearly_sorted[1..].iter().enumerate() {
+        let rises = run.key >= largest.key;
+        let smaller = select_unpredictable(rises, largest, run);
+        largest = select_unpredictable(rises, run, largest);
+        if smaller.key < second_key {
+            while place > 0 && sorted[place - 1].key > smaller.key {
+                sorted[place] = sorted[place - 1];
+                place -= 1;
+            }
         }
-        sorted[place] = run;
+        sorted[place] = smaller;
+        second_key = second_key.max(smaller.key);
+    }
+    sorted[nearly_sorted.len() - 1] = largest;
+}
+
+/// Calls `visit(runs, tied)` for each distinct value, where `tied` counts its draws in the half chains.
+#[inline(always)]
+pub(super) fn for_each_value(sorted: &[Run], mut visit: impl FnMut(&[Run], usize)) {
+    let mut rest = sorted;
+    while let [first, later @ ..] = rest {
+        if later.first().is_none_or(|next| next.key != first.key) {
+            // A call of its own lets the compiler drop the loops from the usual case.
+            visit(std::slice::from_ref(first), first.length as usize);
+            rest = later;
+        } else {
+            let ties;
+            (ties, rest) = rest.split_at(rest.iter().take_while(|run| run.key == first.key).count());
+            visit(ties, ties.iter().map(|run| run.length as usize).sum());
+        }
     }
 }

@@ -60,7 +60,7 @@ impl Summariser {
         let (series, space) = scratch.split_at_mut(draws.len());
         let spare = bytemuck::cast_slice_mut(&mut series[..draws.len() / 2 * 2]);
         let sorted = sorted_runs(self.spectrum.shape, draws, bytemuck::cast_slice_mut(space), spare);
-        ranks::normalise(sorted, &self.scores, series);
+        ranks::normalise(self.spectrum.shape, draws, sorted, &self.scores, series);
         let result = task(sorted, series);
         idle().push(scratch);
         result
