@@ -13,7 +13,7 @@ import os
 import subprocess
 import sys
 import warnings
-from typing import Any
+from typing import Any, TypeAlias
 
 import arviz as az
 import numpy as np
@@ -21,7 +21,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import signal, stats
 
-Array = NDArray[np.float64]
+Array: TypeAlias = NDArray[np.float64]
 
 warnings.filterwarnings("ignore")
 logging.disable(logging.WARNING)

@@ -96,14 +96,7 @@ impl Average {
     ) -> Self {
         let shape = spectrum.shape;
         let halves: Vec<_> = shape.halves(draws).collect();
-        let series = Series::new(spectrum, scratch, |half, out| {
-            vectorised!(_ => {
-                let function = function;
-                for (out, &draw) in out.iter_mut().zip(halves[half]) {
-                    *out = function(draw);
-                }
-            })
-        });
+        let series = Series::new(spectrum, scratch, |half, out| apply(function, halves[half], out));
         let weighted_parts = || {
             let halves = series.means().iter().map(|&mean| (shape.half_length() as f64, mean));
             halves.chain(shape.middles(draws).map(|draw| (1.0, function(draw))))
@@ -113,6 +106,10 @@ impl Average {
             weighted_parts().map(|(weight, part)| weight * (part - mean) * (part - mean)).sum();
         Self { mean, squares: series.squares() + between, ess: series.ess() }
     }
+}
+
+fn apply(function: impl Fn(f64) -> f64, draws: &[f64], out: &mut [f64]) {
+    vectorised!(_ => out.iter_mut().zip(draws).for_each(move |(out, &draw)| *out = function(draw)))
 }
 
 pub(super) struct Moments {

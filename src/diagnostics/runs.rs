@@ -166,7 +166,8 @@ fn sort(runs: &mut [Run], spare: &mut [Run], counts: &mut Vec<u32>) {
     let spread = &mut spare[..runs.len()];
     let crowded_slots = vectorised!(_ => {
         let (runs, spread) = (&mut *runs, &mut *spread);
-        let (low, high) = runs.iter().fold((i64::MAX, i64::MIN), |(low, high), run| (low.min(run.key), high.max(run.key)));
+        let keys = runs.iter().map(|run| run.key);
+        let (low, high) = keys.fold((i64::MAX, i64::MIN), |(low, high), key| (low.min(key), high.max(key)));
         let range = high.abs_diff(low);
         let shift = range.checked_ilog2()?.saturating_sub((runs.len().ilog2() + 1).min(MOST_SLOT_BITS - 1));
         let slot = move |run: &Run| (run.key.wrapping_sub(low) as u64 >> shift) as usize;
