@@ -1,1 +1,25 @@
 //! Users' files to typed columns.
+//!
+//! A file makes one pass: `source` turns it into UTF-8 text or recognises Parquet, `records` gives
+//! either as rows of text cells, `number` reads the cells, and `rows` collects and collapses them.
+
+mod cell;
+mod columns;
+mod groups;
+mod layout;
+mod number;
+mod parquet;
+mod records;
+mod repeats;
+mod request;
+mod rows;
+mod scanner;
+mod source;
+mod table;
+mod text;
+mod totals;
+
+pub use groups::Group;
+pub use request::{Column, Domain, Missing, ReadOptions, Request, RowCheck, RowFault};
+pub use rows::Rows;
+pub use table::{Description, Table, read};

@@ -1,0 +1,279 @@
+//! Finds the table in the first lines of a text file: its delimiter, its header and its first row.
+
+use std::cmp::Reverse;
+use std::path::Path;
+
+use super::cell::{is_missing, same_name, tidy};
+use super::number::is_number;
+use super::request::ReadOptions;
+use super::scanner::{NO_DELIMITER, Scanner, lines};
+use crate::{Error, Result};
+
+const DELIMITERS: [u8; 5] = *b"\t;,| ";
+
+/// Where and how a table sits in its file.
+pub(super) struct Layout {
+    pub delimiter: u8,
+    /// A name for each column, empty for row names and other unnamed columns.
+    pub names: Vec<String>,
+    pub has_header: bool,
+    /// The lines of the sample before the first row of data, with the header.
+    pub lines_before_data: u64,
+    /// The lines of the sample before the header, or before the data if there is none.
+    pub lines_before_table: u64,
+    /// The first rows of data, as tidy cells.
+    pub rows: Vec<Vec<String>>,
+}
+
+/// A row of the sample that is not blank.
+#[derive(Clone)]
+struct Row {
+    cells: Vec<String>,
+    /// Lines of the sample before it, and up to its end.
+    lines: std::ops::Range<u64>,
+    numbers: usize,
+    starts_quoted: bool,
+}
+
+impl Row {
+    fn filled(&self) -> usize {
+        self.cells.iter().filter(|cell| !cell.is_empty()).count()
+    }
+
+    /// The number of cells, without the empty ones at the end.
+    fn extent(&self) -> usize {
+        self.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
+    }
+
+    fn has_words(&self) -> bool {
+        self.cells.iter().filter(|cell| !is_missing(cell)).count() > self.numbers
+    }
+
+    fn matches(&self, wanted: &[&str]) -> usize {
+        wanted.iter().filter(|name| self.cells.iter().any(|cell| same_name(cell, name))).count()
+    }
+}
+
+/// The sample as one delimiter cuts it.
+struct Cut {
+    delimiter: u8,
+    rows: Vec<Row>,
+    /// The last comment above `rows`, where NumPy and many catalogues put the names.
+    comment: Option<Row>,
+    /// The usual extent of a row of data.
+    width: usize,
+}
+
+/// Whether a line above the table is blank or a comment.
+pub(super) fn is_remark(line: &[u8]) -> bool {
+    let line = line.trim_ascii();
+    line.is_empty() || (line.starts_with(b"#") && !line.starts_with(b"#N/A"))
+}
+
+/// Lays out `sample`, the first whole lines of a file. The `wanted` names help to find the header.
+pub(super) fn detect(sample: &[u8], options: &ReadOptions, wanted: &[&str]) -> Result<Layout> {
+    if let Some(delimiter) = options.delimiter {
+        return Ok(Cut::new(sample, checked(delimiter)?).layout_or_first_row(options, wanted));
+    }
+    let cuts: Vec<Cut> = DELIMITERS
+        .into_iter()
+        .filter(|byte| sample.contains(byte))
+        .map(|byte| Cut::new(sample, byte))
+        .collect();
+    let mut layouts: Vec<Layout> =
+        cuts.iter().filter_map(|cut| cut.plausible_layout(options, wanted)).collect();
+    // Spaces come last, since they also occur in names and after other delimiters.
+    let rank = |layout: &Layout| {
+        let found = wanted.iter().filter(|name| layout.names.iter().any(|cell| same_name(cell, name)));
+        (found.count(), layout.delimiter != b' ')
+    };
+    let best = layouts.iter().map(rank).max();
+    layouts.retain(|layout| Some(rank(layout)) == best);
+    if layouts.len() > 1 {
+        let sniffed = sniff(sample);
+        layouts.sort_by_key(|layout| Some(layout.delimiter) != sniffed);
+    }
+    if let Some(layout) = layouts.into_iter().next() {
+        return Ok(layout);
+    }
+    let layout = Cut::new(sample, NO_DELIMITER).layout_or_first_row(options, wanted);
+    let numbered = |(row, number): (&Vec<String>, u64)| row[0].starts_with(&format!("{number},"));
+    if options.decimal.is_none() && layout.rows.len() > 1 && layout.rows.iter().zip(1..).all(numbered) {
+        return Err(Error::input("the commas may follow row numbers, or may be decimal commas")
+            .with_help("use --set data.delimiter=, for row numbers, or --set data.decimal=, for decimals"));
+    }
+    Ok(layout)
+}
+
+fn checked(delimiter: char) -> Result<u8> {
+    if matches!(delimiter, '\t' | ' ') || (delimiter.is_ascii_punctuation() && !"\".+-".contains(delimiter)) {
+        return Ok(delimiter as u8);
+    }
+    Err(Error::input(format!("{delimiter:?} cannot separate cells")).for_key("data.delimiter").with_help(
+        "set data.delimiter to a comma, a semicolon, a tab, a space or another ASCII mark such as |",
+    ))
+}
+
+/// The delimiter according to `csv_nose`.
+fn sniff(sample: &[u8]) -> Option<u8> {
+    // A pool of its own, or the sniffer would fix the size of the global one.
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().ok()?;
+    pool.install(|| csv_nose::Sniffer::new().sniff_bytes(sample)).ok().map(|found| found.dialect.delimiter)
+}
+
+/// The rows of `text`, which follows `offset` lines of the sample, up to any unclosed quote.
+fn split(text: &[u8], delimiter: u8, offset: u64) -> Vec<Row> {
+    let mut scanner = Scanner::new(Path::new(""), Box::new(text), delimiter);
+    let mut rows = Vec::new();
+    while scanner.advance().unwrap_or(false) {
+        let record = scanner.record();
+        let cells: Vec<String> =
+            record.cells().map(|cell| tidy(&String::from_utf8_lossy(cell)).into()).collect();
+        rows.push(Row {
+            numbers: cells.iter().filter(|cell| is_number(cell)).count(),
+            cells,
+            lines: offset + record.line - 1..offset + scanner.lines_read(),
+            starts_quoted: scanner.raw().starts_with(b"\""),
+        });
+    }
+    rows.retain(|row| row.filled() > 0);
+    rows
+}
+
+/// The most common size, and the latest of those that tie.
+fn usual(sizes: &[usize]) -> usize {
+    sizes.iter().copied().max_by_key(|size| sizes.iter().filter(|other| *other == size).count()).unwrap_or(0)
+}
+
+impl Cut {
+    fn new(sample: &[u8], delimiter: u8) -> Self {
+        let remarks: Vec<&[u8]> = lines(sample).take_while(|line| is_remark(line)).collect();
+        let body = &sample[remarks.iter().map(|line| line.len()).sum()..];
+        let comment = remarks.iter().enumerate().rev().find_map(|(index, line)| {
+            split(line.trim_ascii_start().strip_prefix(b"#")?, delimiter, index as u64).pop()
+        });
+        let mut cut =
+            Self { delimiter, rows: split(body, delimiter, remarks.len() as u64), comment, width: 0 };
+        cut.width = usual(&cut.data().map(Row::extent).collect::<Vec<_>>());
+        cut
+    }
+
+    /// The rows that hold a number.
+    fn data(&self) -> impl Iterator<Item = &Row> {
+        self.rows.iter().filter(|row| row.numbers > 0)
+    }
+
+    /// The layout, if the header and the rows agree that this delimiter divides them.
+    fn plausible_layout(&self, options: &ReadOptions, wanted: &[&str]) -> Option<Layout> {
+        let divides_rows = usual(&self.data().map(|row| row.cells.len()).collect::<Vec<_>>()) > 1;
+        let Some(header) = self.header(options, wanted) else {
+            let is_decimal = options.decimal == Some(char::from(self.delimiter));
+            let bare = options.header == Some(false) || self.rows.first()?.numbers > 0;
+            return (divides_rows && bare && !is_decimal).then(|| self.layout_or_first_row(options, wanted));
+        };
+        let plausible = if header.cells.len() > 1 {
+            divides_rows || (self.delimiter != b' ' && (self.width == 0 || header.matches(wanted) > 0))
+        } else {
+            let quoted = self.rows.last().is_some_and(|row| row.starts_quoted);
+            divides_rows
+                && (self.width == 1 || (self.has_row_names(header) && (quoted || self.delimiter != b',')))
+        };
+        plausible.then(|| self.layout(Some(header)))
+    }
+
+    fn layout_or_first_row(&self, options: &ReadOptions, wanted: &[&str]) -> Layout {
+        let first = self.rows.first().filter(|row| options.header.unwrap_or_else(|| self.is_heading(row)));
+        self.layout(self.header(options, wanted).or(first))
+    }
+
+    /// Whether a row reads as names or a title, as opposed to data or damaged data such as `<5`.
+    fn is_heading(&self, row: &Row) -> bool {
+        let damaged = |cell: &String| {
+            cell.trim_start_matches(['<', '>', '~', '-', '=', '$', '(']).starts_with(char::is_numeric)
+        };
+        row.numbers == 0 && row.has_words() && !(self.width == 1 && row.cells.iter().all(damaged))
+    }
+
+    fn header(&self, options: &ReadOptions, wanted: &[&str]) -> Option<&Row> {
+        if options.header == Some(false) {
+            return None;
+        }
+        let first_is_data = self.rows.first().is_none_or(|row| row.numbers > 0);
+        let comment = self.comment.as_ref().filter(|row| {
+            first_is_data && row.cells.len() >= self.width && row.has_words() && row.matches(wanted) > 0
+        });
+        if options.skip.is_some() {
+            return comment.or(self
+                .rows
+                .first()
+                .filter(|row| self.is_heading(row) || row.has_words() && row.matches(wanted) > 0));
+        }
+        self.header_by_name(wanted).or(comment).or_else(|| self.header_by_shape())
+    }
+
+    /// The row with most of the wanted names. Of several, the first that has numbers under it.
+    fn header_by_name(&self, wanted: &[&str]) -> Option<&Row> {
+        let above_data = self.rows.iter().take_while(|row| row.has_words() || row.numbers < self.width);
+        let named = above_data.enumerate().filter(|(_, row)| row.has_words() && row.matches(wanted) > 0);
+        let heads_numbers = |index: usize| self.rows.get(index + 1).is_some_and(|next| next.numbers > 0);
+        named
+            .min_by_key(|&(index, row)| Reverse((row.matches(wanted), heads_numbers(index))))
+            .map(|(_, row)| row)
+    }
+
+    /// The last row of words above the data that is as wide as they are.
+    fn header_by_shape(&self) -> Option<&Row> {
+        if self.width == 0 {
+            return self.rows.first();
+        }
+        let is_data = |row: &Row| !self.is_heading(row) && (row.extent() >= self.width || !row.has_words());
+        let above_data = &self.rows[..self.rows.iter().position(is_data).unwrap_or(self.rows.len())];
+        if self.width == 1 {
+            // Here a title and a header have one shape, and so has a first value that is a word.
+            // A title is set apart by a blank line, or is a phrase that the header is not.
+            let is_phrase = |row: &Row| row.cells[0].split_whitespace().nth(1).is_some();
+            let is_title = |pair: &[Row]| pair[0].lines.end < pair[1].lines.start || is_phrase(&pair[0]);
+            return above_data.get(above_data.windows(2).take_while(|pair| is_title(pair)).count());
+        }
+        above_data.iter().rev().find(|row| {
+            (row.cells.len() >= self.width && row.filled() >= (self.width - 1).min(2))
+                || self.has_row_names(row)
+        })
+    }
+
+    /// Whether each row starts with a name that the header leaves out, as R's `write.table` has it.
+    fn has_row_names(&self, header: &Row) -> bool {
+        let rows = || self.rows.iter().filter(|row| row.lines.start >= header.lines.end);
+        let named = |(row, number): (&Row, u64)| {
+            row.starts_quoted
+                || row.cells[0] == number.to_string()
+                || row.cells[0].starts_with(char::is_alphabetic)
+        };
+        // Unquoted names beside a short header are as likely to be a comma inside a number.
+        let trusted =
+            self.delimiter != b',' || header.cells.len() == 1 || rows().all(|row| row.starts_quoted);
+        self.width == header.cells.len() + 1 && trusted && rows().zip(1..).all(named)
+    }
+
+    fn layout(&self, header: Option<&Row>) -> Layout {
+        let first_line = self.rows.first().map_or(0, |row| row.lines.start);
+        let lines = header.map_or(first_line..first_line, |row| row.lines.clone());
+        let rows = self.rows.iter().filter(|row| row.lines.start >= lines.end);
+        let names = match header {
+            Some(row) if self.has_row_names(row) => [&[String::new()], row.cells.as_slice()].concat(),
+            Some(row) => {
+                let extent = rows.clone().map(Row::extent).fold(row.extent(), usize::max);
+                row.cells.iter().take(extent).cloned().collect()
+            }
+            None => (1..=self.width.max(1)).map(|number| format!("V{number}")).collect(),
+        };
+        Layout {
+            delimiter: self.delimiter,
+            names,
+            has_header: header.is_some(),
+            lines_before_data: lines.end,
+            lines_before_table: lines.start,
+            rows: rows.map(|row| row.cells.clone()).collect(),
+        }
+    }
+}
