@@ -1,5 +1,7 @@
 //! Splits rows by their labels, and puts the groups in order.
 
+use hashbrown::HashMap;
+
 use super::cell::{Record, tidy};
 use super::rows::{Rows, RowsBuilder, sort_key};
 
@@ -21,23 +23,59 @@ pub(super) enum LabelFault {
 /// Ends each cell of a key. UTF-8 never uses this byte.
 const SEPARATOR: u8 = 0xff;
 
+/// Up to this many groups stay in the cache. With more, rows queue and are added a group at a time.
+const CACHED_GROUPS: usize = 256;
+/// How many numbers the queue holds.
+const QUEUE_LENGTH: usize = 1 << 19;
+
+/// The group of each spelling of the labels, tidy or not. Short keys are held in the table itself.
+#[derive(Default)]
+struct Spellings {
+    short: HashMap<[u8; 16], usize>,
+    long: HashMap<Box<[u8]>, usize>,
+}
+
+impl Spellings {
+    #[inline]
+    fn get(&self, key: &[u8]) -> Option<usize> {
+        padded(key).map_or_else(|| self.long.get(key), |key| self.short.get(&key)).copied()
+    }
+
+    fn get_or_insert(&mut self, key: &[u8], group: usize) -> usize {
+        match padded(key) {
+            Some(key) => *self.short.entry(key).or_insert(group),
+            None => *self.long.entry(key.into()).or_insert(group),
+        }
+    }
+}
+
+#[inline]
+fn padded(key: &[u8]) -> Option<[u8; 16]> {
+    let mut padded = [0; 16];
+    padded.get_mut(..key.len())?.copy_from_slice(key);
+    Some(padded)
+}
+
 /// Collects groups as a file streams in.
 pub(super) struct GroupsBuilder {
     by: Vec<usize>,
     width: usize,
     collapse: bool,
-    /// The group of each spelling of the labels, tidy or not.
-    numbers: hashbrown::HashMap<Box<[u8]>, usize>,
+    spellings: Spellings,
     labels: Vec<Vec<String>>,
     rows: Vec<RowsBuilder>,
     key: Vec<u8>,
+    /// Each waiting row's frequency and then its values.
+    queue: Vec<f64>,
+    /// Each waiting row's group in the high half, and its place in `queue` in the low half.
+    tickets: Vec<u64>,
 }
 
 impl GroupsBuilder {
     /// Groups rows of `width` numbers by the cells at `by`.
     pub fn new(by: Vec<usize>, width: usize, collapse: bool) -> Self {
-        let (numbers, labels, rows, key) = Default::default();
-        Self { by, width, collapse, numbers, labels, rows, key }
+        let (spellings, labels, rows, key, queue, tickets) = Default::default();
+        Self { by, width, collapse, spellings, labels, rows, key, queue, tickets }
     }
 
     /// The number of the group to which `record` belongs.
@@ -47,8 +85,8 @@ impl GroupsBuilder {
             return Ok(0);
         }
         write_key(&mut self.key, self.by.iter().map(|&index| record.cell(index)));
-        match self.numbers.get(self.key.as_slice()) {
-            Some(&group) => Ok(group),
+        match self.spellings.get(&self.key) {
+            Some(group) => Ok(group),
             None => self.add_spelling(record),
         }
     }
@@ -60,24 +98,41 @@ impl GroupsBuilder {
             Err(_) => Err(LabelFault::NotUtf8(index)),
         };
         let labels = self.by.iter().map(label).collect::<Result<Vec<_>, _>>()?;
-        let spelling = self.key.as_slice().into();
+        let spelling = std::mem::take(&mut self.key);
         write_key(&mut self.key, labels.iter().map(String::as_bytes));
-        let group = *self.numbers.entry(self.key.as_slice().into()).or_insert(self.rows.len());
+        let group = self.spellings.get_or_insert(&self.key, self.rows.len());
         if group == self.rows.len() {
             self.labels.push(labels);
             self.rows.push(RowsBuilder::new(self.width, self.collapse));
         }
-        self.numbers.insert(spelling, group);
-        Ok(group)
+        Ok(self.spellings.get_or_insert(&spelling, group))
     }
 
     #[inline]
     pub fn push(&mut self, group: usize, values: &[f64], frequency: f64) {
-        self.rows[group].push(values, frequency);
+        if self.rows.len() <= CACHED_GROUPS {
+            return self.rows[group].push(values, frequency);
+        }
+        self.tickets.push((group as u64) << 32 | self.queue.len() as u64);
+        self.queue.push(frequency);
+        self.queue.extend(values.iter().copied());
+        if self.queue.len() >= QUEUE_LENGTH {
+            self.empty_queue();
+        }
+    }
+
+    fn empty_queue(&mut self) {
+        self.tickets.sort_unstable();
+        for ticket in self.tickets.drain(..) {
+            let row = &self.queue[ticket as u32 as usize..][..=self.width];
+            self.rows[(ticket >> 32) as usize].push(&row[1..], row[0]);
+        }
+        self.queue.clear();
     }
 
     /// The groups that have observations, sorted by label.
-    pub fn finish(self) -> Vec<Group> {
+    pub fn finish(mut self) -> Vec<Group> {
+        self.empty_queue();
         let groups = self
             .labels
             .into_iter()

@@ -235,10 +235,12 @@ impl Cut {
             let is_title = |pair: &[Row]| pair[0].lines.end < pair[1].lines.start || is_phrase(&pair[0]);
             return above_data.get(above_data.windows(2).take_while(|pair| is_title(pair)).count());
         }
-        above_data.iter().rev().find(|row| {
+        let wide = above_data.iter().filter(|row| {
             (row.cells.len() >= self.width && row.filled() >= (self.width - 1).min(2))
                 || self.has_row_names(row)
-        })
+        });
+        // A row of data whose numbers are all missing is also a row of words.
+        wide.max_by_key(|row| row.cells.get(self.width - 1).is_none_or(|cell| !is_missing(cell)))
     }
 
     /// Whether each row starts with a name that the header leaves out, as R's `write.table` has it.

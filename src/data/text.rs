@@ -164,7 +164,7 @@ impl TextRecords {
         let (cells, width) = (record.spans.len() as u64, self.layout.names.len() as u64);
         let text = String::from_utf8_lossy(self.scanner.raw());
         let help = if cells > width {
-            "put quotes around any cell that holds the delimiter, or set data.delimiter if it is the wrong one"
+            "quote any cell that holds the delimiter, name every column in the header, or set data.delimiter"
         } else {
             "give the row a cell for each column, NA if it is missing; delete notes inside or below the table"
         };
