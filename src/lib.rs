@@ -4,6 +4,7 @@ pub mod data;
 
 pub mod diagnostics;
 
+pub mod engine;
 mod error;
 pub mod math;
 pub mod model;

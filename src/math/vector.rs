@@ -95,6 +95,8 @@ pub trait Maths<S: Simd>: Copy {
     fn ln(self) -> Self;
     /// ln x for a finite x of at least 2.3e-308.
     fn ln_positive(self) -> Self;
+    /// ln(1 + x) for a finite x of 0 or more.
+    fn ln_1p(self) -> Self;
     /// ln(1 + eˣ).
     fn softplus(self) -> Self;
     /// sin(πx / 2) for |x| ≤ 1.
@@ -177,11 +179,15 @@ impl<S: Simd> Maths<S> for Vector<S> {
     }
 
     #[inline(always)]
-    fn softplus(self) -> Self {
-        let small = (-self.abs()).exp();
-        let sum = small + 1.0;
+    fn ln_1p(self) -> Self {
+        let sum = self + 1.0;
         // The last term restores what rounding took from the sum.
-        self.max(0.0) + (sum.ln_positive() + (small - (sum - 1.0)) / sum)
+        sum.ln_positive() + (self - (sum - 1.0)) / sum
+    }
+
+    #[inline(always)]
+    fn softplus(self) -> Self {
+        self.max(0.0) + (-self.abs()).exp().ln_1p()
     }
 
     #[inline(always)]

@@ -1,8 +1,11 @@
 //! What the driver needs from a sampler: chains that step, and whose state is plain bytes.
 
-use crate::Result;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 use crate::math::packed::{LANES, Packed};
 use crate::math::random::Rng;
+use crate::{Error, Result};
 
 /// The most draws that one call of [`Chain::sample`] may append.
 pub const LARGEST_BATCH: usize = 512;
@@ -11,7 +14,7 @@ pub const LARGEST_BATCH: usize = 512;
 pub const LOG_POSTERIOR: &str = "lp__";
 
 /// A reported quantity, such as `rate[2]`.
-#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, serde::Deserialize)]
 pub struct Parameter {
     /// Its column's name.
     pub name: String,
@@ -42,10 +45,10 @@ impl Draws {
         self.len() == 0
     }
 
-    /// Appends every row of a table with the same columns.
-    pub fn append(&mut self, rows: &Packed) {
+    /// Appends every row of a table, taking each column from the table's column in `sources`.
+    pub fn append(&mut self, rows: &Packed, sources: impl IntoIterator<Item = usize>) {
         let length = self.len() + rows.rows();
-        for (index, column) in self.columns.iter_mut().enumerate() {
+        for (column, index) in self.columns.iter_mut().zip(sources) {
             column.reserve(rows.packs() * LANES);
             (0..rows.packs()).for_each(|pack| column.extend_from_slice(&rows.pack(pack)[index].0));
             column.truncate(length);
@@ -75,4 +78,16 @@ pub trait Chain: Send {
 
     /// Everything that the next step needs.
     fn save(&self) -> Vec<u8>;
+}
+
+/// A chain's state as bytes.
+pub(crate) fn encode(state: &impl Serialize) -> Vec<u8> {
+    postcard::to_stdvec(state).expect("chain states are plain data")
+}
+
+/// The state that [`encode`] wrote.
+pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    postcard::from_bytes(bytes).map_err(|_| {
+        Error::input("a saved chain does not belong to this sampler").with_help("start afresh with --force")
+    })
 }

@@ -1,8 +1,12 @@
 //! Markov chain moves, written for any model.
 
+mod gibbs;
 mod kernel;
+mod target;
 
+pub use gibbs::Gibbs;
 pub use kernel::{Chain, Draws, Kernel, LARGEST_BATCH, LOG_POSTERIOR, Parameter};
+pub use target::{Conditionals, Target};
 
 /// How a posterior is sampled.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]

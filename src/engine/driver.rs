@@ -1,0 +1,188 @@
+//! Spreads fits and their chains over the threads, and applies the stopping rule.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+use rustix::time::{ClockId, clock_gettime};
+
+use super::outcome::{Outcome, Prefix};
+use super::plan::Plan;
+use super::progress::{Progress, Snapshot};
+use super::segment::ChainState;
+use super::sink::Sink;
+use crate::diagnostics::Summary;
+use crate::sampler::Kernel;
+use crate::{Error, Result};
+
+/// A pool of threads that runs chains. Results never depend on its size.
+pub struct Driver {
+    pool: rayon::ThreadPool,
+    memory: usize,
+    progress: Progress,
+    running_chains: AtomicUsize,
+}
+
+impl Driver {
+    /// A driver whose diagnostics try to stay within `memory` bytes. Zero threads means one per core.
+    pub fn new(threads: usize, memory: usize) -> Result<Self> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(|cause| {
+            Error::input(format!("cannot start {threads} threads: {cause}"))
+                .with_help("ask for fewer with --threads")
+        })?;
+        Ok(Self { pool, memory, progress: Progress::default(), running_chains: AtomicUsize::new(0) })
+    }
+
+    /// The number of threads.
+    pub fn threads(&self) -> usize {
+        self.pool.current_num_threads()
+    }
+
+    /// How far the work is.
+    pub fn progress(&self) -> Snapshot {
+        self.progress.update(|snapshot| snapshot.clone())
+    }
+
+    /// Calls `fit` for each index, starting them in order. A thread that finds none left helps with
+    /// the chains of the others. After an error no more are started.
+    pub fn for_each(&self, fits: usize, fit: impl Fn(usize) -> Result<()> + Sync) -> Result<()> {
+        self.progress.update(|snapshot| snapshot.fits += fits);
+        let next = AtomicUsize::new(0);
+        let work = |_| loop {
+            let index = next.fetch_add(1, Ordering::Relaxed);
+            if index >= fits {
+                return Ok(());
+            }
+            fit(index).inspect_err(|_| next.store(fits, Ordering::Relaxed))?;
+            self.progress.update(|snapshot| snapshot.fits_done += 1);
+        };
+        self.pool.install(|| (0..self.threads().min(fits)).into_par_iter().with_max_len(1).try_for_each(work))
+    }
+
+    /// Runs a fit to its end, continuing whatever the sink holds.
+    pub fn run(&self, kernel: &dyn Kernel, plan: &Plan, sink: &dyn Sink) -> Result<Outcome> {
+        let checks = plan.checks();
+        if plan.chains == 0 || plan.thin == 0 || checks.contains(&0) {
+            return Err(Error::input("chains, draws and thin must each be at least 1"));
+        }
+        self.pool.install(|| self.run_checks(kernel, plan, sink, &checks))
+    }
+
+    fn run_checks(
+        &self,
+        kernel: &dyn Kernel,
+        plan: &Plan,
+        sink: &dyn Sink,
+        checks: &[u64],
+    ) -> Result<Outcome> {
+        let mut states = (0..plan.chains)
+            .map(|chain| Ok(sink.state(chain)?.unwrap_or_default()))
+            .collect::<Result<Vec<_>>>()?;
+        self.progress.update(|snapshot| {
+            snapshot.chains_warming_up += states.iter().filter(|state| state.warmup().is_none()).count();
+            snapshot.draws_done += states.iter().map(ChainState::draws).sum::<u64>();
+        });
+        let (parameters, thresholds) = (kernel.parameters(), plan.thresholds());
+        let columns: Vec<usize> = (0..parameters.len()).collect();
+        let passes =
+            |column: usize, summary: &Summary| parameters[column].fixed || thresholds.met_by(summary);
+        let (mut expected, mut laggard) = (0, None);
+        let mut expect = |draws: u64| {
+            let before = std::mem::replace(&mut expected, draws * plan.chains as u64);
+            self.progress
+                .update(|snapshot| snapshot.draws_wanted = snapshot.draws_wanted - before + expected);
+        };
+        let mut remaining = checks;
+        expect(checks[0]);
+        loop {
+            let draws = remaining[0];
+            remaining = &remaining[1..];
+            let chains = states.par_iter_mut().enumerate().with_max_len(1);
+            chains.try_for_each(|(chain, state)| self.extend(kernel, plan, sink, chain, state, draws))?;
+
+            let prefix = Prefix { sink, chains: plan.chains, draws: draws as usize };
+            // The parameter that failed last time usually fails again, which spares the others.
+            let mut failure = None;
+            if let Some(column) = laggard.filter(|_| !remaining.is_empty()) {
+                failure = prefix
+                    .summarise(&[column], self.memory)?
+                    .pop()
+                    .filter(|summary| !passes(column, summary));
+            }
+            let ess = match failure {
+                Some(summary) => least_ess(&summary),
+                None => {
+                    let summaries = prefix.summarise(&columns, self.memory)?;
+                    let failing =
+                        summaries.iter().enumerate().filter(|(column, summary)| !passes(*column, summary));
+                    let worst = failing
+                        .map(|(column, summary)| (column, least_ess(summary)))
+                        .min_by(|a, b| a.1.total_cmp(&b.1));
+                    let Some((column, ess)) = worst.filter(|_| !remaining.is_empty()) else {
+                        expect(draws);
+                        return Ok(Outcome {
+                            draws,
+                            converged: worst.is_none(),
+                            disagreement: prefix.disagreement(&summaries)?,
+                            summaries,
+                            warmup: states.iter().filter_map(ChainState::warmup).collect(),
+                            cpu_seconds_warmup: states.iter().map(|state| state.cpu_seconds_warmup).sum(),
+                            cpu_seconds_sampling: states.iter().map(|state| state.cpu_seconds_sampling).sum(),
+                        });
+                    };
+                    laggard = Some(column);
+                    ess
+                }
+            };
+            let enough = remaining.iter().find(|&&later| later as f64 * ess >= draws as f64 * thresholds.ess);
+            expect(*enough.unwrap_or(&checks[checks.len() - 1]));
+            self.progress.update(|snapshot| snapshot.ess = Some(ess));
+        }
+    }
+
+    /// Brings one chain to `target` draws, recording every segment.
+    fn extend(
+        &self,
+        kernel: &dyn Kernel,
+        plan: &Plan,
+        sink: &dyn Sink,
+        chain: usize,
+        state: &mut ChainState,
+        target: u64,
+    ) -> Result<()> {
+        while state.draws() < target {
+            let warming_up = state.warmup().is_none();
+            let (draws, seconds) = self.timed(|| state.advance(kernel, plan, chain, target));
+            let draws = draws?;
+            *if warming_up { &mut state.cpu_seconds_warmup } else { &mut state.cpu_seconds_sampling } +=
+                seconds;
+            self.progress.update(|snapshot| {
+                snapshot.chains_warming_up -= usize::from(warming_up && state.warmup().is_some());
+                snapshot.draws_done += draws.len() as u64;
+            });
+            sink.record(chain, state.clone(), draws)?;
+        }
+        Ok(())
+    }
+
+    /// A segment's processor time. Spare threads help with a large data set's rows, so when there
+    /// are any, the running chains share out the time of the whole process.
+    fn timed<T>(&self, segment: impl FnOnce() -> T) -> (T, f64) {
+        let clocks = || {
+            [ClockId::ThreadCPUTime, ClockId::ProcessCPUTime]
+                .map(clock_gettime)
+                .map(|time| time.tv_sec as f64 + 1e-9 * time.tv_nsec as f64)
+        };
+        let at_start = self.running_chains.fetch_add(1, Ordering::Relaxed) + 1;
+        let before = clocks();
+        let result = segment();
+        let after = clocks();
+        let running = self.running_chains.fetch_sub(1, Ordering::Relaxed).max(at_start);
+        let alone = self.progress.update(|snapshot| snapshot.fits - snapshot.fits_done <= 1);
+        let helped = alone && running < self.threads();
+        (result, if helped { (after[1] - before[1]) / running as f64 } else { after[0] - before[0] })
+    }
+}
+
+fn least_ess(summary: &Summary) -> f64 {
+    summary.ess_bulk.unwrap_or(0.0).min(summary.ess_tail.unwrap_or(0.0))
+}

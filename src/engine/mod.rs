@@ -1,0 +1,18 @@
+//! The one driver: seeds, warm-up, thinning, stopping and progress, for any kernel.
+
+mod driver;
+mod outcome;
+mod plan;
+mod progress;
+mod segment;
+mod sink;
+#[cfg(test)]
+mod tests;
+mod warmup;
+
+pub use driver::Driver;
+pub use outcome::{Camp, Disagreement, Outcome};
+pub use plan::{Length, Plan};
+pub use progress::Snapshot;
+pub use segment::ChainState;
+pub use sink::{MemorySink, Sink};

@@ -1,0 +1,114 @@
+//! Judges a fit's draws, reading them one column at a time.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::sink::Sink;
+use crate::Result;
+use crate::diagnostics::{Summariser, Summary, chain_groups};
+
+/// R-hat above this is more than a short run's noise.
+const DISAGREEING_RHAT: f64 = 1.1;
+/// A column and its summary's scratch space, in bytes per draw.
+const BYTES_PER_DRAW: usize = 40;
+
+/// What a fit's chains came to.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    /// Draws per chain.
+    pub draws: u64,
+    /// One for each parameter.
+    pub summaries: Vec<Summary>,
+    /// Whether every free parameter met the plan's thresholds.
+    pub converged: bool,
+    /// Set when the chains sit in different places.
+    pub disagreement: Option<Disagreement>,
+    /// The draws that each chain discarded.
+    pub warmup: Vec<u64>,
+    /// Processor time in warm-up, over all chains.
+    pub cpu_seconds_warmup: f64,
+    /// Processor time in sampling, over all chains.
+    pub cpu_seconds_sampling: f64,
+}
+
+/// Chains that sit in different places.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Disagreement {
+    /// The index of the parameter with the worst R-hat.
+    pub parameter: usize,
+    /// The chains that agree with each other on it, largest camp first.
+    pub camps: Vec<Camp>,
+}
+
+/// Chains that agree with each other.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Camp {
+    /// Their numbers, from 0.
+    pub chains: Vec<usize>,
+    /// Their mean of the parameter.
+    pub mean: f64,
+    /// Their mean log posterior.
+    pub log_posterior: f64,
+}
+
+/// The first `draws` draws of every chain in a sink.
+pub(super) struct Prefix<'a> {
+    pub sink: &'a dyn Sink,
+    pub chains: usize,
+    pub draws: usize,
+}
+
+impl Prefix<'_> {
+    fn read(&self, column: usize, values: &mut Vec<f64>) -> Result<()> {
+        values.resize(self.chains * self.draws, 0.0);
+        values
+            .chunks_mut(self.draws)
+            .enumerate()
+            .try_for_each(|(chain, out)| self.sink.read(chain, column, out))
+    }
+
+    /// Summarises the chosen columns, as many at once as `memory` bytes allow.
+    pub fn summarise(&self, columns: &[usize], memory: usize) -> Result<Vec<Summary>> {
+        let summariser = Summariser::new(self.chains, self.draws);
+        let affordable = memory / (BYTES_PER_DRAW * self.chains * self.draws);
+        let next = AtomicUsize::new(0);
+        let shares: Result<Vec<_>> = (0..affordable.clamp(1, rayon::current_num_threads()))
+            .into_par_iter()
+            .map(|_| {
+                let (mut values, mut done) = (Vec::new(), Vec::new());
+                loop {
+                    let index = next.fetch_add(1, Ordering::Relaxed);
+                    let Some(&column) = columns.get(index) else { return Ok(done) };
+                    self.read(column, &mut values)?;
+                    done.push((index, summariser.summarise(&values)));
+                }
+            })
+            .collect();
+        let mut done: Vec<_> = shares?.into_iter().flatten().collect();
+        done.sort_by_key(|(index, _)| *index);
+        Ok(done.into_iter().map(|(_, summary)| summary).collect())
+    }
+
+    /// Sorts the chains into camps by the parameter with the worst R-hat.
+    pub fn disagreement(&self, summaries: &[Summary]) -> Result<Option<Disagreement>> {
+        let rhats = summaries.iter().map(|summary| summary.rhat.unwrap_or(0.0)).enumerate();
+        let worst = rhats.filter(|(_, rhat)| *rhat > DISAGREEING_RHAT).max_by(|a, b| a.1.total_cmp(&b.1));
+        let Some((parameter, _)) = worst else { return Ok(None) };
+        let mut values = Vec::new();
+        self.read(parameter, &mut values)?;
+        let groups = chain_groups(&values, self.chains);
+        self.read(summaries.len(), &mut values)?;
+        let camps: Vec<Camp> = groups
+            .into_iter()
+            .map(|group| {
+                let total: f64 =
+                    group.chains.iter().flat_map(|chain| &values[chain * self.draws..][..self.draws]).sum();
+                let log_posterior = total / (group.chains.len() * self.draws) as f64;
+                Camp { chains: group.chains, mean: group.mean, log_posterior }
+            })
+            .collect();
+        Ok((camps.len() > 1).then_some(Disagreement { parameter, camps }))
+    }
+}

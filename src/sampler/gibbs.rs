@@ -1,0 +1,82 @@
+//! The plain Gibbs sampler: one draw per sweep, from one dispersed start.
+
+use super::kernel::{Chain, Draws, Kernel, Parameter, decode, encode};
+use super::target::Conditionals;
+use crate::Result;
+use crate::math::packed::{Lanes, Packed, flat_mut};
+use crate::math::random::Rng;
+
+/// Nominal nanoseconds of sweeps in a batch.
+const BATCH_COST: f64 = 50_000.0;
+
+/// Draws from a model's full conditionals in turn.
+pub struct Gibbs<'a>(pub &'a dyn Conditionals);
+
+struct GibbsChain<'a> {
+    target: &'a dyn Conditionals,
+    point: Vec<f64>,
+    path: Path,
+}
+
+/// The points that a run of sweeps passed through, with their log densities.
+#[derive(Default)]
+pub(super) struct Path {
+    pub points: Packed,
+    pub log_density: Vec<Lanes>,
+}
+
+impl Path {
+    /// Sweeps `count * thin` times and records every `thin`th point. A sweep scores the point that
+    /// it leaves, so that is the one recorded.
+    pub fn walk(
+        &mut self,
+        target: &dyn Conditionals,
+        point: &mut [f64],
+        count: usize,
+        thin: usize,
+        rng: &mut Rng,
+    ) {
+        self.points.reshape(0, point.len());
+        self.log_density.resize(count.div_ceil(crate::math::packed::LANES), Lanes::ZERO);
+        for log_density in &mut flat_mut(&mut self.log_density)[..count] {
+            for _ in 1..thin {
+                target.sweep(point, rng);
+            }
+            self.points.push(point);
+            *log_density = target.sweep(point, rng);
+        }
+    }
+}
+
+impl Kernel for Gibbs<'_> {
+    fn parameters(&self) -> &[Parameter] {
+        self.0.parameters()
+    }
+
+    fn start(&self, rng: &mut Rng) -> Result<Box<dyn Chain + '_>> {
+        Ok(Box::new(GibbsChain { target: self.0, point: self.0.start(rng), path: Path::default() }))
+    }
+
+    fn restore(&self, state: &[u8]) -> Result<Box<dyn Chain + '_>> {
+        Ok(Box::new(GibbsChain { target: self.0, point: decode(state)?, path: Path::default() }))
+    }
+}
+
+impl Chain for GibbsChain<'_> {
+    fn tune(&mut self, rng: &mut Rng) -> Result<bool> {
+        // The start is a guess, not a draw.
+        self.target.sweep(&mut self.point, rng);
+        Ok(true)
+    }
+
+    fn sample(&mut self, rng: &mut Rng, draws: &mut Draws) -> Result<()> {
+        let count = (BATCH_COST / self.target.sweep_cost()).clamp(1.0, 64.0) as usize;
+        self.path.walk(self.target, &mut self.point, count, 1, rng);
+        self.target.report(&self.path.points, &self.path.log_density, draws);
+        Ok(())
+    }
+
+    fn save(&self) -> Vec<u8> {
+        encode(&self.point)
+    }
+}

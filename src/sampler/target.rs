@@ -1,0 +1,54 @@
+//! What samplers need from a model.
+
+use super::kernel::{Draws, Parameter};
+use crate::math::packed::{Lanes, Packed};
+use crate::math::random::Rng;
+
+/// A log density over unconstrained coordinates, scored in batches.
+pub trait Target: Sync {
+    /// The reported parameters, in column order.
+    fn parameters(&self) -> &[Parameter];
+
+    /// The number of coordinates.
+    fn dimension(&self) -> usize;
+
+    /// The log density of each point, Jacobians included, or −∞; never NaN.
+    fn log_density(&self, points: &Packed, out: &mut Vec<Lanes>);
+
+    /// Appends each point as a draw, given its [`Target::log_density`].
+    fn report(&self, points: &Packed, log_density: &[Lanes], draws: &mut Draws);
+
+    /// Nominal nanoseconds to score a point. It is worked out from sizes, never timed, so that
+    /// choices made from it repeat.
+    fn cost(&self) -> f64;
+
+    /// A dispersed starting point.
+    fn start(&self, rng: &mut Rng) -> Vec<f64>;
+
+    /// A start that keeps part of a good point and moves the rest far.
+    fn restart(&self, _good: &[f64], rng: &mut Rng) -> Vec<f64> {
+        self.start(rng)
+    }
+
+    /// Moves a point to the one copy, among its symmetric ones, that chains stay in.
+    fn canonicalise(&self, _point: &mut [f64]) {}
+
+    /// Sets the log density to −∞ at points that [`Target::canonicalise`] would move.
+    fn restrict(&self, _points: &Packed, _log_density: &mut [Lanes]) {}
+
+    /// The log density of one point.
+    fn log_density_at(&self, point: &[f64]) -> f64 {
+        let mut out = Vec::new();
+        self.log_density(&Packed::from_rows(point.len(), [point]), &mut out);
+        out[0].0[0]
+    }
+}
+
+/// A target that can also update a point from its full conditionals.
+pub trait Conditionals: Target {
+    /// One Gibbs sweep, which ends on a canonical point. Returns the log density from before it.
+    fn sweep(&self, point: &mut [f64], rng: &mut Rng) -> f64;
+
+    /// Nominal nanoseconds for a sweep; see [`Target::cost`].
+    fn sweep_cost(&self) -> f64;
+}
