@@ -1,5 +1,8 @@
 //! Densities and full conditionals.
 
+pub mod mixture;
+mod prior;
+mod settings;
 mod spec;
 
-pub use spec::{Kind, Roles, Spec};
+pub use spec::{Kind, Model, Roles, Spec};

@@ -1,0 +1,62 @@
+//! A mixture's reported columns: each parameter for every component, then the weights.
+
+use super::family::Family;
+use super::space::Space;
+use super::weights::Weight;
+use crate::sampler::Parameter;
+
+/// The columns, and where each is in a row that holds one component after another, then the
+/// weights, then the log posterior.
+#[derive(Default)]
+pub(super) struct Columns {
+    pub parameters: Vec<Parameter>,
+    /// One for each parameter, then the log posterior's.
+    pub sources: Vec<usize>,
+    /// Places that hold a fixed value, which is reported exactly as it was given.
+    pub fixed: Vec<(usize, f64)>,
+    pub first_weight: usize,
+}
+
+/// `,1,2` and so on, for every entry of an array in row-major order.
+fn subscripts(shape: &[usize]) -> Vec<String> {
+    shape.iter().fold(vec![String::new()], |prefixes, &length| {
+        prefixes
+            .iter()
+            .flat_map(|prefix| (1..=length).map(move |index| format!("{prefix},{index}")))
+            .collect()
+    })
+}
+
+impl Columns {
+    pub fn new(family: &dyn Family, space: &Space) -> Self {
+        let (k, per_component) = (space.weights.each.len(), family.sizes().reported);
+        let mut columns = Self { first_weight: k * per_component, ..Self::default() };
+        let mut start = 0;
+        for (block, fixed) in family.blocks().iter().zip(&space.fixed) {
+            let entries = subscripts(&block.shape);
+            for (index, fixed) in fixed.iter().enumerate() {
+                for (entry, subscripts) in entries.iter().enumerate() {
+                    let name = format!("{}[{}{subscripts}]", block.name, index + 1);
+                    columns.push(
+                        name,
+                        index * per_component + start + entry,
+                        fixed.as_ref().map(|values| values[entry]),
+                    );
+                }
+            }
+            start += entries.len();
+        }
+        for (index, weight) in space.weights.each.iter().enumerate() {
+            let fixed = if let Weight::Fixed(value) = *weight { Some(value) } else { None };
+            columns.push(format!("weight[{}]", index + 1), columns.first_weight + index, fixed);
+        }
+        columns.sources.push(columns.parameters.len());
+        columns
+    }
+
+    fn push(&mut self, name: String, source: usize, fixed: Option<f64>) {
+        self.parameters.push(Parameter { name, fixed: fixed.is_some() });
+        self.sources.push(source);
+        self.fixed.extend(fixed.map(|value| (source, value)));
+    }
+}

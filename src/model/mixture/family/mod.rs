@@ -1,0 +1,157 @@
+//! Component distributions. A family is one file here and one line of [`FAMILIES`].
+//!
+//! A component has three forms: unconstrained *coordinates* that samplers move, *coefficients* that
+//! make a row's log density cheap, and the *reported* parameters.
+
+mod poisson;
+
+use super::tiles::{Members, Tiles};
+use crate::data::{Column, Domain, Request, RowFault, Rows};
+use crate::error::nearest;
+use crate::math::packed::Lanes;
+use crate::math::random::Rng;
+use crate::math::vector::*;
+use crate::model::Roles;
+use crate::model::settings::{Range, Settings};
+use crate::{Error, Result};
+
+const FAMILIES: &[Registration] = &[poisson::POISSON];
+
+/// Stands for ln 0, and stays finite when multiplied by a count.
+pub(super) const LOG_ZERO: f64 = -1e200;
+
+type Build = fn(&Rows, &[String], &mut Settings) -> Result<Box<dyn Family>>;
+
+/// A family's name, the data that it reads, and how to make it.
+pub(crate) struct Registration {
+    name: &'static str,
+    value: Domain,
+    /// The role and domain of an optional second column.
+    extra: Option<(&'static str, Domain)>,
+    check: Option<fn(&[f64]) -> Option<RowFault>>,
+    pub(super) build: Build,
+}
+
+pub(crate) fn find(name: &str) -> Result<&'static Registration> {
+    FAMILIES.iter().find(|family| family.name == name).ok_or_else(|| {
+        let names: Vec<_> = FAMILIES.iter().map(|family| family.name).collect();
+        let guess =
+            nearest(name, names.clone()).map_or(String::new(), |guess| format!("did you mean `{guess}`? "));
+        Error::input(format!("unknown family `{name}`"))
+            .for_key("model.family")
+            .with_help(format!("{guess}The families are: {}", names.join(", ")))
+    })
+}
+
+impl Registration {
+    /// The value columns, then the extra one if it is named.
+    pub fn request(&self, roles: &Roles) -> Result<Request> {
+        if roles.value.len() > 1 {
+            return Err(Error::input(format!("the {} family takes one value column", self.name))
+                .for_key("data.value"));
+        }
+        let names = roles.value.iter().cloned().map(Some).chain(roles.value.is_empty().then_some(None));
+        let mut columns: Vec<_> =
+            names.map(|name| Column { name, role: "value", domain: self.value }).collect();
+        for (role, name) in [("exposure", &roles.exposure), ("trials", &roles.trials)] {
+            match self.extra {
+                _ if name.is_none() => {}
+                Some((taken, domain)) if taken == role => {
+                    columns.push(Column { name: name.clone(), role, domain })
+                }
+                _ => {
+                    return Err(Error::input(format!("the {} family takes no {role} column", self.name))
+                        .for_key(format!("data.{role}"))
+                        .with_help(format!("leave out `{role}`, or choose a family that has it")));
+                }
+            }
+        }
+        Ok(Request { columns, frequency: None, by: Vec::new(), check: self.check, collapse: true })
+    }
+}
+
+/// How many numbers each form takes.
+#[derive(Clone, Copy)]
+pub(super) struct Layout {
+    /// Per encoded data row.
+    pub features: usize,
+    /// Per component.
+    pub coordinates: usize,
+    /// Per component. The first is added to every row's log density, and takes the log weight.
+    pub coefficients: usize,
+    /// Per component. The first is its number of members.
+    pub statistics: usize,
+    /// Per component.
+    pub reported: usize,
+}
+
+/// A parameter of a component, fixed or free as a whole.
+pub(super) struct Block {
+    pub name: &'static str,
+    /// Its name under `[model.prior]`.
+    pub prior: &'static str,
+    /// Its dimensions: none for a number.
+    pub shape: Vec<usize>,
+    pub coordinates: usize,
+    pub range: Range,
+}
+
+impl Block {
+    fn number(name: &'static str, range: Range) -> Self {
+        Self { name, prior: name, shape: Vec::new(), coordinates: 1, range }
+    }
+}
+
+/// Which component is meant, and which of its blocks are free.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Slot {
+    pub index: usize,
+    pub free: [bool; 2],
+}
+
+/// A family's work on single rows and components.
+pub(super) trait Family: Tiles + Send + Sync {
+    /// Its parameters. Components are ordered by their first free coordinate.
+    fn blocks(&self) -> Vec<Block>;
+
+    /// Turns a data row into features. Returns the part of its log density that no parameter affects.
+    fn encode(&self, row: &[f64], features: &mut [f64]) -> f64;
+
+    /// The coordinates of one block's reported values, or false if it cannot take them.
+    fn coordinates(&self, block: usize, reported: &[f64], out: &mut [f64]) -> bool;
+
+    /// Whether two components have the same prior on a block.
+    fn same_prior(&self, block: usize, a: usize, b: usize) -> bool;
+
+    /// A component centred on an encoded row.
+    fn start_at(&self, features: &[f64], own: &mut [f64]);
+
+    /// Updates the free blocks given the members' statistics. Any move that keeps that conditional
+    /// will do; with no members it must be a draw from the prior.
+    fn update(&self, slot: Slot, statistics: &[f64], own: &mut [f64], rng: &mut Rng);
+}
+
+/// A family's formulas, written once for every vector level.
+pub(super) trait Formula {
+    fn layout(&self) -> Layout;
+
+    /// Fills in the coefficients, and returns the log prior of the free blocks.
+    fn prepare<S: Simd>(&self, simd: S, slot: Slot, own: &[Lanes], coefficients: &mut [Lanes]) -> Vector<S>;
+
+    /// The log Jacobian from the free coordinates to the parameters that the prior is on.
+    fn log_jacobian<S: Simd>(&self, simd: S, slot: Slot, own: &[Lanes]) -> Vector<S>;
+
+    /// The reported values, block by block.
+    fn report<S: Simd>(&self, simd: S, own: &[Lanes], out: &mut [Lanes]);
+
+    /// A row's log density, less what [`Family::encode`] returned.
+    fn log_density<S: Simd>(
+        &self,
+        simd: S,
+        coefficients: impl Operands<S>,
+        row: impl Operands<S>,
+    ) -> Vector<S>;
+
+    /// Adds one component's members in a tile to its statistics.
+    fn tally<S: Simd>(&self, simd: S, coefficients: OneLane, members: Members, sums: &mut [Lanes]);
+}

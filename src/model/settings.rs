@@ -1,0 +1,240 @@
+//! Reads `[model.prior]` and `[model.fixed]`: a model asks for what it knows, and the rest is an error.
+
+use toml::{Table, Value};
+
+use crate::error::nearest;
+use crate::{Error, Result};
+
+/// The values that a setting may take.
+#[derive(Clone, Copy)]
+pub(crate) struct Range {
+    lowest: f64,
+    highest: f64,
+    words: &'static str,
+}
+
+impl Range {
+    pub const POSITIVE: Self = Self { lowest: 1e-300, highest: 1e300, words: "above 0" };
+    pub const NON_NEGATIVE: Self = Self { lowest: 0.0, highest: 1e300, words: "0 or more" };
+    pub const PROBABILITY: Self = Self { lowest: 0.0, highest: 1.0, words: "from 0 to 1" };
+    /// Log draws reach −40 / shape, and past these limits lose the digits that the data decide.
+    pub const SHAPE: Self = Self { lowest: 1e-8, highest: 1e15, words: "from 1e-8 to 1e15" };
+}
+
+/// One argument of a prior distribution.
+pub(crate) struct Argument {
+    name: &'static str,
+    range: Range,
+    default: Vec<f64>,
+    /// Its dimensions for one component: none for a number.
+    shape: Vec<usize>,
+}
+
+impl Argument {
+    pub fn number(name: &'static str, range: Range, default: f64) -> Self {
+        Self { name, range, default: vec![default], shape: Vec::new() }
+    }
+}
+
+/// The user's priors and fixed values, and a record of what the model made of them.
+pub(crate) struct Settings<'a> {
+    prior: &'a Table,
+    fixed: &'a Table,
+    pub components: usize,
+    resolved: Table,
+    fixable: Vec<&'static str>,
+    /// What to print, by parameter.
+    lines: Vec<(String, String)>,
+}
+
+fn lookup<'a>(table: &'a Table, path: &str) -> Option<&'a Value> {
+    match path.split_once('.') {
+        Some((first, rest)) => lookup(table.get(first)?.as_table()?, rest),
+        None => table.get(path),
+    }
+}
+
+fn insert(table: &mut Table, path: &str, value: Value) {
+    match path.split_once('.') {
+        Some((first, rest)) => {
+            if let Value::Table(inner) = table.entry(first).or_insert_with(|| Table::new().into()) {
+                insert(inner, rest, value);
+            }
+        }
+        None => drop(table.insert(path.into(), value)),
+    }
+}
+
+fn unknown_key<'a>(parent: &str, key: &str, known: impl Iterator<Item = &'a str>) -> Error {
+    let known: Vec<_> = known.collect();
+    let all = known.join(", ");
+    let guess = nearest(key, known).map_or(String::new(), |guess| format!("did you mean `{guess}`? "));
+    Error::input(format!("unknown key `{key}` in `{parent}`"))
+        .for_key(format!("{parent}.{key}"))
+        .with_help(format!("{guess}This model knows: {all}"))
+}
+
+/// Finds the first key of `given` that is not in `known`.
+fn check_keys(parent: &str, given: &Table, known: &Table) -> Result<()> {
+    given.iter().try_for_each(|(key, value)| match (value, known.get(key)) {
+        (_, None) => Err(unknown_key(parent, key, known.keys().map(String::as_str))),
+        (Value::Table(given), Some(Value::Table(known))) => {
+            check_keys(&format!("{parent}.{key}"), given, known)
+        }
+        (_, Some(Value::Table(example))) => Err(Error::input(format!("`{parent}.{key}` must be a table"))
+            .for_key(format!("{parent}.{key}"))
+            .with_help(format!("for example: {key} = {}", Value::Table(example.clone())))),
+        _ => Ok(()),
+    })
+}
+
+fn depth(value: &Value) -> usize {
+    value.as_array().map_or(0, |items| 1 + items.iter().map(depth).max().unwrap_or(0))
+}
+
+/// The numbers of one component's value. A single number fills a whole vector.
+fn numbers(value: &Value, shape: &[usize], range: Range, key: &str) -> Result<Vec<f64>> {
+    let fault = |wanted: String| Error::input(format!("`{key}` must be {wanted}, not {value}")).for_key(key);
+    match (value, shape) {
+        (Value::Array(items), [length, inner @ ..])
+            if items.len() == *length && depth(value) == shape.len() =>
+        {
+            Ok(items
+                .iter()
+                .map(|item| numbers(item, inner, range, key))
+                .collect::<Result<Vec<_>>>()?
+                .concat())
+        }
+        (Value::Array(_), [length]) => Err(fault(format!("a list of {length} numbers, one per data column"))),
+        (_, [rows, columns]) => Err(fault(format!("{rows} lists of {columns} numbers"))),
+        _ => value
+            .as_float()
+            .or(value.as_integer().map(|whole| whole as f64))
+            .filter(|number| (range.lowest..=range.highest).contains(number))
+            .map(|number| vec![number; shape.iter().product()])
+            .ok_or_else(|| fault(format!("a number {}", range.words))),
+    }
+}
+
+/// The value for each of `count` components: one for all, or a list with one each.
+fn each<'v>(value: &'v Value, count: usize, shape: &[usize], key: &str) -> Result<Vec<&'v Value>> {
+    match value.as_array().filter(|_| depth(value) > shape.len()) {
+        None => Ok(vec![value; count]),
+        Some(items) if items.len() == count => Ok(items.iter().collect()),
+        Some(items) => {
+            Err(Error::input(format!("`{key}` lists {} values where {count} are needed", items.len()))
+                .for_key(key)
+                .with_help("give one value for all components, or a list with one for each"))
+        }
+    }
+}
+
+/// A value with its numbers cut to four digits.
+fn brief(value: &Value) -> String {
+    match value {
+        Value::Float(number) => {
+            let rounded: f64 = format!("{number:.3e}").parse().unwrap_or(*number);
+            if rounded == 0.0 || (1e-4..1e7).contains(&rounded.abs()) {
+                format!("{rounded}")
+            } else {
+                format!("{rounded:e}")
+            }
+        }
+        Value::Array(items) => {
+            let shown = items.iter().take(6).map(brief).chain((items.len() > 6).then(|| "...".into()));
+            format!("[{}]", shown.collect::<Vec<_>>().join(", "))
+        }
+        Value::String(word) => word.clone(),
+        other => other.to_string(),
+    }
+}
+
+impl<'a> Settings<'a> {
+    pub fn new(prior: &'a Table, fixed: &'a Table, components: usize) -> Self {
+        Self { prior, fixed, components, resolved: Table::new(), fixable: Vec::new(), lines: Vec::new() }
+    }
+
+    /// The arguments of the prior at `path`, such as `rate.gamma`, for `count` components in turn.
+    pub fn prior<const N: usize>(
+        &mut self,
+        path: &str,
+        count: usize,
+        arguments: [Argument; N],
+    ) -> Result<[Vec<f64>; N]> {
+        let key = format!("model.prior.{path}");
+        let given = lookup(self.prior, path).and_then(Value::as_table);
+        let names = arguments.iter().map(|argument| argument.name);
+        if let Some(stray) =
+            given.into_iter().flat_map(Table::keys).find(|key| !names.clone().any(|name| name == *key))
+        {
+            return Err(unknown_key(&key, stray, names));
+        }
+        let (mut values, mut words) = (std::array::from_fn(|_| Vec::new()), Vec::new());
+        for (Argument { name, range, default, shape }, values) in arguments.iter().zip(&mut values) {
+            let value = match given.map(|table| table.get(*name)) {
+                Some(Some(value)) => value.clone(),
+                Some(None) => {
+                    let all = names.collect::<Vec<_>>().join(" and ");
+                    return Err(Error::input(format!("`{key}` has no `{name}`"))
+                        .for_key(&key)
+                        .with_help(format!("give {all}")));
+                }
+                None if shape.is_empty() => default[0].into(),
+                None => default.clone().into(),
+            };
+            let key = format!("{key}.{name}");
+            for value in each(&value, count, shape, &key)? {
+                values.extend(numbers(value, shape, *range, &key).map_err(|error| {
+                    match given {
+                        Some(_) => error,
+                        None => {
+                            Error::input(format!("the data's scale is too extreme for the default `{key}`"))
+                                .with_help("change the data's units, or set that prior")
+                        }
+                    }
+                })?);
+            }
+            words.push(format!("{name} {}", brief(&value)));
+            insert(&mut self.resolved, &format!("{path}.{name}"), value);
+        }
+        let (parameter, distribution) = path.rsplit_once('.').unwrap_or(("", path));
+        let (initial, rest) = distribution.split_at(1);
+        let origin = if given.is_none() { "  (default)" } else { "" };
+        let line = format!("{parameter} ~ {}{rest}({}){origin}", initial.to_uppercase(), words.join(", "));
+        self.lines.push((parameter.into(), line));
+        Ok(values)
+    }
+
+    /// The fixed value of `parameter` for each of `count` components; none where it is free.
+    /// When all are fixed, the prior called `prior` is left out of the printed lines.
+    pub fn fixed(
+        &mut self,
+        (parameter, prior): (&'static str, &str),
+        count: usize,
+        shape: &[usize],
+        range: Range,
+    ) -> Result<Vec<Option<Vec<f64>>>> {
+        self.fixable.push(parameter);
+        let Some(value) = self.fixed.get(parameter) else { return Ok(vec![None; count]) };
+        let key = format!("model.fixed.{parameter}");
+        let read = |value: &Value| match value.as_str() {
+            Some("free") => Ok(None),
+            _ => numbers(value, shape, range, &key)
+                .map(Some)
+                .map_err(|error| error.with_help("write \"free\" for a component that is not fixed")),
+        };
+        let values = each(value, count, shape, &key)?.into_iter().map(read).collect::<Result<Vec<_>>>()?;
+        self.lines.retain(|(name, _)| name != prior || values.iter().any(Option::is_none));
+        self.lines.push((parameter.into(), format!("{parameter} = {}  (fixed)", brief(value))));
+        Ok(values)
+    }
+
+    /// Refuses keys that the model did not ask for. Returns the full priors, and lines to print.
+    pub fn finish(self) -> Result<(Table, Vec<String>)> {
+        check_keys("model.prior", self.prior, &self.resolved)?;
+        if let Some(stray) = self.fixed.keys().find(|key| !self.fixable.contains(&key.as_str())) {
+            return Err(unknown_key("model.fixed", stray, self.fixable.iter().copied()));
+        }
+        Ok((self.resolved, self.lines.into_iter().map(|(_, line)| line).collect()))
+    }
+}
