@@ -1,3 +1,5 @@
 //! The `gibbous` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    gibbous::cli::main()
+}

@@ -1,0 +1,82 @@
+//! The command line: a file for each command. Only this module prints or picks an exit status.
+
+mod dry_run;
+mod fit;
+mod flags;
+mod overview;
+mod progress;
+mod run;
+mod screen;
+mod verdict;
+
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::math::level;
+use crate::{Error, ErrorKind, Result};
+
+const STATUSES: &str = "Exit status: 0 done; 1 the system failed; 2 bad usage, config or data; \
+    3 results written but not converged; 4 some fits of a batch failed.";
+
+/// Bayesian mixture models by parallel MCMC.
+#[derive(Parser)]
+#[command(name = "gibbous", version, after_help = STATUSES)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Fit a mixture to a data file
+    #[command(after_help = STATUSES)]
+    Fit(fit::Arguments),
+    /// Run the experiment in a config file
+    #[command(after_help = STATUSES)]
+    Run(run::Arguments),
+}
+
+/// The exit statuses.
+#[derive(Clone, Copy)]
+enum Exit {
+    Done = 0,
+    SystemFailed = 1,
+    BadInput = 2,
+    NotConverged = 3,
+    SomeFitsFailed = 4,
+}
+
+/// Runs the command that the process was started with.
+pub fn main() -> ExitCode {
+    let command = Arguments::parse().command;
+    let exit = level::requested().and_then(|_| match command {
+        Command::Fit(arguments) => arguments.execute(),
+        Command::Run(arguments) => arguments.execute(),
+    });
+    ExitCode::from(exit.unwrap_or_else(|error| {
+        say(&format!("error: {error}"));
+        match error.kind() {
+            ErrorKind::Input => Exit::BadInput,
+            ErrorKind::System => Exit::SystemFailed,
+        }
+    }) as u8)
+}
+
+/// Writes a message to standard error. If that fails there is nowhere left to report it.
+fn say(message: &str) {
+    let _ = io::stderr().write_all(format!("{}\n", screen::printable(message)).as_bytes());
+}
+
+/// Writes results to standard output. A reader that has seen enough is no failure.
+fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::system("write to", Path::new("standard output"), cause))
+        }
+        _ => Ok(()),
+    }
+}

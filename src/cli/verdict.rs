@@ -1,0 +1,96 @@
+//! Whether the results can be trusted, and what to do next.
+
+use crate::engine::Length;
+use crate::experiment::{Experiment, Fit, Results, Status, counted, listed, thousands};
+
+/// The most fits of a batch whose troubles are spelled out.
+const MOST_EXAMPLES: usize = 3;
+
+const ON_MODES: &str = "Look at the draws themselves, or try another number of components.";
+
+/// The verdict, a line at a time.
+pub(super) fn of(experiment: &Experiment, results: &Results) -> Vec<String> {
+    let mut lines = match results.fits().next() {
+        Some(fit) if !experiment.is_batch() => of_one(&fit),
+        _ => of_batch(results),
+    };
+    lines.push(format!("Results are in {}", experiment.folder().display()));
+    lines
+}
+
+fn of_one(fit: &Fit) -> Vec<String> {
+    let mut lines = Vec::new();
+    if fit.status() == Status::Converged {
+        let thresholds = fit.case.plan(fit.group).thresholds();
+        let ess = thousands(thresholds.ess as u64);
+        lines.push(format!(
+            "Converged: every R-hat is at most {} and every ESS is at least {ess}.",
+            thresholds.rhat
+        ));
+    } else {
+        lines.push("Not converged: do not rely on these estimates yet.".to_owned());
+        lines.extend(fit.shortfalls().into_iter().chain(fit.disagreement()).map(|line| format!("  {line}")));
+        lines.push(advice(fit));
+    }
+    if let Some(modes) = fit.modes() {
+        lines.extend([format!("Take care: {modes}."), ON_MODES.to_owned()]);
+    }
+    lines
+}
+
+fn of_batch(results: &Results) -> Vec<String> {
+    let with = |status| results.fits().filter(move |fit| fit.status() == status);
+    let [converged, unconverged, failed] =
+        [Status::Converged, Status::Unconverged, Status::Failed].map(|status| with(status).count() as u64);
+    let all = counted(converged + unconverged + failed, "fit");
+    let mut lines = vec![match results.status() {
+        Status::Converged => format!("Converged: {} of {all}.", thousands(converged)),
+        _ => format!(
+            "Only {} of {all} converged; fits.csv has each one's status and reason.",
+            thousands(converged)
+        ),
+    }];
+    for (status, count, heading) in
+        [(Status::Failed, failed, "Failed"), (Status::Unconverged, unconverged, "Not converged")]
+    {
+        lines.extend((count > 0).then(|| format!("{heading}: {}.", counted(count, "fit"))));
+        lines.extend(with(status).take(MOST_EXAMPLES).filter_map(|fit| {
+            let trouble =
+                fit.disagreement().or_else(|| fit.shortfalls().into_iter().next()).or_else(|| fit.reason());
+            Some(format!("  {}: {}", fit.name(), trouble?))
+        }));
+    }
+    lines.extend(with(Status::Unconverged).max_by_key(draws_needed).as_ref().map(advice));
+    let multimodal =
+        listed(results.fits().filter(|fit| fit.modes().is_some()).map(|fit| fit.name()), MOST_EXAMPLES);
+    if !multimodal.is_empty() {
+        lines.extend([
+            format!("Take care: several modes make the means misleading for {multimodal}."),
+            ON_MODES.to_owned(),
+        ]);
+    }
+    lines
+}
+
+/// A round number of draws per chain that should reach the ESS wanted, with room to spare.
+fn draws_needed(fit: &Fit) -> u64 {
+    let shortfall = fit.least_ess().map_or(1.0, |ess| fit.case.plan(fit.group).thresholds().ess / ess);
+    let draws = (fit.draws() as f64 * (1.5 * shortfall).clamp(2.0, 100.0)).max(1000.0);
+    let unit = 10_u64.pow((draws as u64).ilog10());
+    (draws as u64).div_ceil(unit) * unit
+}
+
+fn advice(fit: &Fit) -> String {
+    let draws = draws_needed(fit);
+    let longer = match fit.case.plan(fit.group).length {
+        Length::Fixed(_) => format!("run the same command with --draws {draws}"),
+        Length::Until { .. } => format!("run the same command with --set sampler.stop.max_draws={draws}"),
+    };
+    match fit.disagreement() {
+        Some(_) => format!(
+            "Chains with a much lower log density are stuck; similar densities mean several real modes.\n\
+             Next: try another number of components or a firmer prior, or {longer}."
+        ),
+        None => format!("Next: {longer}. It continues from these draws."),
+    }
+}

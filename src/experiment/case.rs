@@ -1,0 +1,173 @@
+//! One variant of a config, checked against its data.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::config::Config;
+use super::held::Held;
+use super::identity::{Identity, data_hash};
+use super::settings::Settings;
+use super::sweep::Variant;
+use super::tables::label_columns;
+use crate::data::{self, Group, Table};
+use crate::engine::Plan;
+use crate::model::Model;
+use crate::sampler::{LOG_POSTERIOR, Parameter};
+use crate::store::{FitDraws, FitId, Folder};
+use crate::{Error, Result};
+
+/// The tables read so far with their hashes, so that a sweep reads each file once.
+pub(super) type Tables = HashMap<String, Arc<(Table, String)>>;
+
+/// One combination of a sweep's values, or the whole run if nothing is swept. It has a fit for each group.
+pub struct Case {
+    pub(super) variant: Variant,
+    /// With defaults written out, except those that differ between groups.
+    pub(super) settings: Settings,
+    pub(super) identity: Identity,
+    pub(super) folder: Folder,
+    pub(super) held: Held,
+    /// The names of the `by` columns in results.
+    pub(super) by: Vec<String>,
+    /// One for each group.
+    pub(super) fit_ids: Vec<FitId>,
+    path: PathBuf,
+    table: Arc<(Table, String)>,
+    title: String,
+    priors: Vec<String>,
+    priors_of: Option<usize>,
+    parameters: Vec<Parameter>,
+}
+
+impl Case {
+    /// Reads the data and checks that the model can be built. The case is given its folder later.
+    pub(super) fn new(
+        config: &Config,
+        variant: Variant,
+        mut settings: Settings,
+        tables: &mut Tables,
+    ) -> Result<Self> {
+        let request = settings.request()?;
+        let path = settings.data.path.as_ref().map(|path| config.resolve(path)).ok_or_else(|| {
+            Error::input("the config names no data file")
+                .for_key("data")
+                .with_help("add path = \"FILE\" under [data]")
+        })?;
+        let options = settings.data.read_options();
+        let key = format!("{:?}", (&path, &options, &request));
+        if !tables.contains_key(&key) {
+            let table = data::read(&path, &options, &request)
+                .map_err(|error| if error.key().is_some() { error } else { error.for_key("data.path") })?;
+            let hash = data_hash(&table);
+            tables.insert(key.clone(), Arc::new((table, hash)));
+        }
+        let table = Arc::clone(&tables[&key]);
+        let Table { groups, description } = &table.0;
+
+        // One group that works shows that the config is sound. The others' faults go in their results.
+        let mut models = groups.iter().map(|group| settings.model.build(&group.rows, &description.columns));
+        let (sound, model) = match models.next().unwrap_or_else(|| Err(Error::input("the data have no rows")))
+        {
+            Ok(model) => (0, model),
+            Err(error) => {
+                (1..).zip(models).find_map(|(index, model)| Some((index, model.ok()?))).ok_or(error)?
+            }
+        };
+        let parameters = model.kernel(settings.sampler.method)?.parameters().to_vec();
+        let priors_of = (groups.len() > 1 && *model.resolved() != settings.model).then_some(sound);
+        if priors_of.is_none() {
+            settings.model = model.resolved().clone();
+        }
+        let identity = Identity::new(&settings, &table.1);
+        let fit_ids = identity.fit_ids(&variant.name, groups);
+        let by = label_columns(&description.by, &parameters);
+        let (title, priors, held, folder) =
+            (model.title(), model.priors(), Held::default(), Folder::default());
+        Ok(Self {
+            variant,
+            settings,
+            identity,
+            folder,
+            held,
+            by,
+            fit_ids,
+            path,
+            table,
+            title,
+            priors,
+            priors_of,
+            parameters,
+        })
+    }
+
+    /// Its swept keys and their values, such as `components=2`. Empty if nothing is swept.
+    pub fn name(&self) -> &str {
+        &self.variant.name
+    }
+
+    /// The data file.
+    pub fn data_path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The data.
+    pub fn data(&self) -> &Table {
+        &self.table.0
+    }
+
+    pub(super) fn data_hash(&self) -> &str {
+        &self.table.1
+    }
+
+    /// The model in a few words.
+    pub fn title(&self) -> &str {
+        &self.title
+    }
+
+    /// The priors, a line each, and the group that they are for if defaults may differ between groups.
+    pub fn priors(&self) -> (&[String], Option<usize>) {
+        (&self.priors, self.priors_of)
+    }
+
+    /// The reported parameters.
+    pub fn parameters(&self) -> &[Parameter] {
+        &self.parameters
+    }
+
+    /// The chains of one group's fit.
+    pub fn plan(&self, group: usize) -> Plan {
+        self.settings.sampler.plan(&self.data().groups[group].labels)
+    }
+
+    /// The case's name and a group's labels, such as `components=2, gene=TP53`.
+    pub fn fit_name(&self, group: usize) -> String {
+        let labels =
+            self.by.iter().zip(&self.data().groups[group].labels).map(|(by, label)| format!("{by}={label}"));
+        let case = Some(self.name().to_owned()).filter(|name| !name.is_empty());
+        case.into_iter().chain(labels).collect::<Vec<_>>().join(", ")
+    }
+
+    /// The size of one draw from every chain of every group in `draws.parquet`, if that file is wanted.
+    pub fn bytes_per_draw(&self) -> f64 {
+        let floats =
+            (self.data().groups.len() * self.settings.sampler.chains * self.variables().len()) as f64;
+        if self.settings.output.draws { floats * size_of::<f64>() as f64 } else { 0.0 }
+    }
+
+    pub(super) fn model(&self, group: &Group) -> Result<Model> {
+        self.settings.model.build(&group.rows, &self.data().description.columns)
+    }
+
+    /// The float columns of `draws.parquet`.
+    pub(super) fn variables(&self) -> Vec<&str> {
+        self.parameters.iter().map(|parameter| parameter.name.as_str()).chain([LOG_POSTERIOR]).collect()
+    }
+
+    /// The rows of `draws.parquet`, given each group's draws per chain.
+    pub(super) fn layout(&self, draws: impl Iterator<Item = u64>) -> Vec<FitDraws<'_>> {
+        let chains = self.settings.sampler.chains;
+        let fits = self.data().groups.iter().zip(&self.fit_ids).zip(draws);
+        fits.map(|((group, &id), draws)| FitDraws { id, labels: &group.labels, chains, draws }).collect()
+    }
+}

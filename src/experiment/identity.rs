@@ -1,0 +1,129 @@
+//! What makes two runs the same run: the data, and every setting that changes the draws but not their number.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::config::overlap;
+use super::listed;
+use super::settings::Settings;
+use crate::data::{Group, Table};
+use crate::store::{FORMAT_VERSION, FitId, Folder};
+use crate::{Error, Result};
+
+const DATA: &str = "data";
+
+/// The settings that define a run, under their dotted keys.
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct Identity(BTreeMap<String, Value>);
+
+/// Makes `1.0` and `1` the same.
+fn canonical(value: Value) -> Value {
+    match (value.as_f64(), value) {
+        (Some(number), value) if value.is_f64() && number == number as i64 as f64 => json!(number as i64),
+        (_, Value::Array(items)) => items.into_iter().map(canonical).collect(),
+        (_, other) => other,
+    }
+}
+
+fn add_leaves(leaves: &mut BTreeMap<String, Value>, key: String, value: Value) {
+    match value {
+        Value::Null => {}
+        Value::Object(inner) => {
+            inner.into_iter().for_each(|(name, value)| add_leaves(leaves, format!("{key}.{name}"), value));
+        }
+        leaf => drop(leaves.insert(key, canonical(leaf))),
+    }
+}
+
+fn add_labels(hasher: &mut blake3::Hasher, labels: &[String]) {
+    for label in labels {
+        hasher.update(&(label.len() as u64).to_le_bytes()).update(label.as_bytes());
+    }
+}
+
+/// A hash of the parsed numbers and their groups, which no change of file format or row order alters.
+pub(super) fn data_hash(table: &Table) -> String {
+    let mut hasher = blake3::Hasher::new();
+    add_labels(&mut hasher, &table.description.by);
+    for group in &table.groups {
+        add_labels(&mut hasher, &group.labels);
+        hasher.update(&group.rows.hash());
+    }
+    hasher.finalize().to_string()
+}
+
+impl Identity {
+    pub fn new(settings: &Settings, data_hash: &str) -> Self {
+        let mut leaves = BTreeMap::from([(DATA.to_owned(), data_hash.into())]);
+        add_leaves(&mut leaves, "model".to_owned(), json!(settings.model));
+        add_leaves(&mut leaves, "sampler".to_owned(), json!(settings.sampler));
+        Self(leaves).without("sampler.draws").without("sampler.stop")
+    }
+
+    /// Leaves out a key and everything under it.
+    pub fn without(mut self, key: &str) -> Self {
+        self.0.retain(|leaf, _| !overlap(leaf, key));
+        self
+    }
+
+    /// The identity of a sweep over `keys`, whatever values they take.
+    pub fn swept(self, mut keys: Vec<String>) -> Self {
+        let mut identity = keys.iter().fold(self, |identity, key| identity.without(key));
+        keys.sort();
+        identity.0.insert("sweep".to_owned(), keys.into());
+        identity
+    }
+
+    pub fn data_hash(&self) -> Option<&Value> {
+        self.0.get(DATA)
+    }
+
+    pub fn hash(&self) -> blake3::Hash {
+        blake3::hash(json!(self).to_string().as_bytes())
+    }
+
+    /// Names each group's fit in the case called `case`.
+    pub fn fit_ids(&self, case: &str, groups: &[Group]) -> Vec<FitId> {
+        let mut common = blake3::Hasher::new_keyed(self.hash().as_bytes());
+        add_labels(&mut common, &[case.to_owned()]);
+        let name = |group: &Group| {
+            let (mut hasher, mut id) = (common.clone(), [0; 8]);
+            add_labels(&mut hasher, &group.labels);
+            hasher.finalize_xof().fill(&mut id);
+            FitId(u64::from_le_bytes(id))
+        };
+        groups.iter().map(name).collect()
+    }
+
+    /// The folder's `run.json` if it holds this run. A different run is refused, unless it is to be replaced.
+    pub fn find_in(&self, folder: &Folder, replace: bool) -> Result<Option<Value>> {
+        let Some(manifest) = folder.manifest()?.filter(|_| !replace) else { return Ok(None) };
+        let refuse = |what: String| {
+            Err(Error::input(format!("{} holds {what}", folder.path().display()))
+                .with_help("choose another folder with --out, or replace that run with --force"))
+        };
+        if manifest["format_version"] != FORMAT_VERSION {
+            return refuse(format!(
+                "a run in format {}, which this version cannot continue",
+                manifest["format_version"]
+            ));
+        }
+        let held = manifest["identity"].as_object().cloned().unwrap_or_default();
+        let keys: BTreeSet<&String> = held.keys().chain(self.0.keys()).collect();
+        let mut keys: Vec<_> = keys.into_iter().filter(|key| held.get(*key) != self.0.get(*key)).collect();
+        if keys.iter().any(|key| *key == "sweep") {
+            keys.retain(|key| *key == "sweep");
+        }
+        let shown = |value: Option<&Value>| value.map_or("not set".to_owned(), Value::to_string);
+        let describe = |key: &&String| match key.as_str() {
+            DATA => "the data differ".to_owned(),
+            key => format!("{key} is {} there but {} here", shown(held.get(key)), shown(self.0.get(key))),
+        };
+        if keys.is_empty() {
+            return Ok(Some(manifest));
+        }
+        refuse(format!("a different run: {}", listed(keys.iter().map(describe), 5)))
+    }
+}

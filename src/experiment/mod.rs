@@ -1,0 +1,21 @@
+//! From a config to a run folder. An experiment is a list of fits: each case of a sweep, for each group.
+
+mod case;
+mod config;
+mod fit;
+mod held;
+mod identity;
+mod plan;
+mod publish;
+mod run;
+mod settings;
+mod sweep;
+mod tables;
+mod wording;
+
+pub use case::Case;
+pub use config::Config;
+pub use fit::{Fit, Status};
+pub use plan::{Experiment, Options};
+pub use run::Results;
+pub use wording::{counted, decimals_for, listed, number, thousands};

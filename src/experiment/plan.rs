@@ -1,0 +1,178 @@
+//! Checks a config, its data and its folder, and lists the work. Nothing is written here.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use indicatif::DecimalBytes;
+use toml::Table;
+
+use super::case::{Case, Tables};
+use super::config::{self, Config};
+use super::held::Held;
+use super::identity::Identity;
+use super::settings::Settings;
+use super::sweep::{Sweep, Variant};
+use super::{counted, thousands};
+use crate::store::Folder;
+use crate::{Error, Result};
+
+const MOST_FITS: usize = 10_000_000;
+/// Diagnostics hold a column of draws and about four more of working space.
+const DIAGNOSTIC_BYTES_PER_DRAW: u64 = 40;
+
+/// Choices that change where and how a run is made, but not its results.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The run folder, in place of the config's or the default.
+    pub out: Option<PathBuf>,
+    /// Whether to start afresh, replacing any run in the folder.
+    pub force: bool,
+    /// The bytes of memory that the process can have.
+    pub memory: u64,
+}
+
+/// A checked experiment, ready to run.
+pub struct Experiment {
+    pub(super) cases: Vec<Case>,
+    pub(super) folder: Folder,
+    pub(super) options: Options,
+    pub(super) sweep: Option<Overview>,
+    pub(super) seconds_reading: f64,
+}
+
+/// What the top folder of a sweep records.
+pub(super) struct Overview {
+    pub keys: Vec<String>,
+    pub identity: Identity,
+    /// The config, with its sweep.
+    pub config: Table,
+    /// The sub-folders that the top folder's tables cover already.
+    pub held: Vec<String>,
+}
+
+impl Experiment {
+    /// Finds every mistake that can be found without sampling.
+    pub fn plan(config: &Config, options: Options) -> Result<Self> {
+        let started = Instant::now();
+        let mut base = config.table.clone();
+        let sweep = Sweep::take(&mut base).map_err(|error| config.locate(error, &[]))?;
+        let mut cases = read_cases(config, &base, &sweep, &options)?;
+        let first = &cases[0];
+
+        let keys = sweep.keys();
+        let identity = if keys.is_empty() {
+            first.identity.clone()
+        } else {
+            // The config without its sweep may be incomplete, and then its first case stands for it.
+            let common = config::settings(base).unwrap_or_else(|_| first.settings.clone());
+            let identity = Identity::new(&common, first.data_hash()).swept(keys.clone());
+            if sweep.varies("data") { identity.without("data") } else { identity }
+        };
+        let named = options.out.clone().or_else(|| Some(config.resolve(first.settings.output.dir.as_ref()?)));
+        let folder = Folder::new(named.unwrap_or_else(|| {
+            let stem = config.stem().or(first.data_path().file_prefix()).unwrap_or_default();
+            Path::new("runs").join(format!("{}-{:.8}", stem.display(), identity.hash().to_hex().as_str()))
+        }));
+
+        let manifest = identity.find_in(&folder, options.force)?.unwrap_or_default();
+        for case in &mut cases {
+            case.folder = if keys.is_empty() {
+                folder.clone()
+            } else {
+                Folder::new(folder.file(&case.variant.folder()))
+            };
+            if case.identity.find_in(&case.folder, options.force)?.is_some() {
+                case.held = Held::read(case);
+            }
+        }
+        let held = serde_json::from_value(manifest["folders"].clone()).unwrap_or_default();
+        let sweep =
+            (!keys.is_empty()).then(|| Overview { keys, identity, config: config.table.clone(), held });
+        Ok(Self { cases, folder, options, sweep, seconds_reading: started.elapsed().as_secs_f64() })
+    }
+
+    /// The run folder.
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// The sweep's combinations, or the single case of a run without a sweep.
+    pub fn cases(&self) -> &[Case] {
+        &self.cases
+    }
+
+    /// The number of fits.
+    pub fn fit_count(&self) -> usize {
+        self.cases.iter().map(|case| case.data().groups.len()).sum()
+    }
+
+    /// Whether the run has a sweep or groups, so that a failed fit is recorded and the rest go on.
+    pub fn is_batch(&self) -> bool {
+        self.sweep.is_some() || !self.cases[0].by.is_empty()
+    }
+
+    /// How the request relates to what the folder already holds, if it holds anything.
+    pub fn continuation(&self) -> Option<String> {
+        let folder = self.folder().display();
+        let held = self.cases.iter().filter_map(Case::draws_held).max()?;
+        let asked = |case: &Case| Some((case.draws_held()?, case.settings.sampler.draws?));
+        let longer = self.cases.iter().filter_map(asked).find(|(held, asked)| held > asked);
+        let wider = self.sweep.as_ref().map_or(0, |sweep| sweep.held.len()) > self.cases.len();
+        Some(match longer {
+            Some((held, asked)) => format!(
+                "{folder} already holds {} a chain, more than the {} asked for, so the longer run is kept. \
+                 Use --force to replace it.",
+                counted(held, "draw"),
+                thousands(asked)
+            ),
+            None if !self.cases.iter().all(Case::is_finished) => {
+                format!("Continuing the run in {folder}, which has {} a chain.", counted(held, "draw"))
+            }
+            None if wider => format!("{folder} already holds these fits, in a wider sweep that is kept."),
+            None => format!("{folder} already holds this run, so nothing was sampled."),
+        })
+    }
+}
+
+/// Checks every variant's settings, and only then reads data, which may be slow.
+fn read_cases(config: &Config, base: &Table, sweep: &Sweep, options: &Options) -> Result<Vec<Case>> {
+    let locate = |variant: &Variant, error| {
+        let swept: Vec<_> =
+            variant.assignments.iter().map(|set| (set.key.as_str(), set.place.as_str())).collect();
+        config.locate(error, &swept)
+    };
+    let variants = sweep.variants();
+    let check = |variant| checked_settings(base, variant, options).map_err(|error| locate(variant, error));
+    let settings = variants.iter().map(check).collect::<Result<Vec<_>>>()?;
+
+    let (mut tables, mut fits) = (Tables::new(), 0);
+    let read = |(variant, settings): (Variant, Settings)| {
+        let case = Case::new(config, variant.clone(), settings, &mut tables)
+            .map_err(|error| locate(&variant, error))?;
+        fits += case.data().groups.len();
+        if fits > MOST_FITS {
+            return Err(Error::input(format!("the run has more than {} fits", thousands(MOST_FITS as u64)))
+                .with_help("sweep fewer values, or split the groups among several runs"));
+        }
+        Ok(case)
+    };
+    variants.into_iter().zip(settings).map(read).collect()
+}
+
+fn checked_settings(base: &Table, variant: &Variant, options: &Options) -> Result<Settings> {
+    let settings = config::settings(variant.apply(base)?)?;
+    settings.sampler.check()?;
+    settings.request()?;
+    let draws = settings.sampler.chains as u64 * settings.sampler.draws.unwrap_or(0);
+    if draws * DIAGNOSTIC_BYTES_PER_DRAW > options.memory {
+        let [needed, available] = [draws * DIAGNOSTIC_BYTES_PER_DRAW, options.memory].map(DecimalBytes);
+        let message = format!(
+            "diagnostics of {} need {needed} of memory, and there is {available}",
+            counted(draws, "draw")
+        );
+        return Err(Error::input(message)
+            .for_key("sampler.draws")
+            .with_help("keep fewer draws, and raise thin instead"));
+    }
+    Ok(settings)
+}

@@ -1,0 +1,182 @@
+//! Assembles a run folder's final files from the journal.
+
+use std::time::Instant;
+
+use serde_json::{Value, json};
+
+use super::identity::Identity;
+use super::tables::{fits_table, summary_table};
+use super::{Experiment, Fit, Results, Status, counted};
+use crate::Result;
+use crate::store::{
+    DRAWS, FITS, FORMAT_VERSION, Folder, Journal, Part, RUN, STATE, SUMMARY, Staging, write_draws,
+};
+
+/// `fits.csv` has every fit's reason, so `run.json` need not.
+const MOST_WARNINGS: usize = 100;
+
+/// What `run.json` says about the process that wrote it.
+struct Effort {
+    threads: usize,
+    seconds_reading: f64,
+    seconds_sampling: f64,
+    writing_since: Instant,
+}
+
+/// What `run.json` says about one folder.
+struct Contents<'a> {
+    folder: &'a Folder,
+    identity: &'a Identity,
+    config: Value,
+    /// The swept keys that lead the tables.
+    swept: &'a [String],
+    files: Vec<&'static str>,
+    folders: Vec<String>,
+}
+
+impl Experiment {
+    /// Whether a sweep's top folder already covers every case.
+    pub(super) fn overview_is_finished(&self) -> bool {
+        self.sweep.as_ref().is_none_or(|sweep| {
+            let held: std::collections::HashSet<_> = sweep.held.iter().collect();
+            self.cases.iter().all(|case| held.contains(&case.variant.folder()))
+                && [SUMMARY, FITS].iter().all(|name| self.folder.file(name).is_file())
+        })
+    }
+}
+
+impl Results<'_> {
+    /// Writes the folder of each case that was not `finished`, and a sweep's top folder.
+    pub(super) fn publish(
+        &self,
+        journal: &Journal,
+        finished: &[bool],
+        threads: usize,
+        seconds: f64,
+    ) -> Result<()> {
+        let experiment = self.experiment;
+        let seconds_reading = experiment.seconds_reading;
+        let effort =
+            Effort { threads, seconds_reading, seconds_sampling: seconds, writing_since: Instant::now() };
+        let Some(sweep) = &experiment.sweep else { return self.publish_case(0, journal, &effort) };
+
+        let folder = &experiment.folder;
+        if experiment.options.force {
+            folder.clear()?;
+        }
+        // Until they are written again, the tables on top would misreport the cases.
+        [SUMMARY, FITS].into_iter().try_for_each(|name| folder.remove(name))?;
+        for (index, case) in experiment.cases.iter().enumerate().filter(|(index, _)| !finished[*index]) {
+            case.folder.prepare()?;
+            let published = self.publish_case(index, journal, &effort);
+            case.folder.tidy();
+            published?;
+        }
+        let contents = Contents {
+            folder,
+            identity: &sweep.identity,
+            config: json!(sweep.config),
+            swept: &sweep.keys,
+            files: Vec::new(),
+            folders: experiment.cases.iter().map(|case| case.variant.folder()).collect(),
+        };
+        let mut staging = folder.staging();
+        contents.stage(&mut staging, self.fits(), &effort)?;
+        staging.commit(|| Ok(()))
+    }
+
+    fn publish_case(&self, index: usize, journal: &Journal, effort: &Effort) -> Result<()> {
+        let case = &self.experiment.cases[index];
+        let folder = &case.folder;
+        let mut staging = folder.staging();
+        let state = case.fit_ids.iter().flat_map(|&id| journal.final_state(id));
+        staging.add(folder.file(STATE), |out| Part::write(out, state))?;
+        let mut files = Vec::new();
+        if case.keeps_draws() {
+            let layout = case.layout(self.fits_of(index).map(|fit| fit.draws()));
+            staging.add(folder.file(DRAWS), |out| {
+                write_draws(out, journal, &case.by, &case.variables(), &layout)
+            })?;
+            files.push(DRAWS);
+        }
+        let mut settings = case.settings.clone();
+        settings.sampler.draws = settings.sampler.draws.and(self.fits_of(index).map(|fit| fit.draws()).max());
+        let config = without_nulls(json!(settings));
+        let contents =
+            Contents { folder, identity: &case.identity, config, swept: &[], files, folders: Vec::new() };
+        contents.stage(&mut staging, self.fits_of(index), effort)?;
+        staging.commit(|| {
+            if self.experiment.options.force {
+                return folder.clear();
+            }
+            folder.remove(STATE)?;
+            if case.keeps_draws() { Ok(()) } else { folder.remove(DRAWS) }
+        })
+    }
+
+    /// Everything about the results that deserves a second look.
+    pub fn warnings(&self) -> Vec<String> {
+        warnings(self.fits())
+    }
+}
+
+impl Contents<'_> {
+    /// Adds the tables, then `run.json`, which so takes its name first and claims the rest.
+    fn stage<'a>(
+        mut self,
+        staging: &mut Staging,
+        fits: impl Iterator<Item = Fit<'a>> + Clone + 'a,
+        effort: &Effort,
+    ) -> Result<()> {
+        staging
+            .add(self.folder.file(SUMMARY), |out| summary_table(self.swept, fits.clone()).write_csv(out))?;
+        staging.add(self.folder.file(FITS), |out| fits_table(self.swept, fits.clone()).write_csv(out))?;
+        self.files.extend([SUMMARY, FITS, RUN]);
+        let manifest = json!({
+            "format_version": FORMAT_VERSION,
+            "version": env!("CARGO_PKG_VERSION"),
+            "config": self.config,
+            "data_hash": self.identity.data_hash(),
+            "converged": fits.clone().all(|fit| fit.status() == Status::Converged),
+            "warnings": warnings(fits),
+            "threads": effort.threads,
+            "seconds": {
+                "reading": effort.seconds_reading,
+                "sampling": effort.seconds_sampling,
+                "writing": effort.writing_since.elapsed().as_secs_f64(),
+            },
+            "files": self.files,
+            "folders": self.folders,
+            "identity": self.identity,
+        });
+        staging.add(self.folder.file(RUN), |out| writeln!(out, "{manifest:#}"))
+    }
+}
+
+fn without_nulls(value: Value) -> Value {
+    let Value::Object(entries) = value else { return value };
+    entries
+        .into_iter()
+        .filter(|(_, value)| !value.is_null())
+        .map(|(key, value)| (key, without_nulls(value)))
+        .collect()
+}
+
+fn warnings<'a>(fits: impl Iterator<Item = Fit<'a>>) -> Vec<String> {
+    let mut all = fits.flat_map(|fit| {
+        let dropped = fit.case.data().description.rows_dropped;
+        let dropped = (fit.group == 0 && dropped > 0)
+            .then(|| format!("left out {} with a missing cell", counted(dropped, "row")));
+        let name = fit.name();
+        let own = fit.reason().into_iter().chain(fit.disagreement()).chain(fit.modes());
+        dropped
+            .into_iter()
+            .chain(own.map(move |text| if name.is_empty() { text } else { format!("{name}: {text}") }))
+    });
+    let mut shown: Vec<String> = all.by_ref().take(MOST_WARNINGS).collect();
+    match all.count() {
+        0 => {}
+        rest => shown.push(format!("and {}", counted(rest as u64, "more warning"))),
+    }
+    shown
+}

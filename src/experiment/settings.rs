@@ -1,0 +1,182 @@
+//! The keys of a config, their defaults and their limits.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::thousands;
+use crate::data::{Missing, ReadOptions, Request};
+use crate::diagnostics::Thresholds;
+use crate::engine::{Length, Plan};
+use crate::math::random;
+use crate::model::{Roles, Spec};
+use crate::sampler::Method;
+use crate::store::MOST_DRAWS;
+use crate::{Error, Result};
+
+const MOST_CHAINS: u64 = 65_536;
+const MOST_THINNING: u64 = 1_000_000;
+
+/// Everything that one case of an experiment sets.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+pub(super) struct Settings {
+    pub data: DataSettings,
+    pub model: Spec,
+    pub sampler: SamplerSettings,
+    pub output: OutputSettings,
+    /// Always empty, since a sweep is expanded first. It is here to be suggested for a misspelling.
+    #[serde(skip_serializing)]
+    sweep: (),
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+pub(super) struct DataSettings {
+    pub path: Option<PathBuf>,
+    value: Option<Names>,
+    frequency: Option<String>,
+    exposure: Option<String>,
+    trials: Option<String>,
+    by: Option<Names>,
+    delimiter: Option<char>,
+    decimal: Option<char>,
+    header: Option<bool>,
+    skip: Option<usize>,
+    encoding: Option<String>,
+    missing: Missing,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(untagged, expecting = "expected a column's name in quotes, or a list of them")]
+enum Names {
+    One(String),
+    Several(Vec<String>),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+pub(super) struct SamplerSettings {
+    pub method: Method,
+    pub chains: usize,
+    seed: u64,
+    warmup: Option<u64>,
+    pub draws: Option<u64>,
+    thin: u64,
+    stop: StopSettings,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+struct StopSettings {
+    rhat: f64,
+    ess: f64,
+    max_draws: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+pub(super) struct OutputSettings {
+    pub dir: Option<PathBuf>,
+    pub draws: bool,
+    membership: bool,
+    report: bool,
+}
+
+impl Default for SamplerSettings {
+    fn default() -> Self {
+        let stop = StopSettings::default();
+        Self { method: Method::default(), chains: 4, seed: 1, warmup: None, draws: None, thin: 1, stop }
+    }
+}
+
+impl Default for StopSettings {
+    fn default() -> Self {
+        Self { rhat: 1.01, ess: 2000.0, max_draws: 1_000_000 }
+    }
+}
+
+impl Default for OutputSettings {
+    fn default() -> Self {
+        Self { dir: None, draws: true, membership: true, report: true }
+    }
+}
+
+fn names(names: Option<&Names>) -> Vec<String> {
+    match names {
+        None => Vec::new(),
+        Some(Names::One(name)) => vec![name.clone()],
+        Some(Names::Several(names)) => names.clone(),
+    }
+}
+
+impl Settings {
+    /// The columns that the model needs from the data file.
+    pub fn request(&self) -> Result<Request> {
+        let data = &self.data;
+        let roles = Roles {
+            value: names(data.value.as_ref()),
+            exposure: data.exposure.clone(),
+            trials: data.trials.clone(),
+        };
+        Ok(Request {
+            frequency: data.frequency.clone(),
+            by: names(data.by.as_ref()),
+            ..self.model.request(&roles)?
+        })
+    }
+}
+
+impl DataSettings {
+    pub fn read_options(&self) -> ReadOptions {
+        let Self { delimiter, decimal, header, skip, encoding, missing, .. } = self.clone();
+        ReadOptions { delimiter, decimal, header, skip, encoding, missing }
+    }
+}
+
+impl SamplerSettings {
+    /// Refuses values out of range.
+    pub fn check(&self) -> Result<()> {
+        let refuse = |key: &str, rule: String| {
+            Err(Error::input(format!("sampler.{key} must be {rule}")).for_key(format!("sampler.{key}")))
+        };
+        let chains = self.chains as u64;
+        let counts = [
+            ("chains", Some(chains), 1..=MOST_CHAINS),
+            ("draws", self.draws, 1..=MOST_DRAWS / chains.max(1)),
+            ("warmup", self.warmup, 0..=MOST_DRAWS),
+            ("thin", Some(self.thin), 1..=MOST_THINNING),
+            ("stop.max_draws", Some(self.stop.max_draws), 1..=MOST_DRAWS),
+        ];
+        for (key, value, range) in counts {
+            if let Some(value) = value.filter(|value| !range.contains(value)) {
+                let [least, most, value] = [*range.start(), *range.end(), value].map(thousands);
+                return refuse(key, format!("from {least} to {most}, not {value}"));
+            }
+        }
+        let StopSettings { rhat, ess, .. } = self.stop;
+        if !(rhat > 1.0 && rhat.is_finite()) {
+            return refuse("stop.rhat", format!("a number above 1, such as 1.01, not {rhat}"));
+        }
+        if !(ess > 0.0 && ess.is_finite()) {
+            return refuse("stop.ess", format!("a number above 0, such as 2000, not {ess}"));
+        }
+        Ok(())
+    }
+
+    /// The chains of the group with these labels.
+    pub fn plan(&self, labels: &[String]) -> Plan {
+        let StopSettings { rhat, ess, max_draws } = self.stop;
+        let max_draws = max_draws.min(MOST_DRAWS / self.chains as u64);
+        let length = self
+            .draws
+            .map_or(Length::Until { thresholds: Thresholds { rhat, ess }, max_draws }, Length::Fixed);
+        Plan {
+            key: random::key(self.seed, labels),
+            chains: self.chains,
+            warmup: self.warmup,
+            thin: self.thin,
+            length,
+        }
+    }
+}

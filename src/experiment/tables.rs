@@ -1,0 +1,114 @@
+//! The columns of `summary.csv` and `fits.csv`.
+
+use serde_json::{Value, json};
+
+use super::{Fit, Results};
+use crate::diagnostics::Summary;
+use crate::sampler::{LOG_POSTERIOR, Parameter};
+use crate::store::{INDEX_COLUMNS, Table};
+
+const SUMMARY_COLUMNS: &[&str] = &[
+    "variable",
+    "mean",
+    "sd",
+    "mcse_mean",
+    "mcse_sd",
+    "q2.5",
+    "q5",
+    "q50",
+    "q95",
+    "q97.5",
+    "ess_bulk",
+    "ess_tail",
+    "rhat",
+];
+
+const FIT_COLUMNS: &[&str] = &[
+    "status",
+    "reason",
+    "n",
+    "draws",
+    "min_ess_bulk",
+    "min_ess_tail",
+    "max_rhat",
+    "cpu_seconds_warmup",
+    "cpu_seconds_sampling",
+];
+
+/// The `by` columns under their own names, except that one named like a result's column gains `_by`.
+pub(super) fn label_columns(by: &[String], parameters: &[Parameter]) -> Vec<String> {
+    let fixed = [SUMMARY_COLUMNS, FIT_COLUMNS, &INDEX_COLUMNS, &[LOG_POSTERIOR]].concat();
+    let taken =
+        |name: &str| fixed.contains(&name) || parameters.iter().any(|parameter| parameter.name == name);
+    by.iter().map(|name| if taken(name) { format!("{name}_by") } else { name.clone() }).collect()
+}
+
+/// A table whose rows lead with their fit's swept values and group labels.
+fn table<'a, I: IntoIterator<Item = Vec<Value>> + 'a>(
+    swept: &[String],
+    fits: impl Iterator<Item = Fit<'a>> + Clone + 'a,
+    columns: &[&str],
+    rows: fn(Fit<'a>) -> I,
+) -> Table<'a> {
+    let by = fits.clone().take(1).flat_map(|fit| &fit.case.by);
+    let by = by.map(|name| if swept.contains(name) { format!("{name}_by") } else { name.clone() });
+    let header = swept.iter().cloned().chain(by).chain(columns.iter().map(|&name| name.to_owned())).collect();
+    let swept = swept.len();
+    Table::new(header, move || {
+        fits.clone().flat_map(move |fit| {
+            let choices = fit.case.variant.labels[..swept].iter().map(|label| json!(label));
+            let labels: Vec<Value> = choices.chain(fit.labels().iter().map(|label| json!(label))).collect();
+            rows(fit).into_iter().map(move |row| labels.iter().cloned().chain(row).collect())
+        })
+    })
+}
+
+pub(super) fn summary_table<'a>(
+    swept: &[String],
+    fits: impl Iterator<Item = Fit<'a>> + Clone + 'a,
+) -> Table<'a> {
+    table(swept, fits, SUMMARY_COLUMNS, |fit| {
+        fit.estimates().map(|(parameter, summary)| {
+            let Summary { mean, sd, mcse_mean, mcse_sd, quantiles, ess_bulk, ess_tail, rhat, .. } = *summary;
+            let numbers =
+                [mean, sd, mcse_mean, mcse_sd].into_iter().chain(quantiles).chain([ess_bulk, ess_tail, rhat]);
+            [json!(parameter.name)].into_iter().chain(numbers.map(|number| json!(number.ok()))).collect()
+        })
+    })
+}
+
+pub(super) fn fits_table<'a>(
+    swept: &[String],
+    fits: impl Iterator<Item = Fit<'a>> + Clone + 'a,
+) -> Table<'a> {
+    table(swept, fits, FIT_COLUMNS, |fit| {
+        let outcome = fit.outcome();
+        [vec![
+            json!(fit.status().to_string()),
+            json!(fit.reason().unwrap_or_default()),
+            json!(fit.observations()),
+            json!(fit.draws()),
+            json!(fit.least(|summary| summary.ess_bulk)),
+            json!(fit.least(|summary| summary.ess_tail)),
+            json!(fit.largest_rhat()),
+            json!(outcome.map(|outcome| outcome.cpu_seconds_warmup)),
+            json!(outcome.map(|outcome| outcome.cpu_seconds_sampling)),
+        ]]
+    })
+}
+
+impl Results<'_> {
+    fn swept(&self) -> &[String] {
+        self.experiment.sweep.as_ref().map_or(&[], |sweep| &sweep.keys)
+    }
+
+    /// A row for each parameter of each fit, as in `summary.csv`.
+    pub fn summary_table(&self) -> Table<'_> {
+        summary_table(self.swept(), self.fits())
+    }
+
+    /// A row for each fit, as in `fits.csv`.
+    pub fn fits_table(&self) -> Table<'_> {
+        fits_table(self.swept(), self.fits())
+    }
+}

@@ -1,0 +1,21 @@
+//! The run folder: work in progress, the final files, and the state that lets a run be extended.
+
+mod draws_file;
+mod folder;
+mod index_column;
+mod journal;
+mod part;
+mod sink;
+mod staging;
+mod table;
+
+pub(crate) use draws_file::{FitDraws, INDEX_COLUMNS, MOST_DRAWS, holds_draws, import_draws, write_draws};
+pub(crate) use folder::{DRAWS, FITS, Folder, RUN, STATE, SUMMARY};
+pub(crate) use journal::{FitId, Item, Journal, Key};
+pub(crate) use part::Part;
+pub(crate) use sink::FitSink;
+pub(crate) use staging::Staging;
+pub use table::Table;
+
+/// The version of a run folder's layout, as `run.json` states it.
+pub const FORMAT_VERSION: u64 = 1;

@@ -1,0 +1,126 @@
+//! An immutable file of keyed, checksummed blobs.
+//!
+//! The layout is the blobs end to end, their index, the index's length and checksum, and [`MAGIC`].
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use super::Key;
+use crate::{Error, Result};
+
+const MAGIC: [u8; 8] = *b"gibbous1";
+const FOOTER_BYTES: u64 = 24;
+
+/// Where a blob lies in its part.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Extent {
+    offset: u64,
+    length: u64,
+    checksum: [u8; 8],
+}
+
+/// The blobs in a part.
+type Index = Vec<(Key, Extent)>;
+
+/// An open part file.
+pub(crate) struct Part {
+    path: PathBuf,
+    file: Mutex<File>,
+}
+
+/// Lends floats' memory to [`Bytes`], so that draws are stored and read without a copy.
+pub(super) struct Floats(pub Vec<f64>);
+
+impl AsRef<[u8]> for Floats {
+    fn as_ref(&self) -> &[u8] {
+        bytemuck::cast_slice(&self.0)
+    }
+}
+
+fn checksum(bytes: &[u8]) -> [u8; 8] {
+    let mut sum = [0; 8];
+    blake3::Hasher::new().update(bytes).finalize_xof().fill(&mut sum);
+    sum
+}
+
+impl Part {
+    /// Writes a part that holds `blobs`.
+    pub fn write(out: &mut dyn Write, blobs: impl Iterator<Item = Result<(Key, Bytes)>>) -> io::Result<()> {
+        let (mut index, mut offset) = (Vec::new(), 0);
+        for blob in blobs {
+            let (key, bytes) = blob.map_err(io::Error::other)?;
+            out.write_all(&bytes)?;
+            index.push((key, Extent { offset, length: bytes.len() as u64, checksum: checksum(&bytes) }));
+            offset += bytes.len() as u64;
+        }
+        let index = postcard::to_stdvec(&index).map_err(io::Error::other)?;
+        out.write_all(&index)?;
+        out.write_all([(index.len() as u64).to_le_bytes(), checksum(&index), MAGIC].as_flattened())
+    }
+
+    /// Opens a part and lists its blobs.
+    pub fn open(path: &Path) -> Result<(Arc<Self>, Index)> {
+        let failed = |cause| Error::system("read", path, cause);
+        let mut file = File::open(path).map_err(failed)?;
+        let mut footer = [[0; 8]; 3];
+        let end = file.seek(SeekFrom::End(-(FOOTER_BYTES as i64))).map_err(failed)?;
+        file.read_exact(footer.as_flattened_mut()).map_err(failed)?;
+        let part = Self { path: path.to_owned(), file: Mutex::new(file) };
+        let [length, checksum, magic] = footer;
+        let length = u64::from_le_bytes(length);
+        let offset = end.checked_sub(length).filter(|_| magic == MAGIC).ok_or_else(|| part.damaged())?;
+        let index = part.read(Extent { offset, length, checksum })?;
+        let index = postcard::from_bytes(&index).map_err(|_| part.damaged())?;
+        Ok((Arc::new(part), index))
+    }
+
+    /// Reads one blob and checks it.
+    pub fn read(&self, extent: Extent) -> Result<Bytes> {
+        let length = extent.length as usize;
+        let mut aligned = vec![0.0; length.div_ceil(size_of::<f64>())];
+        let bytes = &mut bytemuck::cast_slice_mut(&mut aligned)[..length];
+        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        let read = file.seek(SeekFrom::Start(extent.offset)).and_then(|_| file.read_exact(bytes));
+        drop(file);
+        read.map_err(|cause| Error::system("read", &self.path, cause))?;
+        if checksum(bytes) != extent.checksum {
+            return Err(self.damaged());
+        }
+        Ok(Bytes::from_owner(Floats(aligned)).slice(..length))
+    }
+
+    fn damaged(&self) -> Error {
+        Error::system("read", &self.path, "the file is damaged")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::{FitId, Item};
+
+    #[test]
+    fn any_changed_byte_or_lost_tail_is_noticed() {
+        let key = Key { fit: FitId(7), item: Item::Record };
+        let mut whole = Vec::new();
+        Part::write(&mut whole, [Ok((key, Bytes::from_static(b"some results")))].into_iter()).unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        let read = |bytes: &[u8]| {
+            let path = folder.path().join("part");
+            std::fs::write(&path, bytes).unwrap();
+            Part::open(&path).and_then(|(part, index)| part.read(index[0].1))
+        };
+        assert_eq!(read(&whole).unwrap(), b"some results"[..]);
+        for position in 0..whole.len() {
+            let mut changed = whole.clone();
+            changed[position] ^= 0x10;
+            assert!(read(&changed).is_err(), "byte {position}");
+            assert!(read(&whole[..position]).is_err(), "cut at {position}");
+        }
+    }
+}

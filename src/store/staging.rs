@@ -1,0 +1,60 @@
+//! Files that appear whole or not at all: written aside, synced, then renamed.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::TempPath;
+
+use crate::{Error, Result};
+
+/// Small writes are gathered up to this size; larger ones go straight to the file.
+const BUFFER_BYTES: usize = 1 << 16;
+
+/// Files written aside and waiting to take their names. Dropping it removes them.
+pub(crate) struct Staging {
+    scratch: PathBuf,
+    files: Vec<(File, TempPath, PathBuf)>,
+}
+
+impl Staging {
+    /// Stages files in `scratch`, which must be on the same file system as their destinations.
+    pub fn new(scratch: PathBuf) -> Self {
+        Self { scratch, files: Vec::new() }
+    }
+
+    /// Writes the future contents of `path`.
+    pub fn add(
+        &mut self,
+        path: PathBuf,
+        write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
+    ) -> Result<()> {
+        let stage = || {
+            // `create_new` gives the permissions that the user's umask asks for.
+            let temporary = tempfile::Builder::new().make_in(&self.scratch, |path| File::create_new(path))?;
+            let (file, name) = temporary.into_parts();
+            let mut out = BufWriter::with_capacity(BUFFER_BYTES, file);
+            write(&mut out)?;
+            io::Result::Ok((out.into_inner()?, name))
+        };
+        let (file, name) = stage().map_err(|cause| Error::system("write", &path, cause))?;
+        self.files.push((file, name, path));
+        Ok(())
+    }
+
+    /// Syncs every file, calls `make_room`, then renames the files, the last added first.
+    pub fn commit(self, make_room: impl FnOnce() -> Result<()>) -> Result<()> {
+        for (file, _, path) in &self.files {
+            file.sync_data().map_err(|cause| Error::system("write", path, cause))?;
+        }
+        make_room()?;
+        self.files.into_iter().rev().try_for_each(|(_, name, path)| {
+            name.persist(&path).map_err(|cause| Error::system("write", &path, cause.error))
+        })
+    }
+}
+
+/// Creates a folder and its parents.
+pub(super) fn create_folder(path: &Path) -> Result<()> {
+    std::fs::create_dir_all(path).map_err(|cause| Error::system("create the folder", path, cause))
+}

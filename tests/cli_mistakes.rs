@@ -1,0 +1,72 @@
+//! A mistake gets status 2, its place and its fix, and nothing is written.
+
+mod common;
+
+use common::{Scratch, assert_mentions, finish};
+
+#[track_caller]
+fn assert_refused(scratch: &Scratch, arguments: &str, phrases: &[&str]) {
+    let printed = scratch.run(arguments, 2);
+    assert_mentions(&printed.err, phrases);
+    assert_eq!(printed.out, "");
+    assert!(!scratch.path("runs").exists());
+}
+
+#[test]
+fn a_config_mistake_is_shown_in_its_line() {
+    let scratch = Scratch::new();
+    let cases: &[(&str, &[&str])] = &[
+        ("[sampler]\nchians = 3", &["line 4, column 1", "chians = 3", "^^^", "did you mean `chains`?"]),
+        ("[smapler]", &["line 3, column 2", "did you mean `sampler`?"]),
+        ("[sampler]\nchains = 'four'", &["line 4", "a whole number"]),
+        ("[sampler]\nchains = 0", &["line 4", "from 1 to 65,536"]),
+        ("[sampler]\nmethod = 'gibs'", &["line 4", "did you mean `gibbs`?"]),
+        ("[sampler]\nstop = { ess = 10, rhat = nan }", &["line 4, column 20", "above 1"]),
+        ("[sampler\n", &["line 3"]),
+        ("value = 'cuont'", &["count"]),
+        ("[model.prior]\nrate.gamma = { shape = -1, rate = 1 }", &["line 4, column 16"]),
+        ("[sweep]\n'model.components' = [1, 0]", &["line 4"]),
+        ("[sweep]\n'sampler.sead' = [1]", &["line 4", "did you mean `seed`?"]),
+        ("[sweep]\n'sampler.seed' = [1, 1]", &["line 4", "twice"]),
+        ("[sweep]\n'sampler.seed' = '1..9000000000000000000'", &["more than 100,000"]),
+        ("[sweep]\n'sampler.seed' = '1..1000'\n'sampler.thin' = '1..1000'", &["line 5", "more than 100,000"]),
+        ("[[sweep.case]]\nname = 'a'\n[[sweep.case]]\nname = 'b'\nsampler.thin = 0", &["line 7"]),
+        ("[[sweep.case]]\nsampler.thin = 2", &["line 3", "no name"]),
+    ];
+    for (text, phrases) in cases {
+        scratch.write("bad.toml", &format!("[data]\npath = 'counts.csv'\n{text}\n"));
+        assert_refused(&scratch, "run bad.toml", phrases);
+    }
+}
+
+#[test]
+fn a_mistake_in_a_flag_names_the_flag() {
+    let scratch = Scratch::new();
+    assert_refused(&scratch, "run run.toml --draws -5", &["--draws -5"]);
+    assert_refused(&scratch, "run run.toml --draws 1e15", &["--draws 1e15", "500,000,000"]);
+    assert_refused(&scratch, "run run.toml --set sampler.stop.es=5", &["--set sampler.stop.es=5", "`ess`"]);
+    assert_refused(&scratch, "run run.toml --set sampler.draws.x=5", &["not a table"]);
+    assert_refused(&scratch, "run run.toml --set draws", &["no value"]);
+    assert_refused(&scratch, "fit counts.csv -k 0", &["-k 0"]);
+    assert_refused(&scratch, "fit counts.csv -k 3..1", &["-k 3..1"]);
+    assert_refused(&scratch, "fit counts.csv --family poison", &["poisson"]);
+    assert_refused(&scratch, "fit counts.csv --out counts.csv", &["not a folder"]);
+    assert_mentions(&finish(scratch.command("run run.toml").env("GIBBOUS_SIMD", "mmx"), 2).err, &["mmx"]);
+}
+
+#[test]
+fn a_missing_or_faulty_file_is_named() {
+    let scratch = Scratch::new();
+    assert_refused(&scratch, "run absent.toml", &["absent.toml"]);
+    assert_refused(&scratch, "fit absent.csv", &["absent.csv"]);
+    assert_refused(&scratch, "run counts.csv", &["gibbous fit"]);
+    scratch.write("empty.toml", "");
+    assert_refused(&scratch, "run empty.toml", &["empty.toml", "no data file"]);
+    scratch.write("counts.csv", "count\n1\n-2\n");
+    assert_refused(&scratch, "run run.toml", &["counts.csv, line 3"]);
+}
+
+#[test]
+fn a_folder_that_cannot_be_made_is_a_system_failure() {
+    assert_mentions(&Scratch::new().run("run run.toml --out counts.csv/out", 1).err, &["counts.csv/out"]);
+}
