@@ -25,6 +25,17 @@ fn a_fit_in_a_sweep_equals_that_fit_alone_and_a_wider_sweep_adds_to_it() {
     assert!(scratch.read("sweep/summary.csv").starts_with(b"model.components,variable,"));
     scratch.run("run run.toml --out alone", 0);
     scratch.assert_same_results("sweep/components=2", "alone");
+    let reprinted = scratch.run("run run.toml --out sweep/components=2", 0);
+    assert_mentions(&reprinted.err, &["nothing was sampled"]);
+}
+
+#[test]
+fn cases_that_differ_only_in_length_are_kept_apart() {
+    let scratch = Scratch::new();
+    scratch.run("run run.toml --set sweep.sampler.draws=[1500,1000] --out sweep", 0);
+    scratch.run("run run.toml --out alone", 0);
+    scratch.assert_same_results("sweep/draws=1000", "alone");
+    assert_eq!(scratch.parquet("sweep/draws=1500/draws.parquet").len(), 6000);
 }
 
 #[test]
@@ -81,7 +92,7 @@ fn a_failed_group_is_recorded_and_the_rest_go_on() {
     let rows: String = counts().map(|count| format!("b,{count},1\n")).collect();
     scratch.write("sites.csv", &format!("status,count,years\na,0,0\n{rows}"));
     let printed = scratch.run("fit sites.csv --value count --exposure years --by status --out out", 4);
-    assert_mentions(&printed.out, &["Failed: 1 fit"]);
+    assert_mentions(&printed.out, &["Failed: 1 fit", "of `count`, with exposure from `years`"]);
     let fits = scratch.csv("out/fits.csv");
     assert_eq!(column(&fits, "status_by"), ["a", "b"]);
     assert_eq!(column(&fits, "status"), ["failed", "converged"]);

@@ -33,9 +33,11 @@ pub(super) fn of_setup(experiment: &Experiment) -> Vec<String> {
 fn data_lines(case: &Case) -> Vec<String> {
     let (groups, read) = (&case.data().groups, &case.data().description);
     let observations = groups.iter().map(|group| group.rows.observations()).sum::<f64>() as u64;
-    let mut columns = format!("{} of {}", counted(observations, "observation"), listed(&read.columns, 6));
-    if let Some(frequency) = &read.frequency {
-        columns += &format!(", with frequencies in {frequency}");
+    let values = case.columns().filter(|(role, _)| *role == "value").map(|(_, name)| format!("`{name}`"));
+    let mut columns = format!("{} of {}", counted(observations, "observation"), listed(values, 6));
+    let frequency = read.frequency.as_deref().map(|name| ("frequency", name));
+    for (role, name) in case.columns().filter(|(role, _)| *role != "value").chain(frequency) {
+        columns += &format!(", with {role} from `{name}`");
     }
     if !read.by.is_empty() {
         columns += &format!(", in {} by {}", counted(groups.len() as u64, "group"), listed(&read.by, 6));

@@ -34,6 +34,7 @@ pub struct Case {
     pub(super) fit_ids: Vec<FitId>,
     path: PathBuf,
     table: Arc<(Table, String)>,
+    roles: Vec<&'static str>,
     title: String,
     priors: Vec<String>,
     priors_of: Option<usize>,
@@ -41,7 +42,7 @@ pub struct Case {
 }
 
 impl Case {
-    /// Reads the data and checks that the model can be built. The case is given its folder later.
+    /// Reads the data and checks that the model can be built. The plan gives the case its folder and ids.
     pub(super) fn new(
         config: &Config,
         variant: Variant,
@@ -80,7 +81,7 @@ impl Case {
             settings.model = model.resolved().clone();
         }
         let identity = Identity::new(&settings, &table.1);
-        let fit_ids = identity.fit_ids(&variant.name, groups);
+        let roles = request.columns.iter().map(|column| column.role).collect();
         let by = label_columns(&description.by, &parameters);
         let (title, priors, held, folder) =
             (model.title(), model.priors(), Held::default(), Folder::default());
@@ -91,9 +92,10 @@ impl Case {
             folder,
             held,
             by,
-            fit_ids,
+            fit_ids: Vec::new(),
             path,
             table,
+            roles,
             title,
             priors,
             priors_of,
@@ -114,6 +116,11 @@ impl Case {
     /// The data.
     pub fn data(&self) -> &Table {
         &self.table.0
+    }
+
+    /// The model's data columns, each with its role, such as `value` or `exposure`.
+    pub fn columns(&self) -> impl Iterator<Item = (&str, &str)> + Clone {
+        self.roles.iter().copied().zip(self.data().description.columns.iter().map(String::as_str))
     }
 
     pub(super) fn data_hash(&self) -> &str {

@@ -84,7 +84,7 @@ impl Identity {
         blake3::hash(json!(self).to_string().as_bytes())
     }
 
-    /// Names each group's fit in the case called `case`.
+    /// Names each group's fit. `case` tells apart cases that have the same identity.
     pub fn fit_ids(&self, case: &str, groups: &[Group]) -> Vec<FitId> {
         let mut common = blake3::Hasher::new_keyed(self.hash().as_bytes());
         add_labels(&mut common, &[case.to_owned()]);

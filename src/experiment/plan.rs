@@ -1,5 +1,6 @@
 //! Checks a config, its data and its folder, and lists the work. Nothing is written here.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -75,7 +76,11 @@ impl Experiment {
         }));
 
         let manifest = identity.find_in(&folder, options.force)?.unwrap_or_default();
+        let mut identities = HashSet::new();
         for case in &mut cases {
+            // Ids follow the identity alone where they can, so that a case's folder is a run in its own right.
+            let twin = if identities.insert(case.identity.hash()) { "" } else { case.name() };
+            case.fit_ids = case.identity.fit_ids(twin, &case.data().groups);
             case.folder = if keys.is_empty() {
                 folder.clone()
             } else {

@@ -1,5 +1,6 @@
 //! Assembles a run folder's final files from the journal.
 
+use std::collections::HashSet;
 use std::time::Instant;
 
 use serde_json::{Value, json};
@@ -38,7 +39,7 @@ impl Experiment {
     /// Whether a sweep's top folder already covers every case.
     pub(super) fn overview_is_finished(&self) -> bool {
         self.sweep.as_ref().is_none_or(|sweep| {
-            let held: std::collections::HashSet<_> = sweep.held.iter().collect();
+            let held: HashSet<_> = sweep.held.iter().collect();
             self.cases.iter().all(|case| held.contains(&case.variant.folder()))
                 && [SUMMARY, FITS].iter().all(|name| self.folder.file(name).is_file())
         })
