@@ -1,0 +1,1 @@
+"""The workloads' models, as each peer states them."""
