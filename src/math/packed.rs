@@ -85,6 +85,13 @@ impl Packed {
         }
     }
 
+    /// Appends another table's rows to a table whose packs are full.
+    pub fn extend(&mut self, other: &Self) {
+        assert!(self.rows.is_multiple_of(LANES) && self.width == other.width);
+        self.data.extend_from_slice(&other.data);
+        self.rows += other.rows;
+    }
+
     /// The number of rows.
     #[inline(always)]
     pub fn rows(&self) -> usize {

@@ -6,7 +6,7 @@ use super::mixture::{self, Mixture};
 use super::settings::Settings;
 use crate::Result;
 use crate::data::{Request, Rows};
-use crate::sampler::{Gibbs, Kernel, Method};
+use crate::sampler::{Auto, Gibbs, Kernel, Method};
 
 /// A model and its priors. What is left out gets a default, some of them scaled to the data.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -106,7 +106,8 @@ impl Model {
     /// A sampler for this posterior.
     pub fn kernel(&self, method: Method) -> Result<Box<dyn Kernel + '_>> {
         Ok(match method {
-            Method::Auto | Method::Gibbs => Box::new(Gibbs(&self.mixture)),
+            Method::Auto => Box::new(Auto(&self.mixture)),
+            Method::Gibbs => Box::new(Gibbs(&self.mixture)),
         })
     }
 }

@@ -1,9 +1,9 @@
 //! The plain Gibbs sampler: one draw per sweep, from one dispersed start.
 
 use super::kernel::{Chain, Draws, Kernel, Parameter, decode, encode};
+use super::path::Path;
 use super::target::Conditionals;
 use crate::Result;
-use crate::math::packed::{Lanes, Packed, flat_mut};
 use crate::math::random::Rng;
 
 /// Nominal nanoseconds of sweeps in a batch.
@@ -16,36 +16,6 @@ struct GibbsChain<'a> {
     target: &'a dyn Conditionals,
     point: Vec<f64>,
     path: Path,
-}
-
-/// The points that a run of sweeps passed through, with their log densities.
-#[derive(Default)]
-pub(super) struct Path {
-    pub points: Packed,
-    pub log_density: Vec<Lanes>,
-}
-
-impl Path {
-    /// Sweeps `count * thin` times and records every `thin`th point. A sweep scores the point that
-    /// it leaves, so that is the one recorded.
-    pub fn walk(
-        &mut self,
-        target: &dyn Conditionals,
-        point: &mut [f64],
-        count: usize,
-        thin: usize,
-        rng: &mut Rng,
-    ) {
-        self.points.reshape(0, point.len());
-        self.log_density.resize(count.div_ceil(crate::math::packed::LANES), Lanes::ZERO);
-        for log_density in &mut flat_mut(&mut self.log_density)[..count] {
-            for _ in 1..thin {
-                target.sweep(point, rng);
-            }
-            self.points.push(point);
-            *log_density = target.sweep(point, rng);
-        }
-    }
 }
 
 impl Kernel for Gibbs<'_> {
@@ -71,8 +41,8 @@ impl Chain for GibbsChain<'_> {
 
     fn sample(&mut self, rng: &mut Rng, draws: &mut Draws) -> Result<()> {
         let count = (BATCH_COST / self.target.sweep_cost()).clamp(1.0, 64.0) as usize;
-        self.path.walk(self.target, &mut self.point, count, 1, rng);
-        self.target.report(&self.path.points, &self.path.log_density, draws);
+        self.path.sweep(self.target, &mut self.point, (count, 1), rng);
+        self.path.report(self.target, draws);
         Ok(())
     }
 

@@ -1,9 +1,15 @@
 //! Markov chain moves, written for any model.
 
+mod auto;
 mod gibbs;
+mod independence;
 mod kernel;
+mod path;
+mod peak;
+mod proposal;
 mod target;
 
+pub use auto::Auto;
 pub use gibbs::Gibbs;
 pub use kernel::{Chain, Draws, Kernel, LARGEST_BATCH, LOG_POSTERIOR, Parameter};
 pub use target::{Conditionals, Target};

@@ -49,6 +49,10 @@ pub trait Conditionals: Target {
     /// One Gibbs sweep, which ends on a canonical point. Returns the log density from before it.
     fn sweep(&self, point: &mut [f64], rng: &mut Rng) -> f64;
 
+    /// Takes `steps` exact steps of a move of the model's own that crosses between distant regions.
+    /// Each scores one point.
+    fn leap(&self, _point: &mut [f64], _steps: usize, _rng: &mut Rng) {}
+
     /// Nominal nanoseconds for a sweep; see [`Target::cost`].
     fn sweep_cost(&self) -> f64;
 }

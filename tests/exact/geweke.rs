@@ -15,6 +15,8 @@ pub struct Joint<'a> {
     pub prior: &'a dyn Fn(&mut Rng) -> Vec<f64>,
     pub data: &'a dyn Fn(&[f64], &mut Rng) -> Rows,
     pub steps: usize,
+    /// Split-merge moves after each sweep.
+    pub leaps: usize,
 }
 
 pub fn gamma(shape: f64, rate: f64, rng: &mut Rng) -> f64 {
@@ -46,6 +48,7 @@ impl Joint<'_> {
         for _ in 0..self.steps {
             let model = model(&spec, &(self.data)(&parameters, rng));
             model.mixture().sweep(&mut point, rng);
+            (0..self.leaps).for_each(|_| model.mixture().leap(&mut point, 7, rng));
             let mut draw = Draws::new(parameters.len(), 1);
             model.mixture().report(&Packed::from_rows(point.len(), [&point]), &[Lanes::ZERO], &mut draw);
             parameters = draw.columns.concat();
@@ -75,12 +78,12 @@ fn counts(parameters: &[f64], exposures: &[f64], rng: &mut Rng) -> Rows {
     Rows::collapsed(vec![counts, exposures.to_vec()], None)
 }
 
-fn three_components(exposures: &[f64], table: &str) -> f64 {
+fn three_components(exposures: &[f64], table: &str, leaps: usize) -> f64 {
     let prior = |rng: &mut Rng| {
         [sorted((0..3).map(|_| gamma(2.0, 1.0, rng)).collect()), dirichlet(&[1.5; 3], rng)].concat()
     };
     let data = |parameters: &[f64], rng: &mut Rng| counts(parameters, exposures, rng);
-    Joint { prior: &prior, data: &data, steps: 60_000 }.worst_z(&format!("components = 3\n{table}"))
+    Joint { prior: &prior, data: &data, steps: 60_000, leaps }.worst_z(&format!("components = 3\n{table}"))
 }
 
 const RIGHT: &str = "prior = { rate.gamma = { shape = 2, rate = 1 }, weight.dirichlet.concentration = 1.5 }";
@@ -90,15 +93,20 @@ const DISTINCT: [f64; 11] = [0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.
 fn poisson_conditionals_keep_the_prior() {
     // One pack of distinct rows with a remainder, then rows repeated a few times, then many times.
     for exposures in [&DISTINCT[..], &[0.3; 20], &[0.03; 90]] {
-        let z = three_components(exposures, RIGHT);
+        let z = three_components(exposures, RIGHT, 0);
         assert!(z < TOLERANCE, "{z} with {} rows", exposures.len());
     }
 }
 
 #[test]
+fn split_and_merge_keeps_the_prior() {
+    assert!(three_components(&DISTINCT, RIGHT, 4) < TOLERANCE);
+}
+
+#[test]
 fn slightly_wrong_conditionals_are_caught() {
     for (right, wrong) in [("shape = 2", "shape = 2.1"), ("rate = 1 ", "rate = 1.05 "), ("= 1.5", "= 1.75")] {
-        let z = three_components(&DISTINCT, &RIGHT.replace(right, wrong));
+        let z = three_components(&DISTINCT, &RIGHT.replace(right, wrong), 0);
         assert!(z > TOLERANCE, "{z} with {wrong}");
     }
 }
@@ -113,5 +121,5 @@ fn components_with_priors_of_their_own_keep_them() {
     let table = "components = 3
         prior.rate.gamma = { shape = [2, 0.7, 2], rate = [1, 0.5, 1] }
         prior.weight.dirichlet.concentration = [1, 2, 1]";
-    assert!(Joint { prior: &prior, data: &data, steps: 60_000 }.worst_z(table) < TOLERANCE);
+    assert!(Joint { prior: &prior, data: &data, steps: 60_000, leaps: 1 }.worst_z(table) < TOLERANCE);
 }

@@ -110,6 +110,30 @@ fn gibbs_matches_on_distinct_rows() {
 }
 
 #[test]
+fn the_defaults_match() {
+    for case in cases() {
+        let (spec, rows) = case.load();
+        case.assert_matches(&fit(&model(&spec, &rows), Method::Auto, &Plan::new(1)));
+    }
+}
+
+/// At this length a bias of 1% of a standard deviation shows.
+#[test]
+fn long_runs_of_auto_match() {
+    for case in cases() {
+        let (spec, rows) = case.load();
+        case.assert_matches(&fit(&model(&spec, &rows), Method::Auto, &until(200_000.0)));
+    }
+}
+
+#[test]
+fn a_second_mode_is_reported() {
+    let (spec, rows) = cases().into_iter().find(|case| case.name == "coup551_k2").unwrap().load();
+    let fit = fit(&model(&spec, &rows), Method::Auto, &until(20_000.0));
+    assert_eq!(fit.summary("weight[1]").modes.len(), 2);
+}
+
+#[test]
 fn a_slightly_different_prior_does_not_match() {
     let case = cases().into_iter().find(|case| case.name == "coup551_k2_thesis").unwrap();
     let wrong = model(&spec("prior.rate.gamma = { shape = 1, rate = 0.5 }"), &case.load().1);

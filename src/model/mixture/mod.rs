@@ -6,6 +6,7 @@ pub(crate) mod family;
 mod likelihood;
 mod observations;
 mod posterior;
+mod regroup;
 mod space;
 mod starts;
 mod tiles;

@@ -7,6 +7,7 @@ use rand::RngExt;
 use super::columns::Columns;
 use super::family::{Family, LOG_ZERO, Registration};
 use super::observations::Observations;
+use super::regroup::Regrouping;
 use super::space::{Components, Expanded, Space};
 use super::starts::Sketch;
 use super::{allocation, likelihood};
@@ -28,6 +29,7 @@ pub struct Mixture {
     columns: Columns,
     data: Observations,
     sketch: Sketch,
+    observations: f64,
     allocation_cost: f64,
 }
 
@@ -73,6 +75,7 @@ impl Mixture {
             columns: Columns::new(&*family, &space),
             sketch: Sketch::new(&*family, rows),
             allocation_cost: allocation::cost(&*family, &data, space.slots.len()),
+            observations: rows.observations(),
             family,
             space,
             data,
@@ -169,12 +172,12 @@ impl Target for Mixture {
             self.family.add_log_jacobian(&self.space.slots, &expanded.own, &mut expanded.log_jacobian);
             reported.reshape(points.rows(), sources.len());
             self.family.report_all(k, &expanded.own, reported);
-            vectorised!(simd => for pack in 0..points.packs() {
+            vectorised!(simd => for (pack, log_density) in log_density.iter().enumerate() {
                 let row = reported.pack_mut(pack);
                 for (weight, log_weight) in row[*first_weight..][..k].iter_mut().zip(expanded.log_weights.pack(pack)) {
                     *weight = log_weight.load(simd).exp().lanes();
                 }
-                row[sources.len() - 1] = (log_density[pack].load(simd) - expanded.log_jacobian[pack].load(simd)).lanes();
+                row[sources.len() - 1] = (log_density.load(simd) - expanded.log_jacobian[pack].load(simd)).lanes();
                 fixed.iter().for_each(|&(at, value)| row[at] = Lanes::splat(value));
             });
             draws.append(reported, sources.iter().copied());
@@ -247,6 +250,16 @@ impl Conditionals for Mixture {
             space.pack(&work.components, point);
             log_density
         })
+    }
+
+    fn leap(&self, point: &mut [f64], steps: usize, rng: &mut Rng) {
+        Regrouping {
+            target: self,
+            family: &*self.family,
+            space: &self.space,
+            observations: self.observations,
+        }
+        .walk(point, steps, rng);
     }
 
     fn sweep_cost(&self) -> f64 {

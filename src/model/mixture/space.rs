@@ -70,9 +70,9 @@ impl Space {
         let (mut dimension, mut sources, mut slots) = (weights.dimension(), Vec::new(), Vec::new());
         for index in 0..k {
             let mut free = [false; 2];
-            for (number, block) in blocks.iter().enumerate() {
+            for (number, (block, fixed)) in blocks.iter().zip(&fixed).enumerate() {
                 let mut coordinates = vec![0.0; block.coordinates];
-                match &fixed[number][index] {
+                match &fixed[index] {
                     Some(values) if family.coordinates(number, values, &mut coordinates) => {
                         sources.extend(coordinates.into_iter().map(Source::Fixed));
                     }
@@ -135,6 +135,13 @@ impl Space {
                 point[at] = value;
             }
         }
+    }
+
+    /// Which of a component's coordinates are free.
+    pub fn free_coordinates(&self, index: usize) -> Vec<usize> {
+        (0..self.width)
+            .filter(|at| matches!(self.sources[index * self.width + at], Source::Point(_)))
+            .collect()
     }
 
     /// Puts a component's fixed coordinates back.

@@ -63,6 +63,10 @@ impl Weights {
         self.free.len().saturating_sub(1)
     }
 
+    pub fn is_fixed(&self, index: usize) -> bool {
+        matches!(self.each[index], Weight::Fixed(_))
+    }
+
     /// Where a weight's log ratio is in a point. It has none if it is fixed or the last free one.
     pub fn coordinate(&self, index: usize) -> Option<usize> {
         self.free[..self.dimension()].iter().position(|(free, _)| *free == index)

@@ -6,7 +6,7 @@
 mod poisson;
 
 use super::tiles::{Members, Tiles};
-use crate::data::{Column, Domain, Request, RowFault, Rows};
+use crate::data::{Column, Domain, Request, RowCheck, Rows};
 use crate::error::nearest;
 use crate::math::packed::Lanes;
 use crate::math::random::Rng;
@@ -28,7 +28,7 @@ pub(crate) struct Registration {
     value: Domain,
     /// The role and domain of an optional second column.
     extra: Option<(&'static str, Domain)>,
-    check: Option<fn(&[f64]) -> Option<RowFault>>,
+    check: Option<RowCheck>,
     pub(super) build: Build,
 }
 
@@ -125,6 +125,11 @@ pub(super) trait Family: Tiles + Send + Sync {
 
     /// A component centred on an encoded row.
     fn start_at(&self, features: &[f64], own: &mut [f64]);
+
+    /// The log of a change in one coordinate that makes a plainly different component.
+    fn log_unit(&self, _own: &[f64], _coordinate: usize) -> f64 {
+        0.0
+    }
 
     /// Updates the free blocks given the members' statistics. Any move that keeps that conditional
     /// will do; with no members it must be a draw from the prior.

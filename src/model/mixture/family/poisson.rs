@@ -4,7 +4,6 @@
 //! (Abu Hamdah 2015, section 5.2.1).
 
 use super::{Block, Family, Formula, LOG_ZERO, Layout, Registration, Slot};
-use crate::Result;
 use crate::data::{Domain, RowFault, Rows};
 use crate::math::packed::Lanes;
 use crate::math::random::Rng;
@@ -12,6 +11,7 @@ use crate::math::vector::*;
 use crate::model::mixture::tiles::Members;
 use crate::model::prior::Gamma;
 use crate::model::settings::{Range, Settings};
+use crate::{Error, Result};
 
 pub(super) const POISSON: Registration = Registration {
     name: "poisson",
@@ -42,6 +42,9 @@ fn build(rows: &Rows, _: &[String], settings: &mut Settings) -> Result<Box<dyn F
         total_exposure += frequency * exposure;
         // One event in a brief exposure is no sign of a high rate.
         highest = highest.max((count - 1.0) / exposure);
+    }
+    if total_exposure == 0.0 {
+        return Err(Error::input("every exposure is zero, so the data say nothing about a rate"));
     }
     let overall_rate = events.max(1.0) / total_exposure;
     let priors =

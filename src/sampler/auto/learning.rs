@@ -1,0 +1,176 @@
+//! Shapes the proposal by adaptive importance sampling.
+//!
+//! Each round draws from the proposal, runs Gibbs from some of the draws to reach what it misses,
+//! adds parts where the weights are highest, and refits to both sets of points.
+
+use serde::{Deserialize, Serialize};
+
+use super::schedule::{LEAP_STEPS, Move, Schedule, UNEVEN};
+use super::{FREE_ALLOWANCE, TYPICAL_YIELD};
+use crate::math::level::vectorised;
+use crate::math::packed::{LANES, Lanes, Packed, flat, flat_mut};
+use crate::math::random::{self, Rng};
+use crate::math::vector::*;
+use crate::sampler::independence::{Independence, autocorrelation_time};
+use crate::sampler::path::Path;
+use crate::sampler::proposal::{Part, Proposal};
+use crate::sampler::target::Conditionals;
+
+/// Degrees of freedom while the modes look normal, and once they have shown that they are not.
+const LIGHT_TAILS: u32 = 32;
+const HEAVY_TAILS: u32 = 6;
+/// Steps per effective draw that leave nothing worth gaining.
+const GOOD_ENOUGH: f64 = 1.35;
+const MOST_PARTS: usize = 16;
+const MOST_ROUNDS: usize = 16;
+const GIBBS_RUNS: usize = 8;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Learning {
+    proposal: Proposal,
+    rounds: usize,
+    spent: f64,
+    /// Sweeps per effective draw.
+    gibbs_time: f64,
+}
+
+/// Weights in proportion to exp(log weight).
+fn exponentiate(log_weights: &[Lanes]) -> Vec<Lanes> {
+    let top = flat(log_weights).iter().copied().fold(f64::MIN, f64::max);
+    let mut weights = log_weights.to_vec();
+    vectorised!(simd => for weight in &mut weights {
+        *weight = (weight.load(simd) - top).exp().lanes();
+    });
+    weights
+}
+
+/// Scales weights to add up to 1, with none above √n times the mean (Ionides 2008).
+fn normalise(weights: &mut [Lanes]) {
+    let weights = flat_mut(weights);
+    let cap = weights.iter().sum::<f64>() / (weights.len() as f64).sqrt();
+    let total = weights.iter().map(|weight| weight.min(cap)).sum::<f64>().max(f64::MIN_POSITIVE);
+    weights.iter_mut().for_each(|weight| *weight = weight.min(cap) / total);
+}
+
+/// Adds weights for two flattened copies of the posterior, and leaves the flatter one's logs in
+/// `scored`. A proposal fitted to these as well reaches into thin tails, where a chain would stick.
+fn add_flattened(scored: &mut Independence, weights: &mut [Lanes]) {
+    let mut power = 1.0;
+    for heat in [1.0, 3.0] {
+        let lower = 1.0 / (1.0 + heat * (3.0 / scored.batch.points.width().max(3) as f64).sqrt());
+        for (log_weight, log_density) in
+            flat_mut(&mut scored.log_weights).iter_mut().zip(flat(&scored.log_density))
+        {
+            *log_weight -= (power - lower) * log_density.max(f64::MIN);
+        }
+        power = lower;
+        let mut flattened = exponentiate(&scored.log_weights);
+        normalise(&mut flattened);
+        flat_mut(weights)
+            .iter_mut()
+            .zip(flat(&flattened))
+            .for_each(|(weight, flattened)| *weight += flattened);
+    }
+}
+
+/// The variance of one coordinate, for weights that add up to 1.
+fn variance(points: &Packed, weights: &[f64], at: usize) -> f64 {
+    let mean: f64 = weights.iter().enumerate().map(|(row, weight)| weight * points.get(row, at)).sum();
+    weights.iter().enumerate().map(|(row, weight)| weight * (points.get(row, at) - mean).powi(2)).sum()
+}
+
+impl Learning {
+    pub fn new(modes: Vec<Part>, gibbs_time: f64) -> Self {
+        Self { proposal: Proposal::new(modes, LIGHT_TAILS), rounds: 0, spent: 0.0, gibbs_time }
+    }
+
+    /// One round. Returns the schedule when more would not pay.
+    pub fn step(
+        &mut self,
+        target: &dyn Conditionals,
+        point: &mut [f64],
+        scored: &mut Independence,
+        rng: &mut Rng,
+    ) -> Option<Schedule> {
+        let step_cost = target.cost() + self.proposal.cost();
+        let wanted = (256 + 32 * point.len()) as f64 * libm::exp2(self.rounds.min(8) as f64 / 4.0);
+        let count = (wanted.min(FREE_ALLOWANCE / step_cost) as usize)
+            .max(96 + 16 * point.len())
+            .next_multiple_of(LANES);
+        self.proposal.draw(count, &mut scored.batch, rng);
+        scored.score(target, &self.proposal);
+        let mut weights = exponentiate(&scored.log_weights);
+        let jumps = Move { time: autocorrelation_time(flat(&weights)), cost: step_cost };
+        let total: f64 = flat(&weights).iter().sum();
+
+        // The chain's own run comes last, after those from resampled proposals.
+        let sweeps = (0.3 * count as f64 * step_cost / target.sweep_cost() / GIBBS_RUNS as f64)
+            .clamp(2.0, 64.0) as usize;
+        let (mut path, mut moves, mut visited) =
+            (Path::default(), vec![0.0; point.len()], Independence::default());
+        visited.batch.points.reshape(0, point.len());
+        for run in 1..=GIBBS_RUNS {
+            let mut start: Vec<f64> =
+                scored.batch.points.row(random::categorical(flat(&weights), rng)).collect();
+            let start = if run == GIBBS_RUNS || total == 0.0 { &mut *point } else { &mut start };
+            if jumps.time > UNEVEN {
+                target.leap(start, LEAP_STEPS, rng);
+            }
+            path.sweep(target, start, (sweeps, 1), rng);
+            for row in 0..sweeps {
+                visited.batch.points.push(&path.points.row(row).collect::<Vec<_>>());
+            }
+            moves
+                .iter_mut()
+                .enumerate()
+                .for_each(|(at, sum)| *sum += path.mean_squared_move(at, 0) / GIBBS_RUNS as f64);
+        }
+
+        // Each set counts for about its effective size.
+        normalise(&mut weights);
+        let gibbs_size = (GIBBS_RUNS * sweeps) as f64 / self.gibbs_time.min(sweeps as f64);
+        let gibbs_share =
+            if total > 0.0 { (gibbs_size / (gibbs_size + count as f64 / jumps.time)).max(0.05) } else { 1.0 };
+        flat_mut(&mut weights).iter_mut().for_each(|weight| *weight *= 1.0 - gibbs_share);
+        weights.resize(
+            (count + GIBBS_RUNS * sweeps) / LANES,
+            Lanes::splat(gibbs_share / (GIBBS_RUNS * sweeps) as f64),
+        );
+        let points = &mut scored.batch.points;
+        points.extend(&visited.batch.points);
+
+        // For an autoregression, τ = 4 variance / mean squared move − 1.
+        let times = moves
+            .iter()
+            .enumerate()
+            .map(|(at, moved)| 4.0 * variance(points, flat(&weights), at) / moved - 1.0);
+        let gibbs = Move { time: times.fold(self.gibbs_time, f64::max).min(1e9), cost: target.sweep_cost() };
+
+        self.rounds += 1;
+        self.spent += count as f64 * (1.3 * step_cost + 4.0 * self.proposal.cost() + 20.0);
+        let allowance = FREE_ALLOWANCE.max(TYPICAL_YIELD * jumps.effort().min(gibbs.effort()));
+        let hopeless = self.rounds >= 4 && jumps.effort() > 10.0 * gibbs.effort();
+        let finished = self.rounds >= MOST_ROUNDS || (self.rounds >= 3 && self.spent > allowance);
+        if jumps.time < GOOD_ENOUGH || hopeless || finished {
+            return Some(Schedule::mixed(target, gibbs, jumps, self.proposal.clone()));
+        }
+
+        visited.score(target, &self.proposal);
+        add_flattened(scored, &mut weights);
+        let support = count as f64 / jumps.time + gibbs_size;
+        for set in [&*scored, &visited] {
+            let rows = set.log_weights.len() * LANES;
+            let heaviest = (0..rows)
+                .max_by(|&a, &b| flat(&set.log_weights)[a].total_cmp(&flat(&set.log_weights)[b]))
+                .unwrap_or(0);
+            let parts = self.proposal.parts().len();
+            if self.rounds > 1 && parts < MOST_PARTS && support > (parts * 4 * point.len()) as f64 {
+                self.proposal = self.proposal.grown(set.batch.points.row(heaviest).collect(), 0.1);
+            }
+        }
+        for _ in 0..2 {
+            self.proposal = self.proposal.refit(&scored.batch.points, &weights, HEAVY_TAILS);
+        }
+        None
+    }
+}

@@ -1,0 +1,126 @@
+//! Decides whether independence steps could pay, and if so climbs the modes that matter.
+
+use serde::{Deserialize, Serialize};
+
+use super::learning::Learning;
+use super::schedule::Schedule;
+use super::search::Candidate;
+use super::{FREE_ALLOWANCE, Stage, TYPICAL_YIELD};
+use crate::diagnostics::ess_mean;
+use crate::math::random::Rng;
+use crate::sampler::path::Path;
+use crate::sampler::peak::{self, on_one_hill};
+use crate::sampler::proposal::{Part, Proposal};
+use crate::sampler::target::Conditionals;
+
+/// Past this, the cost of a mode's covariance outgrows any use of it.
+const MOST_DIMENSIONS: usize = 64;
+/// Newton rounds that a climb usually takes.
+const USUAL_ROUNDS: f64 = 8.0;
+/// Climbs that are made whatever they cost, since a missed mode is a wrong answer.
+const ASSURED_CLIMBS: usize = 6;
+/// Laplace's estimate of a skewed mode's mass is rough, so modes down to e⁻¹⁴ of the best are tried.
+const LOG_MASS_MARGIN: f64 = 14.0;
+const MOST_MODES: usize = 12;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Survey {
+    /// Worst first.
+    candidates: Vec<Candidate>,
+    /// The modes so far, with log masses as weights.
+    modes: Vec<Part>,
+    highest: f64,
+    climbs: usize,
+    allowance: f64,
+    /// Sweeps per effective draw.
+    gibbs_time: f64,
+}
+
+/// Whether a candidate might be on a mode with real mass, beside one of this log density.
+fn might_rival(candidate: &Candidate, log_density: f64) -> bool {
+    candidate.potential > log_density - LOG_MASS_MARGIN - 2.0 * candidate.point.len() as f64
+}
+
+/// Sweeps in doubling runs until the autocorrelation time shows, or `allowance` is spent.
+fn pilot(target: &dyn Conditionals, point: &mut [f64], allowance: f64, rng: &mut Rng) -> f64 {
+    let (mut path, mut sweeps) = (Path::default(), 40);
+    loop {
+        path.sweep(target, point, (sweeps, 1), rng);
+        let series = |at: usize| (0..sweeps).map(|row| path.points.get(row, at)).collect::<Vec<_>>();
+        let spread = (0..point.len()).step_by(point.len().div_ceil(MOST_DIMENSIONS));
+        let ess = spread.filter_map(|at| ess_mean(&series(at), 1).ok()).fold(sweeps as f64, f64::min);
+        if ess >= 15.0 || sweeps >= 1000 || 2.0 * sweeps as f64 * target.sweep_cost() > allowance {
+            return sweeps as f64 / ess;
+        }
+        sweeps *= 2;
+    }
+}
+
+impl Survey {
+    /// Moves the chain to the best candidate, and picks the next stage.
+    pub fn begin(
+        target: &dyn Conditionals,
+        mut candidates: Vec<Candidate>,
+        point: &mut Vec<f64>,
+        rng: &mut Rng,
+    ) -> Stage {
+        point.clone_from(&candidates[0].point);
+        let tuning_cost = USUAL_ROUNDS * peak::round_cost(target) + 300.0 * target.cost();
+        let feasible = point.len() <= MOST_DIMENSIONS;
+        let allowance = if feasible { 0.3 * tuning_cost } else { 0.0 };
+        let gibbs_time = pilot(target, point, allowance.max(0.1 * FREE_ALLOWANCE), rng);
+        let saving = TYPICAL_YIELD * (gibbs_time * target.sweep_cost() - 1.5 * target.cost());
+        let best = &candidates[0];
+        let rival = |other: &Candidate| {
+            might_rival(other, best.log_density) && !on_one_hill(target, &other.point, point)
+        };
+        if !feasible || (tuning_cost > saving.max(FREE_ALLOWANCE) && !candidates.iter().any(rival)) {
+            return Stage::Frozen(Schedule::gibbs_only(target, gibbs_time));
+        }
+        candidates.reverse();
+        let allowance = (0.3 * FREE_ALLOWANCE).max(0.05 * saving);
+        Stage::Surveying(Self {
+            candidates,
+            modes: Vec::new(),
+            highest: f64::NEG_INFINITY,
+            climbs: 0,
+            allowance,
+            gibbs_time,
+        })
+    }
+
+    /// Looks at one candidate. After the last, returns a first proposal: a part on each mode.
+    pub fn step(&mut self, target: &dyn Conditionals) -> Option<Learning> {
+        let Some(candidate) =
+            self.candidates.pop().filter(|_| self.climbs < ASSURED_CLIMBS || self.allowance > 0.0)
+        else {
+            return Some(Learning::new(self.parts(), self.gibbs_time));
+        };
+        let known = || self.modes.iter().any(|mode| on_one_hill(target, &candidate.point, &mode.centre));
+        if self.modes.is_empty() || (might_rival(&candidate, self.highest) && !known()) {
+            let peak = peak::climb(target, &candidate.point, &candidate.scales);
+            self.climbs += 1;
+            self.allowance -= peak.rounds as f64 * peak::round_cost(target);
+            self.highest = self.highest.max(peak.log_density);
+            let alone = Proposal::new(vec![Part { weight: 1.0, ..peak.shape.clone() }], 8);
+            if self.modes.iter().all(|mode| alone.distance(0, &mode.centre) > 1.0) {
+                self.modes.push(peak.shape);
+            }
+        }
+        None
+    }
+
+    /// The modes that may hold mass, each with enough weight to be measured properly.
+    fn parts(&mut self) -> Vec<Part> {
+        self.modes.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+        let top = self.modes[0].weight;
+        let kept = self
+            .modes
+            .iter()
+            .enumerate()
+            .take_while(|(rank, mode)| *rank == 0 || mode.weight > top - LOG_MASS_MARGIN);
+        kept.take(MOST_MODES)
+            .map(|(_, mode)| Part { weight: libm::exp(mode.weight - top).max(0.1), ..mode.clone() })
+            .collect()
+    }
+}
