@@ -23,7 +23,7 @@ fn a_config_mistake_is_shown_in_its_line() {
         ("[sampler]\nmethod = 'gibs'", &["line 4", "did you mean `gibbs`?"]),
         ("[sampler]\nstop = { ess = 10, rhat = nan }", &["line 4, column 20", "above 1"]),
         ("[sampler\n", &["line 3"]),
-        ("value = 'cuont'", &["count"]),
+        ("value = 'cuont'", &["line 3, column 1", "counts.csv has no column", "did you mean `count`?"]),
         ("[model.prior]\nrate.gamma = { shape = -1, rate = 1 }", &["line 4, column 16"]),
         ("[sweep]\n'model.components' = [1, 0]", &["line 4"]),
         ("[sweep]\n'sampler.sead' = [1]", &["line 4", "did you mean `seed`?"]),
@@ -60,6 +60,8 @@ fn a_missing_or_faulty_file_is_named() {
     assert_refused(&scratch, "run absent.toml", &["absent.toml"]);
     assert_refused(&scratch, "fit absent.csv", &["absent.csv"]);
     assert_refused(&scratch, "run counts.csv", &["gibbous fit"]);
+    scratch.write("lost.toml", "[data]\npath = 'absent.csv'\n");
+    assert_refused(&scratch, "run lost.toml", &["lost.toml, line 2, column 1", "no such file as absent.csv"]);
     scratch.write("empty.toml", "");
     assert_refused(&scratch, "run empty.toml", &["empty.toml", "no data file"]);
     scratch.write("counts.csv", "count\n1\n-2\n");

@@ -77,9 +77,10 @@ impl<'a> Columns<'a> {
                         "set data.{role} to one of them; if they are not the names, set data.skip or data.delimiter"
                     ),
                 };
-                let message =
-                    format!("there is no column {} for data.{role}: {}", shown(name), self.listing());
-                Err(self.records.error(message).with_help(help))
+                // The mistake's place is the config or flag that names the column.
+                let (file, name) = (self.records.path.display(), shown(name));
+                let message = format!("{file} has no column {name} for data.{role}: {}", self.listing());
+                Err(Error::input(message).with_help(help))
             }
         }
     }

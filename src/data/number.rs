@@ -49,7 +49,7 @@ impl Fault {
             ),
             Self::Fraction => (
                 "is not a whole number, as a count must be",
-                "correct it, or choose a family for measurements; if its mark groups thousands, set data.decimal",
+                "give counts, not rates (a denominator goes in --exposure); if its mark groups thousands, set data.decimal",
             ),
             Self::TooLarge => {
                 ("is above 2^53, the largest count", "check that this column holds counts, not ids")

@@ -12,7 +12,7 @@ use crate::{Error, Result};
 
 /// An open table. Every record has a cell for each name.
 pub(crate) struct Records {
-    path: PathBuf,
+    pub(super) path: PathBuf,
     format: Format,
     decimal: Option<u8>,
 }

@@ -101,10 +101,11 @@ fn choose_encoding(head: &[u8], label: Option<&str>) -> Result<&'static Encoding
 pub(super) fn read_failure(path: &Path, cause: &io::Error) -> Error {
     use io::ErrorKind::{InvalidData, InvalidInput, IsADirectory, NotADirectory, NotFound, UnexpectedEof};
     let (message, help) = match cause.kind() {
-        NotFound | NotADirectory => (
-            "there is no such file".to_owned(),
-            "check the path; one in a config starts from the config's folder",
-        ),
+        // The mistake's place is the config or command that names the file.
+        NotFound | NotADirectory => {
+            return Error::input(format!("there is no such file as {}", path.display()))
+                .with_help("check the path; one in a config starts from the config's folder");
+        }
         IsADirectory => ("this is a folder".to_owned(), "name a CSV or Parquet file inside it"),
         InvalidData | InvalidInput | UnexpectedEof => {
             (format!("the file is damaged or cut short ({cause})"), "copy or compress it again")
