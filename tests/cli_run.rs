@@ -66,6 +66,17 @@ fn the_terminal_says_what_was_read_and_gives_a_verdict() {
 }
 
 #[test]
+fn a_mean_gains_a_digit_only_when_the_draws_support_it() {
+    let scratch = Scratch::new();
+    // The weight's sd is 0.048, so its mean has a fourth decimal once the ESS passes about 230,000.
+    for (draws, decimals) in [(1000, 3), (150_000, 4)] {
+        let out = scratch.run(&format!("run run.toml --method gibbs --draws {draws}"), 0).out;
+        let mean = out.split_whitespace().skip_while(|word| *word != "weight[1]").nth(1).unwrap();
+        assert_eq!(mean.len(), "0.".len() + decimals, "{out}");
+    }
+}
+
+#[test]
 fn a_short_run_is_written_but_not_passed() {
     let scratch = Scratch::new();
     let printed = scratch.run("run run.toml --draws 30 --out out", 3);

@@ -51,7 +51,7 @@ pub(super) struct Flags {
     #[arg(long, value_enum, default_value = "table", help_heading = "Output")]
     pub format: Format,
     /// Leave out the HTML report
-    #[arg(long, help_heading = "Output")]
+    #[arg(long, hide = true)]
     no_report: bool,
     /// Print no progress or notes
     #[arg(long, short, help_heading = "Output")]

@@ -94,18 +94,25 @@ fn rhat_cell(rhat: Option<f64>) -> String {
 }
 
 /// Each estimate to the place of the sd's second digit, but to two digits of its own if it is far smaller.
+/// The mean gains a digit when its Monte Carlo error is below that digit's unit.
 fn estimate_cells(summary: &Summary) -> [String; 5] {
     let spread = summary.sd.ok().filter(|sd| *sd > 0.0);
-    let cell = |value: Statistic| {
+    let cell = |value: Statistic, digits: i32| {
         value.map_or(UNDEFINED.to_owned(), |value| {
             number(
                 value,
-                spread.map_or(decimals_for(value, 4), |sd| decimals_for(sd, 2).max(decimals_for(value, 2))),
+                spread.map_or(decimals_for(value, 4), |sd| {
+                    decimals_for(sd, digits).max(decimals_for(value, 2))
+                }),
             )
         })
     };
     let [lower, _, median, _, upper] = summary.quantiles;
-    [summary.mean, summary.sd, lower, median, upper].map(cell)
+    let precise = spread
+        .zip(summary.mcse_mean.ok())
+        .is_some_and(|(sd, mcse)| decimals_for(mcse, 1) > decimals_for(sd, 3));
+    let [sd, lower, median, upper] = [summary.sd, lower, median, upper].map(|value| cell(value, 2));
+    [cell(summary.mean, if precise { 3 } else { 2 }), sd, lower, median, upper]
 }
 
 fn estimate_rows<'a>(fit: &Fit<'a>) -> impl Iterator<Item = Vec<String>> + use<'a> {
