@@ -229,6 +229,13 @@ impl<S: Simd> Operands<S> for &[Lanes] {
     }
 }
 
+impl<S: Simd, const N: usize> Operands<S> for [Vector<S>; N] {
+    #[inline(always)]
+    fn at(self, _: S, column: usize) -> Vector<S> {
+        self[column]
+    }
+}
+
 /// One lane of a pack, repeated.
 #[derive(Clone, Copy)]
 pub struct OneLane<'a>(pub &'a [Lanes], pub usize);

@@ -167,7 +167,13 @@ impl<'a> Settings<'a> {
         if let Some(stray) =
             given.into_iter().flat_map(Table::keys).find(|key| !names.clone().any(|name| name == *key))
         {
-            return Err(unknown_key(&key, stray, names));
+            let error = unknown_key(&key, stray, names);
+            let takes_rate = stray == "scale" && path.ends_with("gamma");
+            return Err(if takes_rate {
+                error.with_help("a Gamma prior takes `rate`, which is 1 / scale")
+            } else {
+                error
+            });
         }
         let (mut values, mut words) = (std::array::from_fn(|_| Vec::new()), Vec::new());
         for (Argument { name, range, default, shape }, values) in arguments.iter().zip(&mut values) {

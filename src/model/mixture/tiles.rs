@@ -73,6 +73,21 @@ pub(super) trait Tiles {
     fn tally_rows(&self, coefficients: OneLane, rows: &[Lanes], counts: &[Lanes], sums: &mut [Lanes]);
 }
 
+/// Scores packs of rows under one component, into every `stride`th vector.
+#[inline(always)]
+fn score_column<S: Simd>(
+    formula: &impl Formula,
+    simd: S,
+    coefficients: impl Operands<S>,
+    rows: &[Lanes],
+    scores: &mut [Lanes],
+    stride: usize,
+) {
+    for (pack, row) in rows.chunks_exact(formula.layout().features).enumerate() {
+        scores[pack * stride] = formula.log_density(simd, coefficients, row).lanes();
+    }
+}
+
 impl<F: Formula> Tiles for F {
     fn sizes(&self) -> Layout {
         self.layout()
@@ -117,10 +132,12 @@ impl<F: Formula> Tiles for F {
             let layout = self.layout();
             let slots = coefficients.len() / layout.coefficients;
             for (slot, coefficients) in coefficients.chunks_exact(layout.coefficients).enumerate() {
-                let mut at = slot;
-                for row in rows.chunks_exact(layout.features) {
-                    scores[at] = self.log_density(simd, OneLane(coefficients, lane), row).lanes();
-                    at += slots;
+                let coefficients = OneLane(coefficients, lane);
+                if layout.coefficients <= 3 {
+                    let held = [coefficients.at(simd, 0), coefficients.at(simd, 1), coefficients.at(simd, layout.coefficients - 1)];
+                    score_column(self, simd, held, rows, &mut scores[slot..], slots);
+                } else {
+                    score_column(self, simd, coefficients, rows, &mut scores[slot..], slots);
                 }
             }
         });
