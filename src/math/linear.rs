@@ -4,6 +4,8 @@ use std::ops::{Index, IndexMut};
 
 use serde::{Deserialize, Serialize};
 
+use super::packed::{LANES, Lanes};
+
 /// A square matrix, stored by rows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Matrix {
@@ -30,7 +32,17 @@ impl IndexMut<(usize, usize)> for Matrix {
 /// The inner product, over the shorter of the two.
 #[inline]
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
+    let length = a.len().min(b.len());
+    let ((a_packs, a_rest), (b_packs, b_rest)) =
+        (a[..length].as_chunks::<LANES>(), b[..length].as_chunks::<LANES>());
+    let rest: f64 = a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum();
+    if a_packs.is_empty() {
+        return rest;
+    }
+    let add = |sums: [f64; LANES], (a, b): (&[f64; LANES], &[f64; LANES])| {
+        std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane])
+    };
+    Lanes(a_packs.iter().zip(b_packs).fold([0.0; LANES], add)).sum() + rest
 }
 
 impl Matrix {

@@ -5,12 +5,15 @@ use crate::Result;
 use crate::math::random::{self, Rng};
 use crate::math::vector::*;
 
+/// ln √(2π).
+pub(crate) const LOG_ROOT_TAU: f64 = 0.918_938_533_204_672_8;
+
 /// Gamma(shape, rate), with density rateˢʰᵃᵖᵉ xˢʰᵃᵖᵉ⁻¹ exp(−rate x) / Γ(shape).
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Gamma {
     pub shape: f64,
     pub rate: f64,
-    log_constant: f64,
+    pub log_constant: f64,
 }
 
 impl Gamma {
@@ -40,5 +43,45 @@ impl Gamma {
     #[inline]
     pub fn log_posterior_draw(&self, events: f64, exposure: f64, rng: &mut Rng) -> f64 {
         random::log_gamma(self.shape + events, rng) - libm::log(self.rate + exposure)
+    }
+}
+
+/// Normal(mean, sd).
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Normal {
+    pub mean: f64,
+    inverse_sd: f64,
+    log_constant: f64,
+}
+
+impl Normal {
+    /// The priors at `path` on each entry of each component's array, with default means and sds.
+    pub fn read(
+        settings: &mut Settings,
+        path: &str,
+        shape: &[usize],
+        [means, sds]: [Vec<f64>; 2],
+    ) -> Result<Vec<Self>> {
+        let arguments = [
+            Argument::array("mean", Range::REAL, shape, means),
+            Argument::array("sd", Range::SCALE, shape, sds),
+        ];
+        let [means, sds] = settings.prior(path, settings.components, arguments)?;
+        let prior = |(mean, sd): (f64, f64)| Self {
+            mean,
+            inverse_sd: 1.0 / sd,
+            log_constant: -libm::log(sd) - LOG_ROOT_TAU,
+        };
+        Ok(means.into_iter().zip(sds).map(prior).collect())
+    }
+
+    pub fn precision(&self) -> f64 {
+        self.inverse_sd * self.inverse_sd
+    }
+
+    #[inline(always)]
+    pub fn log_density<S: Simd>(&self, x: Vector<S>) -> Vector<S> {
+        let scaled = (x - self.mean) * self.inverse_sd;
+        scaled.fma(scaled * -0.5, self.log_constant)
     }
 }

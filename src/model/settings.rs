@@ -14,6 +14,9 @@ pub(crate) struct Range {
 }
 
 impl Range {
+    pub const REAL: Self = Self { lowest: -1e300, highest: 1e300, words: "that is finite" };
+    /// Its square must be a double too.
+    pub const SCALE: Self = Self { lowest: 1e-140, highest: 1e140, words: "from 1e-140 to 1e140" };
     pub const POSITIVE: Self = Self { lowest: 1e-300, highest: 1e300, words: "above 0" };
     pub const NON_NEGATIVE: Self = Self { lowest: 0.0, highest: 1e300, words: "0 or more" };
     pub const PROBABILITY: Self = Self { lowest: 0.0, highest: 1.0, words: "from 0 to 1" };
@@ -32,7 +35,11 @@ pub(crate) struct Argument {
 
 impl Argument {
     pub fn number(name: &'static str, range: Range, default: f64) -> Self {
-        Self { name, range, default: vec![default], shape: Vec::new() }
+        Self::array(name, range, &[], vec![default])
+    }
+
+    pub fn array(name: &'static str, range: Range, shape: &[usize], default: Vec<f64>) -> Self {
+        Self { name, range, default, shape: shape.to_vec() }
     }
 }
 
@@ -154,6 +161,11 @@ impl<'a> Settings<'a> {
         Self { prior, fixed, components, resolved: Table::new(), fixable: Vec::new(), lines: Vec::new() }
     }
 
+    /// Whether the user wrote a table at `path`.
+    pub fn is_given(&self, path: &str) -> bool {
+        lookup(self.prior, path).is_some_and(Value::is_table)
+    }
+
     /// The arguments of the prior at `path`, such as `rate.gamma`, for `count` components in turn.
     pub fn prior<const N: usize>(
         &mut self,
@@ -164,8 +176,10 @@ impl<'a> Settings<'a> {
         let key = format!("model.prior.{path}");
         let given = lookup(self.prior, path).and_then(Value::as_table);
         let names = arguments.iter().map(|argument| argument.name);
-        if let Some(stray) =
-            given.into_iter().flat_map(Table::keys).find(|key| !names.clone().any(|name| name == *key))
+        if let Some(stray) = given
+            .into_iter()
+            .flat_map(Table::keys)
+            .find(|key| !names.clone().any(|name| name == *key) && !self.is_given(&format!("{path}.{key}")))
         {
             let error = unknown_key(&key, stray, names);
             let takes_rate = stray == "scale" && path.ends_with("gamma");
@@ -204,10 +218,11 @@ impl<'a> Settings<'a> {
             insert(&mut self.resolved, &format!("{path}.{name}"), value);
         }
         let (parameter, distribution) = path.rsplit_once('.').unwrap_or(("", path));
+        let parameter = parameter.replace(".gamma.", "'s prior ");
         let (initial, rest) = distribution.split_at(1);
         let origin = if given.is_none() { "  (default)" } else { "" };
         let line = format!("{parameter} ~ {}{rest}({}){origin}", initial.to_uppercase(), words.join(", "));
-        self.lines.push((parameter.into(), line));
+        self.lines.push((parameter, line));
         Ok(values)
     }
 

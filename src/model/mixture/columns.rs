@@ -2,7 +2,6 @@
 
 use super::family::Family;
 use super::space::Space;
-use super::weights::Weight;
 use crate::sampler::Parameter;
 
 /// The columns, and where each is in a row that holds one component after another, then the
@@ -15,6 +14,9 @@ pub(super) struct Columns {
     /// Places that hold a fixed value, which is reported exactly as it was given.
     pub fixed: Vec<(usize, f64)>,
     pub first_weight: usize,
+    /// The column of each place in the row.
+    places: Vec<usize>,
+    per_component: usize,
 }
 
 /// `,1,2` and so on, for every entry of an array in row-major order.
@@ -30,7 +32,10 @@ fn subscripts(shape: &[usize]) -> Vec<String> {
 impl Columns {
     pub fn new(family: &dyn Family, space: &Space) -> Self {
         let (k, per_component) = (space.weights.each.len(), family.sizes().reported);
-        let mut columns = Self { first_weight: k * per_component, ..Self::default() };
+        let mut columns = Self { first_weight: k * per_component, per_component, ..Self::default() };
+        if let Some(zero) = &space.zero {
+            columns.push("zero_weight".into(), columns.first_weight + k, zero.fixed(0));
+        }
         let mut start = 0;
         for (block, fixed) in family.blocks().iter().zip(&space.fixed) {
             let entries = subscripts(&block.shape);
@@ -46,12 +51,26 @@ impl Columns {
             }
             start += entries.len();
         }
-        for (index, weight) in space.weights.each.iter().enumerate() {
-            let fixed = if let Weight::Fixed(value) = *weight { Some(value) } else { None };
-            columns.push(format!("weight[{}]", index + 1), columns.first_weight + index, fixed);
+        for index in 0..k {
+            columns.push(
+                format!("weight[{}]", index + 1),
+                columns.first_weight + index,
+                space.weights.fixed(index),
+            );
         }
         columns.sources.push(columns.parameters.len());
+        columns.places = (0..columns.sources.len()).collect();
+        columns.places.sort_by_key(|&column| columns.sources[column]);
         columns
+    }
+
+    /// A component's columns: its parameters, then its weight.
+    pub fn of_component(&self, index: usize) -> Vec<usize> {
+        [
+            &self.places[index * self.per_component..][..self.per_component],
+            &[self.places[self.first_weight + index]],
+        ]
+        .concat()
     }
 
     fn push(&mut self, name: String, source: usize, fixed: Option<f64>) {

@@ -3,6 +3,7 @@
 mod allocation;
 mod columns;
 pub(crate) mod family;
+mod inspect;
 mod likelihood;
 mod observations;
 mod posterior;
@@ -12,4 +13,5 @@ mod starts;
 mod tiles;
 mod weights;
 
+pub use inspect::{Encoded, Scorer};
 pub use posterior::Mixture;

@@ -11,7 +11,7 @@ use super::regroup::Regrouping;
 use super::space::{Components, Expanded, Space};
 use super::starts::Sketch;
 use super::{allocation, likelihood};
-use crate::data::Rows;
+use crate::data::{Domain, Rows};
 use crate::math::level::vectorised;
 use crate::math::packed::{Lanes, Packed, flat_mut};
 use crate::math::random::{self, Rng};
@@ -24,9 +24,10 @@ const MOST_COMPONENTS: usize = 1000;
 
 /// A mixture, its priors and its data.
 pub struct Mixture {
-    family: Box<dyn Family>,
-    space: Space,
-    columns: Columns,
+    pub(super) family: Box<dyn Family>,
+    pub(super) space: Space,
+    pub(super) columns: Columns,
+    pub(super) counts: bool,
     data: Observations,
     sketch: Sketch,
     observations: f64,
@@ -68,14 +69,16 @@ impl Mixture {
         if rows.is_empty() {
             return Err(Error::input("there are no observations to fit"));
         }
+        let (counts, inflated) = (family.value == Domain::Count, family.inflated);
         let family = (family.build)(rows, names, settings)?;
-        let space = Space::new(&*family, settings)?;
+        let space = Space::new(&*family, inflated, settings)?;
         let data = Observations::new(&*family, rows, space.slots.len());
         Ok(Self {
             columns: Columns::new(&*family, &space),
             sketch: Sketch::new(&*family, rows),
             allocation_cost: allocation::cost(&*family, &data, space.slots.len()),
             observations: rows.observations(),
+            counts,
             family,
             space,
             data,
@@ -93,7 +96,7 @@ impl Mixture {
     }
 
     /// Works out each point's coefficients, and sets `out` to its log prior and log Jacobian.
-    fn prepare(
+    pub(super) fn prepare(
         &self,
         points: &Packed,
         expanded: &mut Expanded,
@@ -107,7 +110,7 @@ impl Mixture {
         let each = self.family.sizes().coefficients;
         vectorised!(simd => for (pack, out) in out.iter_mut().enumerate() {
             *out = (out.load(simd) + expanded.log_jacobian[pack].load(simd)).lanes();
-            for (coefficients, log_weight) in coefficients.pack_mut(pack).chunks_exact_mut(each).zip(expanded.log_weights.pack(pack)) {
+            for (coefficients, log_weight) in coefficients.pack_mut(pack).chunks_exact_mut(each).zip(expanded.log_shares.pack(pack)) {
                 coefficients[0] = (coefficients[0].load(simd) + log_weight.load(simd)).lanes();
             }
         });
@@ -136,7 +139,7 @@ impl Mixture {
     }
 
     /// Applies `change` to a point's components, and leaves the point sorted.
-    fn rearrange(&self, point: &mut [f64], change: impl FnOnce(&mut Components)) {
+    pub(super) fn rearrange(&self, point: &mut [f64], change: impl FnOnce(&mut Components)) {
         let mut components = Components::default();
         self.space.unpack(point, &mut components);
         change(&mut components);
@@ -174,7 +177,7 @@ impl Target for Mixture {
             self.family.report_all(k, &expanded.own, reported);
             vectorised!(simd => for (pack, log_density) in log_density.iter().enumerate() {
                 let row = reported.pack_mut(pack);
-                for (weight, log_weight) in row[*first_weight..][..k].iter_mut().zip(expanded.log_weights.pack(pack)) {
+                for (weight, log_weight) in row[*first_weight..].iter_mut().zip(expanded.log_weights.pack(pack)) {
                     *weight = log_weight.load(simd).exp().lanes();
                 }
                 row[sources.len() - 1] = (log_density.load(simd) - expanded.log_jacobian[pack].load(simd)).lanes();
@@ -236,12 +239,8 @@ impl Conditionals for Mixture {
             let log_density = work.log_density[0].0[0] + work.totals[space.slots.len() * each];
 
             space.unpack(point, &mut work.components);
-            let components = work.components.own.chunks_mut(space.width).zip(work.totals.chunks(each));
-            for (&slot, (own, statistics)) in space.slots.iter().zip(components) {
-                if slot.free.contains(&true) {
-                    self.family.update(slot, statistics, own, rng);
-                }
-            }
+            self.family.update(&space.slots, &work.totals, &mut work.components.own, rng);
+            space.update_zero(|index| work.totals[index * each], point, rng);
             space.weights.update(|index| work.totals[index * each], &mut work.components.log_weights, rng);
             if space.classes.len() > 1 {
                 self.trade_labels(point, work, rng);
@@ -263,6 +262,8 @@ impl Conditionals for Mixture {
     }
 
     fn sweep_cost(&self) -> f64 {
-        self.allocation_cost + 150.0 + 40.0 * self.space.dimension as f64
+        self.allocation_cost
+            + 150.0
+            + 40.0 * self.space.dimension as f64 * (1.0 + self.family.sizes().features as f64 / 100.0)
     }
 }

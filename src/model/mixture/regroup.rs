@@ -68,7 +68,7 @@ impl Regrouping<'_> {
         let (space, width) = (self.space, self.space.width);
         let class = &space.classes[rng.random_range(0..space.classes.len())].members;
         let free = space.free_coordinates(class[0]);
-        if class.len() < 2 || free.is_empty() || space.weights.is_fixed(class[0]) {
+        if class.len() < 2 || free.is_empty() || space.weights.fixed(class[0]).is_some() {
             return;
         }
         let mut components = Components::default();

@@ -1,11 +1,13 @@
 //! The map between a sampler's point and a mixture's components, and the order of their labels.
 //!
-//! A point holds the weights' coordinates, then each component's free coordinates.
+//! A point holds the weights' coordinates, then each component's free coordinates, then the logit
+//! of a zero-inflated model's zero weight.
 
-use super::family::{Family, Slot};
+use super::family::{Family, LOG_ZERO, Slot};
 use super::weights::{Weight, Weights};
 use crate::math::level::vectorised;
 use crate::math::packed::{Lanes, Packed};
+use crate::math::random::Rng;
 use crate::math::vector::*;
 use crate::model::settings::{Argument, Range, Settings};
 use crate::{Error, Result};
@@ -24,12 +26,13 @@ pub(super) struct Components {
     pub log_weights: Vec<f64>,
     /// Each component's coordinates, fixed ones included.
     pub own: Vec<f64>,
+    width: usize,
 }
 
 impl Components {
     /// Exchanges two components' labels.
     pub fn swap(&mut self, a: usize, b: usize) {
-        let width = self.own.len() / self.log_weights.len();
+        let width = self.width;
         self.log_weights.swap(a, b);
         (0..width).for_each(|at| self.own.swap(a * width + at, b * width + at));
     }
@@ -44,6 +47,10 @@ pub(super) struct Class {
 
 pub(super) struct Space {
     pub weights: Weights,
+    /// The structural zero's weight and its complement, and where their coordinate is.
+    pub zero: Option<Weights>,
+    pub zero_start: usize,
+    /// The components, then the structural zero: a component fixed at 0.
     pub slots: Vec<Slot>,
     /// The reported values of each block and component, where they are fixed.
     pub fixed: Vec<Vec<Option<Vec<f64>>>>,
@@ -54,8 +61,15 @@ pub(super) struct Space {
     sources: Vec<Source>,
 }
 
+fn zero_weight(settings: &mut Settings) -> Result<Weights> {
+    let arguments = ["alpha", "beta"].map(|name| Argument::number(name, Range::SHAPE, 1.0));
+    let concentrations = settings.prior("zero_weight.beta", 1, arguments)?.concat();
+    let fixed = settings.fixed(("zero_weight", "zero_weight"), 1, &[], Range::PROBABILITY)?.remove(0);
+    Weights::new(&concentrations, &[fixed.map(|weight| weight[0]), None], "model.fixed.zero_weight")
+}
+
 impl Space {
-    pub fn new(family: &dyn Family, settings: &mut Settings) -> Result<Self> {
+    pub fn new(family: &dyn Family, inflated: bool, settings: &mut Settings) -> Result<Self> {
         let (k, blocks, width) = (settings.components, family.blocks(), family.sizes().coordinates);
         let read = blocks
             .iter()
@@ -91,7 +105,15 @@ impl Space {
             slots.push(Slot { index, free });
         }
 
-        let mut space = Self { weights, slots, fixed, classes: Vec::new(), dimension, width, sources };
+        let (zero, zero_start) = (inflated.then(|| zero_weight(settings)).transpose()?, dimension);
+        if let Some(zero) = &zero {
+            dimension += zero.dimension();
+            slots.push(Slot { index: k, free: [false; 2] });
+            sources.push(Source::Fixed(LOG_ZERO));
+        }
+
+        let mut space =
+            Self { weights, zero, zero_start, slots, fixed, classes: Vec::new(), dimension, width, sources };
         for b in 0..k {
             let same_priors = |a: usize| {
                 (0..blocks.len()).all(|block| !space.slots[a].free[block] || family.same_prior(block, a, b))
@@ -121,6 +143,7 @@ impl Space {
 
     pub fn unpack(&self, point: &[f64], components: &mut Components) {
         self.weights.unpack(&point[..self.weights.dimension()], &mut components.log_weights);
+        components.width = self.width;
         components.own.clear();
         components.own.extend(self.sources.iter().map(|source| match *source {
             Source::Point(at) => point[at],
@@ -151,6 +174,18 @@ impl Space {
                 *own = value;
             }
         }
+    }
+
+    /// Draws the zero weight, if there is one, given each slot's members.
+    pub fn update_zero(&self, members: impl Fn(usize) -> f64, point: &mut [f64], rng: &mut Rng) {
+        let Some(zero) = &self.zero else { return };
+        let (k, mut log_weights) = (self.weights.each.len(), [0.0; 2]);
+        zero.update(
+            |side| if side == 0 { members(k) } else { (0..k).map(&members).sum() },
+            &mut log_weights,
+            rng,
+        );
+        zero.pack(&log_weights, &mut point[self.zero_start..]);
     }
 
     /// Sorts the components of each class.
@@ -191,6 +226,7 @@ impl Space {
     pub fn expand(&self, points: &Packed, out: &mut Expanded) {
         out.own.reshape(points.rows(), self.sources.len());
         out.log_weights.reshape(points.rows(), self.slots.len());
+        out.log_shares.reshape(points.rows(), self.slots.len());
         out.log_prior.resize(points.packs(), Lanes::ZERO);
         out.log_jacobian.resize(points.packs(), Lanes::ZERO);
         vectorised!(simd => for pack in 0..points.packs() {
@@ -202,7 +238,19 @@ impl Space {
                 };
             }
             let ratios = &point[..self.weights.dimension()];
-            let (log_prior, log_jacobian) = self.weights.expand(simd, ratios, out.log_weights.pack_mut(pack));
+            let (log_weights, log_shares) = (out.log_weights.pack_mut(pack), out.log_shares.pack_mut(pack));
+            let (mut log_prior, mut log_jacobian) = self.weights.expand(simd, ratios, log_weights);
+            let mut sides = [Lanes::ZERO; 2];
+            if let Some(zero) = &self.zero {
+                let terms = zero.expand(simd, &point[self.zero_start..], &mut sides);
+                (log_prior, log_jacobian) = (log_prior + terms.0, log_jacobian + terms.1);
+            }
+            for (log_share, log_weight) in log_shares.iter_mut().zip(&*log_weights) {
+                *log_share = (log_weight.load(simd) + sides[1].load(simd)).lanes();
+            }
+            for slot in self.weights.each.len()..self.slots.len() {
+                (log_weights[slot], log_shares[slot]) = (sides[0], sides[0]);
+            }
             (out.log_prior[pack], out.log_jacobian[pack]) = (log_prior.lanes(), log_jacobian.lanes());
         });
     }
@@ -212,7 +260,10 @@ impl Space {
 #[derive(Default)]
 pub(super) struct Expanded {
     pub own: Packed,
+    /// As reported: the components' weights add up to 1, and the zero weight follows them.
     pub log_weights: Packed,
+    /// Each slot's share of all rows.
+    pub log_shares: Packed,
     pub log_prior: Vec<Lanes>,
     pub log_jacobian: Vec<Lanes>,
 }

@@ -51,16 +51,19 @@ impl Sketch {
         let mut sketch =
             Self { rows: Observations::of(family, rows, chosen.into_iter(), 1), ideal: Vec::new() };
         let ideal = |row| {
-            score(family, &sketch.centred_on(family, row), sketch.rows.features.pack(row / LANES))[0].0
-                [row % LANES]
+            score(
+                family,
+                &sketch.centred_on(family, row, family.initial()),
+                sketch.rows.features.pack(row / LANES),
+            )[0]
+            .0[row % LANES]
         };
         sketch.ideal = (0..sketch.rows.features.rows()).map(ideal).collect();
         sketch
     }
 
-    fn centred_on(&self, family: &dyn Family, row: usize) -> Vec<f64> {
-        let mut own = vec![0.0; family.sizes().coordinates];
-        family.start_at(&self.rows.features.row(row).collect::<Vec<_>>(), &mut own);
+    fn centred_on(&self, family: &dyn Family, row: usize, mut own: Vec<f64>) -> Vec<f64> {
+        family.move_to(&self.rows.features.row(row).collect::<Vec<_>>(), &mut own);
         own
     }
 
@@ -69,20 +72,8 @@ impl Sketch {
         Seed { own, scores: flat(&scores)[..self.ideal.len()].to_vec() }
     }
 
-    /// How much each row loses, against its ideal, under the best of `seeds`; with none, its frequency.
-    fn misfit<'a>(&self, seeds: impl Iterator<Item = &'a Seed>) -> Vec<f64> {
-        let mut best = vec![f64::NEG_INFINITY; self.ideal.len()];
-        seeds.for_each(|seed| {
-            best.iter_mut().zip(&seed.scores).for_each(|(best, &score)| *best = best.max(score))
-        });
-        let loss = |best: f64, ideal: f64| {
-            if best == f64::NEG_INFINITY { 1.0 } else { (ideal - best).clamp(1e-3, 1e100) }
-        };
-        let rows = best.into_iter().zip(&self.ideal).zip(flat(&self.rows.frequency));
-        rows.map(|((best, &ideal), frequency)| frequency * loss(best, ideal)).collect()
-    }
-
-    /// The best of a few candidates for component `index`, drawn where `others` fit badly.
+    /// The best of a few candidates for component `index`, on rows that `others` fit badly. Each
+    /// takes its spread from the component that now holds its row.
     fn next_seed(
         &self,
         family: &dyn Family,
@@ -91,16 +82,34 @@ impl Sketch {
         others: &[Seed],
         rng: &mut Rng,
     ) -> Seed {
-        let misfit = self.misfit(others.iter());
-        let tries = if others.is_empty() { 1 } else { rng.random_range(1..=4) };
+        let holder = |row: usize| others.iter().max_by(|a, b| a.scores[row].total_cmp(&b.scores[row]));
+        let best: Vec<f64> = (0..self.ideal.len())
+            .map(|row| holder(row).map_or(-1e100, |seed| seed.scores[row].max(-1e100)))
+            .collect();
+        let (frequency, losses) =
+            (flat(&self.rows.frequency), self.ideal.iter().zip(&best).map(|(ideal, best)| ideal - best));
+        let least = losses.clone().fold(0.0, f64::min);
+        let misfit: Vec<f64> =
+            losses.zip(frequency).map(|(loss, frequency)| frequency * (loss - least + 1e-3)).collect();
+        let tries = if others.is_empty() { 1 } else { rng.random_range(1..=6) };
         let candidates = (0..tries).map(|_| {
-            let mut own = self.centred_on(family, random::categorical(&misfit, rng));
+            let row = random::categorical(&misfit, rng);
+            let mut own = self.centred_on(
+                family,
+                row,
+                holder(row).map_or_else(|| family.initial(), |seed| seed.own.clone()),
+            );
             space.impose_fixed(index, &mut own);
             let seed = self.seed(family, own);
-            let alone = self.misfit([&seed].into_iter());
-            (alone.iter().zip(&misfit).map(|(alone, before)| alone.min(*before)).sum::<f64>(), seed)
+            let gains = seed
+                .scores
+                .iter()
+                .zip(&best)
+                .zip(frequency)
+                .map(|((new, old), frequency)| frequency * (new - old).max(0.0));
+            (gains.sum::<f64>(), seed)
         });
-        candidates.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there is a candidate").1
+        candidates.max_by(|a, b| a.0.total_cmp(&b.0)).expect("there is a candidate").1
     }
 
     /// Seeds every component, those with a fixed location first.

@@ -5,7 +5,7 @@
 
 use super::family::{Formula, Layout, Slot};
 use crate::math::level::vectorised;
-use crate::math::packed::{LANES, Lanes, Packed};
+use crate::math::packed::{LANES, Lanes, Packed, flat_mut};
 use crate::math::vector::*;
 
 /// A tile's rows, and how many of each belong to one component.
@@ -25,6 +25,32 @@ impl<'a> Members<'a> {
         self.rows
             .chunks_exact(self.features)
             .zip(self.counts.chunks_exact(self.slots).map(move |counts| &counts[self.slot]))
+    }
+
+    /// The members alone, less `centre`, in dense packs, and their counts. It pays when a row's
+    /// statistics cost much more than copying it.
+    #[inline(always)]
+    pub fn gather<S: Simd>(self, simd: S, centre: OneLane) -> (Vec<Lanes>, Vec<Lanes>) {
+        let room = self.rows.len() / self.features + 1;
+        let (mut columns, mut counts) = (vec![Lanes::ZERO; room * self.features], vec![Lanes::ZERO; room]);
+        let mut filled = 0;
+        for (row, count) in self.packs() {
+            let present = count.load(simd).simd_gt(0.0);
+            count.load(simd).compress(present).store_slice(&mut flat_mut(&mut counts)[filled..][..LANES]);
+            for (feature, column) in columns.chunks_exact_mut(room).enumerate() {
+                let offset = row.at(simd, feature) - centre.at(simd, feature);
+                offset.compress(present).store_slice(&mut flat_mut(column)[filled..][..LANES]);
+            }
+            filled += present.to_bitmask().count_ones() as usize;
+        }
+        counts.truncate(filled.div_ceil(LANES));
+        let mut packs = Vec::with_capacity(counts.len() * self.features);
+        for pack in 0..counts.len() {
+            for column in columns.chunks_exact(room) {
+                packs.push(column[pack]);
+            }
+        }
+        (packs, counts)
     }
 
     /// Adds the number of members to `sums[0]`, and their `terms` to the sums after it.
@@ -83,8 +109,23 @@ fn score_column<S: Simd>(
     scores: &mut [Lanes],
     stride: usize,
 ) {
-    for (pack, row) in rows.chunks_exact(formula.layout().features).enumerate() {
-        scores[pack * stride] = formula.log_density(simd, coefficients, row).lanes();
+    let features = formula.layout().features;
+    let (mut fours, mut at) = (rows.chunks_exact(4 * features), 0);
+    for four in &mut fours {
+        let packs = [
+            &four[..features],
+            &four[features..][..features],
+            &four[2 * features..][..features],
+            &four[3 * features..][..features],
+        ];
+        for score in formula.log_densities(simd, coefficients, packs) {
+            scores[at] = score.lanes();
+            at += stride;
+        }
+    }
+    for row in fours.remainder().chunks_exact(features) {
+        scores[at] = formula.log_density(simd, coefficients, row).lanes();
+        at += stride;
     }
 }
 
@@ -97,12 +138,12 @@ impl<F: Formula> Tiles for F {
         coefficients.reshape(own.rows(), slots.len() * self.layout().coefficients);
         vectorised!(simd => for (pack, log_prior) in log_prior.iter_mut().enumerate() {
             let own = own.pack(pack).chunks_exact(self.layout().coordinates);
-            let coefficients = coefficients.pack_mut(pack).chunks_exact_mut(self.layout().coefficients);
+            let each = coefficients.pack_mut(pack).chunks_exact_mut(self.layout().coefficients);
             let mut sum = log_prior.load(simd);
-            for ((&slot, own), coefficients) in slots.iter().zip(own).zip(coefficients) {
+            for ((&slot, own), coefficients) in slots.iter().zip(own).zip(each) {
                 sum += self.prepare(simd, slot, own, coefficients);
             }
-            *log_prior = sum.lanes();
+            *log_prior = (sum + self.log_joint_prior(simd, slots, coefficients.pack(pack))).lanes();
         });
     }
 

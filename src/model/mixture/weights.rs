@@ -63,8 +63,8 @@ impl Weights {
         self.free.len().saturating_sub(1)
     }
 
-    pub fn is_fixed(&self, index: usize) -> bool {
-        matches!(self.each[index], Weight::Fixed(_))
+    pub fn fixed(&self, index: usize) -> Option<f64> {
+        if let Weight::Fixed(value) = self.each[index] { Some(value) } else { None }
     }
 
     /// Where a weight's log ratio is in a point. It has none if it is fixed or the last free one.

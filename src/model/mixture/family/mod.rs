@@ -3,7 +3,13 @@
 //! A component has three forms: unconstrained *coordinates* that samplers move, *coefficients* that
 //! make a row's log density cheap, and the *reported* parameters.
 
+mod binomial;
+mod exponential;
+mod multivariate;
+mod normal;
 mod poisson;
+mod rate;
+mod spread;
 
 use super::tiles::{Members, Tiles};
 use crate::data::{Column, Domain, Request, RowCheck, Rows};
@@ -15,7 +21,14 @@ use crate::model::Roles;
 use crate::model::settings::{Range, Settings};
 use crate::{Error, Result};
 
-const FAMILIES: &[Registration] = &[poisson::POISSON];
+const FAMILIES: &[Registration] = &[
+    poisson::POISSON,
+    poisson::ZERO_INFLATED,
+    binomial::BINOMIAL,
+    exponential::EXPONENTIAL,
+    normal::NORMAL,
+    multivariate::MULTIVARIATE,
+];
 
 /// Stands for ln 0, and stays finite when multiplied by a count.
 pub(super) const LOG_ZERO: f64 = -1e200;
@@ -25,7 +38,11 @@ type Build = fn(&Rows, &[String], &mut Settings) -> Result<Box<dyn Family>>;
 /// A family's name, the data that it reads, and how to make it.
 pub(crate) struct Registration {
     name: &'static str,
-    value: Domain,
+    pub(super) value: Domain,
+    /// Whether it takes several value columns.
+    multivariate: bool,
+    /// Whether a point mass at zero joins the components.
+    pub(super) inflated: bool,
     /// The role and domain of an optional second column.
     extra: Option<(&'static str, Domain)>,
     check: Option<RowCheck>,
@@ -44,11 +61,16 @@ pub(crate) fn find(name: &str) -> Result<&'static Registration> {
 }
 
 impl Registration {
+    const fn new(name: &'static str, value: Domain, build: Build) -> Self {
+        Self { name, value, multivariate: false, inflated: false, extra: None, check: None, build }
+    }
+
     /// The value columns, then the extra one if it is named.
     pub fn request(&self, roles: &Roles) -> Result<Request> {
-        if roles.value.len() > 1 {
+        if roles.value.len() > 1 && !self.multivariate {
             return Err(Error::input(format!("the {} family takes one value column", self.name))
-                .for_key("data.value"));
+                .for_key("data.value")
+                .with_help("name one column, or use the multivariate-normal family"));
         }
         let names = roles.value.iter().cloned().map(Some).chain(roles.value.is_empty().then_some(None));
         let mut columns: Vec<_> =
@@ -123,17 +145,49 @@ pub(super) trait Family: Tiles + Send + Sync {
     /// Whether two components have the same prior on a block.
     fn same_prior(&self, block: usize, a: usize, b: usize) -> bool;
 
-    /// A component centred on an encoded row.
-    fn start_at(&self, features: &[f64], own: &mut [f64]);
+    /// The coordinates that a start begins from.
+    fn initial(&self) -> Vec<f64> {
+        vec![0.0; self.sizes().coordinates]
+    }
+
+    /// Centres a component on an encoded row, and keeps its spread.
+    fn move_to(&self, features: &[f64], own: &mut [f64]);
 
     /// The log of a change in one coordinate that makes a plainly different component.
     fn log_unit(&self, _own: &[f64], _coordinate: usize) -> f64 {
         0.0
     }
 
-    /// Updates the free blocks given the members' statistics. Any move that keeps that conditional
-    /// will do; with no members it must be a draw from the prior.
-    fn update(&self, slot: Slot, statistics: &[f64], own: &mut [f64], rng: &mut Rng);
+    /// Updates every component's free blocks given its members' statistics. Any move that keeps
+    /// that conditional will do; it need not be conjugate.
+    fn update(&self, slots: &[Slot], statistics: &[f64], own: &mut [f64], rng: &mut Rng);
+
+    /// Draws the free blocks from the prior, as a conjugate update with no members does.
+    fn draw_prior(&self, slots: &[Slot], no_members: &[f64], own: &mut [f64], rng: &mut Rng) {
+        self.update(slots, no_members, own, rng);
+    }
+
+    /// Overwrites a data row's values with a draw from one component.
+    fn simulate(&self, own: &[f64], row: &mut [f64], rng: &mut Rng);
+}
+
+/// The components that have a free block, each with its statistics and coordinates.
+fn free_components<'a>(
+    layout: Layout,
+    slots: &'a [Slot],
+    statistics: &'a [f64],
+    own: &'a mut [f64],
+) -> impl Iterator<Item = (Slot, &'a [f64], &'a mut [f64])> {
+    let all = slots.iter().zip(statistics.chunks(layout.statistics)).zip(own.chunks_mut(layout.coordinates));
+    all.map(|((&slot, statistics), own)| (slot, statistics, own))
+        .filter(|(slot, ..)| slot.free.contains(&true))
+}
+
+/// A level, plus a coefficient times each of two features.
+#[inline(always)]
+fn linear_log_density<S: Simd>(simd: S, coefficients: impl Operands<S>, row: impl Operands<S>) -> Vector<S> {
+    let level = row.at(simd, 1).fma(coefficients.at(simd, 2), coefficients.at(simd, 0));
+    row.at(simd, 0).fma(coefficients.at(simd, 1), level)
 }
 
 /// A family's formulas, written once for every vector level.
@@ -142,6 +196,12 @@ pub(super) trait Formula {
 
     /// Fills in the coefficients, and returns the log prior of the free blocks.
     fn prepare<S: Simd>(&self, simd: S, slot: Slot, own: &[Lanes], coefficients: &mut [Lanes]) -> Vector<S>;
+
+    /// The part of the log prior that ties the components together, from all their coefficients.
+    #[inline(always)]
+    fn log_joint_prior<S: Simd>(&self, simd: S, _slots: &[Slot], _coefficients: &[Lanes]) -> Vector<S> {
+        splat(simd, 0.0)
+    }
 
     /// The log Jacobian from the free coordinates to the parameters that the prior is on.
     fn log_jacobian<S: Simd>(&self, simd: S, slot: Slot, own: &[Lanes]) -> Vector<S>;
@@ -156,6 +216,21 @@ pub(super) trait Formula {
         coefficients: impl Operands<S>,
         row: impl Operands<S>,
     ) -> Vector<S>;
+
+    /// The same for several packs of rows, which a long formula can interleave.
+    #[inline(always)]
+    fn log_densities<S: Simd, const N: usize>(
+        &self,
+        simd: S,
+        coefficients: impl Operands<S>,
+        rows: [impl Operands<S>; N],
+    ) -> [Vector<S>; N] {
+        let mut scores = [splat(simd, 0.0); N];
+        for (score, row) in scores.iter_mut().zip(rows) {
+            *score = self.log_density(simd, coefficients, row);
+        }
+        scores
+    }
 
     /// Adds one component's members in a tile to its statistics.
     fn tally<S: Simd>(&self, simd: S, coefficients: OneLane, members: Members, sums: &mut [Lanes]);
