@@ -1,5 +1,6 @@
 //! A parallel multi-chain MCMC engine for Bayesian finite mixtures.
 
+pub mod analysis;
 pub mod cli;
 pub mod data;
 

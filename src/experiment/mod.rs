@@ -1,5 +1,8 @@
 //! From a config to a run folder. An experiment is a list of fits: each case of a sweep, for each group.
 
+mod answers;
+mod answers_columns;
+mod answers_wording;
 mod case;
 mod config;
 mod fit;

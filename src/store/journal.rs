@@ -26,6 +26,8 @@ pub(crate) enum Item {
     State { chain: usize },
     /// Consecutive draws of one column, from the draw numbered `start`.
     Draws { chain: usize, column: usize, start: u64 },
+    /// What the fit says about rows. It outlives [`Journal::forget`].
+    Answers,
 }
 
 /// The name of a blob.
@@ -152,9 +154,10 @@ impl Journal {
             .map_err(|cause| Error::system("read", &self.scratch, cause))
     }
 
-    /// A fit's record and chain states: with its draws, all that is needed to extend it.
+    /// A fit's record, chain states and answers: with its draws, all that is needed to extend it.
     pub fn final_state(&self, fit: FitId) -> impl Iterator<Item = Result<(Key, Bytes)>> + use<> {
-        self.select(fit.keys(Item::Record, Item::State { chain: usize::MAX }))
+        let answers = self.select(fit.keys(Item::Answers, Item::Answers));
+        self.select(fit.keys(Item::Record, Item::State { chain: usize::MAX })).chain(answers)
     }
 
     fn select(&self, keys: RangeInclusive<Key>) -> impl Iterator<Item = Result<(Key, Bytes)>> + use<> {
@@ -163,7 +166,7 @@ impl Journal {
         blobs.into_iter().map(|(key, blob)| Ok((key, blob.load()?)))
     }
 
-    /// Drops everything about a fit.
+    /// Drops everything about a fit but its answers.
     pub fn forget(&self, fit: FitId) {
         let keys =
             fit.keys(Item::Record, Item::Draws { chain: usize::MAX, column: usize::MAX, start: u64::MAX });

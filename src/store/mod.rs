@@ -5,6 +5,7 @@ mod folder;
 mod index_column;
 mod journal;
 mod part;
+mod row_file;
 mod sink;
 mod staging;
 mod table;
@@ -13,6 +14,7 @@ pub(crate) use draws_file::{FitDraws, INDEX_COLUMNS, MOST_DRAWS, holds_draws, im
 pub(crate) use folder::{DRAWS, FITS, Folder, RUN, STATE, SUMMARY};
 pub(crate) use journal::{FitId, Item, Journal, Key};
 pub(crate) use part::Part;
+pub(crate) use row_file::{RowFile, RowFormat};
 pub(crate) use sink::FitSink;
 pub(crate) use staging::Staging;
 pub use table::Table;

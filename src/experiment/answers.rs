@@ -1,0 +1,214 @@
+//! A fit's answers: worked out from its draws, kept in the journal, and written as files.
+
+use std::io::{self, Write};
+use std::ops::Range;
+use std::path::PathBuf;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::Case;
+use super::answers_columns::{Names, batch, labels, numbers, thread_pool, unit_columns};
+use crate::analysis::{
+    Budget, FitCheck, FittedCounts, Memberships, Replication, Unit, evenly_spaced, sample_draws,
+};
+use crate::data::Rows;
+use crate::engine::{Outcome, Sink};
+use crate::model::{Model, Spec};
+use crate::sampler::{Draws, Target};
+use crate::store::{FitSink, Item, Journal, RowFormat, Table};
+use crate::{Error, Result};
+
+/// The share of the sampling's nominal cost that memberships may take, and replicates too.
+const SHARE: f64 = 0.03;
+/// The nanoseconds that each may take however cheap the sampling: for a lone fit, and for one of several groups.
+const ALLOWANCE: [f64; 2] = [5e6, 4e5];
+const FEWEST_DRAWS: usize = 64;
+const MOST_DRAWS: usize = 4096;
+/// The samples of one fit, and of all a case's groups, hold about this many numbers at most.
+const MOST_NUMBERS: [usize; 2] = [1 << 17, 1 << 23];
+/// The rows in one thread's piece of `membership.parquet`.
+const PIECE_ROWS: usize = 1024;
+
+/// All that is needed to answer for any row, without the data or the other draws.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Answers {
+    pub labels: Vec<String>,
+    /// Where the data were, unless they came from a pipe.
+    pub source: Option<PathBuf>,
+    /// The model's data columns.
+    pub names: Vec<String>,
+    /// A few of the fitted rows and their frequencies: enough to build a model in the data's units.
+    anchors: (Vec<Vec<f64>>, Vec<f64>),
+    /// Evenly spaced draws, by column.
+    sample: Vec<Vec<f64>>,
+    counts: Option<FittedCounts>,
+}
+
+impl Answers {
+    /// Lends the fit's memberships to `work`.
+    pub fn with_memberships<T>(&self, spec: &Spec, work: impl FnOnce(&Memberships) -> T) -> Result<T> {
+        let (columns, frequency) = self.anchors.clone();
+        let model = spec.build(&Rows { columns, frequency }, &self.names)?;
+        Ok(work(&Memberships::new(model.mixture(), &Draws { columns: self.sample.clone() })))
+    }
+
+    /// The names of the answers for a unit, with room for `components`.
+    pub fn unit_names(&self, spec: &Spec, components: usize) -> Result<Names> {
+        let (columns, frequency) = self.anchors.clone();
+        Ok(Names::new(spec.build(&Rows { columns, frequency }, &self.names)?.mixture(), components))
+    }
+}
+
+impl Case {
+    /// Works out a group's answers, puts them in the journal as [`Item::Answers`], and returns the fit check.
+    pub(super) fn answer(
+        &self,
+        group: usize,
+        model: &Model,
+        outcome: &Outcome,
+        sink: &FitSink,
+    ) -> Result<FitCheck> {
+        let (data, plan, mixture) = (self.data(), self.plan(group), model.mixture());
+        let (rows, columns) = (&data.groups[group].rows, mixture.parameters().len());
+        let steps = plan.chains as f64 * outcome.draws as f64 * plan.thin as f64;
+        let budget =
+            Budget((SHARE * steps * mixture.cost()).max(ALLOWANCE[usize::from(!self.by.is_empty())]));
+        let room = MOST_NUMBERS[0].min(MOST_NUMBERS[1] / data.groups.len()) / columns;
+        let wanted =
+            budget.repeats(Memberships::cost(mixture), FEWEST_DRAWS, room.clamp(FEWEST_DRAWS, MOST_DRAWS));
+        let sample = sample_draws(sink as &dyn Sink, plan.chains, outcome.draws as usize, columns, wanted)?;
+
+        let bounded = self.settings.model.family == "binomial";
+        let (check, counts) =
+            Replication { mixture, rows, bounded, draws: &sample, key: plan.key }.compare(budget);
+        let answers = Answers {
+            labels: data.groups[group].labels.clone(),
+            source: self
+                .data_path()
+                .canonicalize()
+                .ok()
+                .filter(|path| path.is_file() && path.to_str().is_some()),
+            names: data.description.columns.clone(),
+            anchors: self.anchors(rows),
+            sample: sample.columns,
+            counts,
+        };
+        sink.journal.put(sink.fit, [(Item::Answers, sink.journal.encode(&answers)?)])?;
+        Ok(check)
+    }
+
+    /// Evenly spaced rows, as few as the model can be built from.
+    fn anchors(&self, rows: &Rows) -> (Vec<Vec<f64>>, Vec<f64>) {
+        let mut wanted = 16 * rows.columns.len();
+        loop {
+            let pick = |column: &Vec<f64>| evenly_spaced(rows.len(), wanted).map(|row| column[row]).collect();
+            let few =
+                Rows { columns: rows.columns.iter().map(pick).collect(), frequency: pick(&rows.frequency) };
+            if wanted >= rows.len()
+                || self.settings.model.build(&few, &self.data().description.columns).is_ok()
+            {
+                return (few.columns, few.frequency);
+            }
+            wanted *= 4;
+        }
+    }
+
+    /// The answers of each group that has them.
+    fn answers<'a>(&'a self, journal: &'a Journal) -> impl Iterator<Item = Result<(usize, Answers)>> + 'a {
+        let of =
+            |(group, &id)| journal.get(id, Item::Answers).map(|answers| Some((group, answers?))).transpose();
+        self.fit_ids.iter().enumerate().filter_map(of)
+    }
+
+    /// Whether the journal has answers for any group, and whether they include fitted counts.
+    pub(super) fn has_answers(&self, journal: &Journal) -> Result<(bool, bool)> {
+        let first = self.answers(journal).next().transpose()?;
+        Ok((first.is_some(), first.is_some_and(|(_, answers)| answers.counts.is_some())))
+    }
+
+    /// Writes `fitted_counts.csv`.
+    pub(super) fn write_fitted_counts(&self, out: &mut dyn Write, journal: &Journal) -> io::Result<()> {
+        let columns = ["value", "observed", "expected", "lower", "upper", "value_to"].map(String::from);
+        let by = self
+            .by
+            .iter()
+            .map(|name| if columns.contains(name) { format!("{name}_by") } else { name.clone() });
+        let fault = std::cell::OnceCell::new();
+        let rows = || {
+            let answers =
+                self.answers(journal).map_while(|answers| answers.map_err(|error| fault.set(error)).ok());
+            answers.flat_map(|(_, Answers { labels, counts, .. })| {
+                counts.into_iter().flat_map(|counts| counts.0).map(move |count| {
+                    let [lower, upper] = count.band;
+                    let numbers = [json!(count.value), json!(count.observed), json!(count.expected)];
+                    let rest = [json!(lower), json!(upper), json!(count.value_to)];
+                    labels.iter().map(|label| json!(label)).chain(numbers).chain(rest).collect::<Vec<Value>>()
+                })
+            })
+        };
+        Table::new(by.chain(columns.clone()).collect(), rows).write_csv(out)?;
+        fault.into_inner().map_or(Ok(()), |error: Error| Err(io::Error::other(error)))
+    }
+
+    /// Writes `membership.parquet`, holding only a few pieces for each thread at a time.
+    pub(super) fn write_membership(
+        &self,
+        out: &mut (dyn Write + Send),
+        journal: &Journal,
+        threads: usize,
+    ) -> io::Result<()> {
+        let Some((_, first)) = self.answers(journal).next().transpose().map_err(io::Error::other)? else {
+            return Ok(());
+        };
+        let spec = &self.settings.model;
+        let names = first.unit_names(spec, spec.components).map_err(io::Error::other)?;
+        let domains = self.settings.request().map_err(io::Error::other)?.columns;
+        let pieces: Vec<(usize, Range<usize>)> = (self.data().groups.iter().enumerate())
+            .flat_map(|(group, data)| {
+                let rows = data.rows.len();
+                (0..rows).step_by(PIECE_ROWS).map(move |start| (group, start..rows.min(start + PIECE_ROWS)))
+            })
+            .collect();
+        let pool = thread_pool(threads.min(pieces.len())).map_err(io::Error::other)?;
+        let units = |(group, range): &(usize, Range<usize>)| -> Result<Vec<Option<Unit>>> {
+            let Some(answers) = journal.get::<Answers>(self.fit_ids[*group], Item::Answers)? else {
+                return Ok(Vec::new());
+            };
+            answers.with_memberships(spec, |memberships| {
+                memberships.of(&self.data().groups[*group].rows, range.clone())
+            })
+        };
+        // The batches do not depend on the threads, so neither do the file's bytes.
+        let rows: usize = pieces.iter().map(|(_, range)| range.len()).sum();
+        let batches = pieces.chunks(16 * PIECE_ROWS * pieces.len() / rows).map(|pieces| {
+            let units: Vec<_> = pool.install(|| pieces.par_iter().map(units).collect::<Result<_>>())?;
+            let places = pieces.iter().zip(&units).flat_map(|((group, range), units)| {
+                range.clone().take(units.len()).map(|row| (&self.data().groups[*group], row))
+            });
+            let by = (0..self.by.len())
+                .map(|at| labels(places.clone().map(|(group, _)| group.labels[at].as_str())));
+            let values = domains.iter().enumerate().map(|(at, column)| {
+                numbers(column.domain, places.clone().map(|(group, row)| group.rows.columns[at][row]))
+            });
+            let frequency = numbers(
+                crate::data::Domain::Count,
+                places.clone().map(|(group, row)| group.rows.frequency[row]),
+            );
+            let added: Vec<_> = [("frequency".to_owned(), frequency)]
+                .into_iter()
+                .chain(unit_columns(&names, units.iter().flatten().map(Option::as_ref)))
+                .collect();
+            let own = self.by.iter().chain(&first.names).map(|name| {
+                if added.iter().any(|(taken, _)| taken == name) {
+                    format!("{name}_data")
+                } else {
+                    name.clone()
+                }
+            });
+            batch(own.zip(by.chain(values)).collect::<Vec<_>>().into_iter().chain(added))
+        });
+        RowFormat::Parquet.write(out, batches)
+    }
+}
