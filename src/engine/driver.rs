@@ -100,6 +100,7 @@ impl Driver {
             chains.try_for_each(|(chain, state)| self.extend(kernel, plan, sink, chain, state, draws))?;
 
             let prefix = Prefix { sink, chains: plan.chains, draws: draws as usize };
+            prefix.relabel(kernel.interchangeable(), parameters.len() + 1)?;
             // The parameter that failed last time usually fails again, which spares the others.
             let mut failure = None;
             if let Some(column) = laggard.filter(|_| !remaining.is_empty()) {

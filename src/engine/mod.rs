@@ -4,6 +4,7 @@ mod driver;
 mod outcome;
 mod plan;
 mod progress;
+mod relabel;
 mod segment;
 mod sink;
 #[cfg(test)]
@@ -15,4 +16,5 @@ pub use outcome::{Camp, Disagreement, Outcome};
 pub use plan::{Length, Plan};
 pub use progress::Snapshot;
 pub use segment::ChainState;
-pub use sink::{MemorySink, Sink};
+pub(crate) use sink::evenly_spaced;
+pub use sink::{MemorySink, Sink, sample_draws};

@@ -5,9 +5,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::sink::Sink;
+use super::relabel::Labels;
+use super::sink::{Sink, sample_draws};
 use crate::Result;
 use crate::diagnostics::{Summariser, Summary, chain_groups};
+use crate::sampler::{Draws, Interchangeable};
 
 /// R-hat above this is more than a short run's noise.
 const DISAGREEING_RHAT: f64 = 1.1;
@@ -67,6 +69,18 @@ impl Prefix<'_> {
             .chunks_mut(self.draws)
             .enumerate()
             .try_for_each(|(chain, out)| self.sink.read(chain, column, out))
+    }
+
+    /// Relabels every stored draw, by labels learned from this prefix.
+    pub fn relabel(&self, sets: &[Interchangeable], width: usize) -> Result<()> {
+        if sets.is_empty() {
+            return Ok(());
+        }
+        let sample =
+            sample_draws(self.sink, self.chains, self.draws, width, (2_000_000 / width).clamp(50, 400))?;
+        let labels: Vec<_> = sets.iter().map(|set| Labels::learn(set, &sample)).collect();
+        let change = |draws: &mut Draws| labels.iter().filter(|labels| labels.apply(draws)).count() > 0;
+        (0..self.chains).into_par_iter().try_for_each(|chain| self.sink.rewrite(chain, width, &change))
     }
 
     /// Summarises the chosen columns, as many at once as `memory` bytes allow.

@@ -17,6 +17,38 @@ pub trait Sink: Sync {
 
     /// Fills `out` with the chain's first draws of one column.
     fn read(&self, chain: usize, column: usize, out: &mut [f64]) -> Result<()>;
+
+    /// Passes a chain's draws of `width` columns to `change`, a stretch at a time, and keeps each
+    /// stretch that it says it changed.
+    fn rewrite(&self, chain: usize, width: usize, change: &dyn Fn(&mut Draws) -> bool) -> Result<()>;
+}
+
+/// The positions of `wanted` evenly spaced items among `total`, or of them all if they are fewer.
+pub(crate) fn evenly_spaced(total: usize, wanted: usize) -> impl ExactSizeIterator<Item = usize> + Clone {
+    let wanted = wanted.min(total);
+    (0..wanted).map(move |index| ((2 * index + 1) as u128 * total as u128 / (2 * wanted) as u128) as usize)
+}
+
+/// At most `wanted` evenly spaced draws from the first `draws` of each chain, chain after chain.
+///
+/// It takes the first `columns` columns, and holds one column of one chain at a time.
+pub fn sample_draws(
+    sink: &dyn Sink,
+    chains: usize,
+    draws: usize,
+    columns: usize,
+    wanted: usize,
+) -> Result<Draws> {
+    let positions: Vec<usize> = evenly_spaced(chains * draws, wanted).collect();
+    let mut sample = Draws::new(columns, positions.len());
+    let mut whole = vec![0.0; draws];
+    for of_chain in positions.chunk_by(|a, b| a / draws == b / draws) {
+        for (column, sampled) in sample.columns.iter_mut().enumerate() {
+            sink.read(of_chain[0] / draws, column, &mut whole)?;
+            sampled.extend(of_chain.iter().map(|position| whole[position % draws]));
+        }
+    }
+    Ok(sample)
 }
 
 /// A sink that keeps everything in memory.
@@ -52,6 +84,11 @@ impl Sink for MemorySink {
 
     fn read(&self, chain: usize, column: usize, out: &mut [f64]) -> Result<()> {
         out.copy_from_slice(&self.chains()[&chain].1.columns[column][..out.len()]);
+        Ok(())
+    }
+
+    fn rewrite(&self, chain: usize, _: usize, change: &dyn Fn(&mut Draws) -> bool) -> Result<()> {
+        self.chains().get_mut(&chain).map(|(_, draws)| change(draws));
         Ok(())
     }
 }

@@ -1,5 +1,6 @@
 //! Vector arithmetic, random variates and small linear algebra.
 
+pub mod assignment;
 pub mod level;
 pub mod linear;
 pub mod packed;

@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::mixture::{self, Mixture};
 use super::settings::Settings;
-use crate::Result;
 use crate::data::{Request, Rows};
-use crate::sampler::{Auto, Gibbs, Kernel, Method};
+use crate::sampler::{Auto, Gibbs, Kernel, Method, Target};
+use crate::{Error, Result};
 
 /// A model and its priors. What is left out gets a default, some of them scaled to the data.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -105,6 +105,10 @@ impl Model {
 
     /// A sampler for this posterior.
     pub fn kernel(&self, method: Method) -> Result<Box<dyn Kernel + '_>> {
+        if self.mixture.dimension() == 0 {
+            return Err(Error::input("every parameter is fixed, so there is nothing to sample")
+                .for_key("model.fixed"));
+        }
         Ok(match method {
             Method::Auto => Box::new(Auto(&self.mixture)),
             Method::Gibbs => Box::new(Gibbs(&self.mixture)),

@@ -1,6 +1,6 @@
 //! The plain Gibbs sampler: one draw per sweep, from one dispersed start.
 
-use super::kernel::{Chain, Draws, Kernel, Parameter, decode, encode};
+use super::kernel::{Chain, Draws, Interchangeable, Kernel, Parameter, decode, encode};
 use super::path::Path;
 use super::target::Conditionals;
 use crate::Result;
@@ -21,6 +21,10 @@ struct GibbsChain<'a> {
 impl Kernel for Gibbs<'_> {
     fn parameters(&self) -> &[Parameter] {
         self.0.parameters()
+    }
+
+    fn interchangeable(&self) -> &[Interchangeable] {
+        self.0.interchangeable()
     }
 
     fn start(&self, rng: &mut Rng) -> Result<Box<dyn Chain + '_>> {

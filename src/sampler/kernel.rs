@@ -22,6 +22,13 @@ pub struct Parameter {
     pub fixed: bool,
 }
 
+/// Components that nothing but their labels tell apart, and that no one parameter orders.
+#[derive(Clone, Debug)]
+pub struct Interchangeable {
+    /// Each one's columns, in matching order. The first numbers them.
+    pub members: Vec<Vec<usize>>,
+}
+
 /// Consecutive draws of one chain: a column per parameter, then [`LOG_POSTERIOR`].
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Draws {
@@ -60,6 +67,11 @@ impl Draws {
 pub trait Kernel: Sync {
     /// The reported parameters, in column order.
     fn parameters(&self) -> &[Parameter];
+
+    /// The components to relabel across chains before their draws are judged.
+    fn interchangeable(&self) -> &[Interchangeable] {
+        &[]
+    }
 
     /// A new chain, at a dispersed start.
     fn start(&self, rng: &mut Rng) -> Result<Box<dyn Chain + '_>>;

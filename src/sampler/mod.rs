@@ -11,7 +11,7 @@ mod target;
 
 pub use auto::Auto;
 pub use gibbs::Gibbs;
-pub use kernel::{Chain, Draws, Kernel, LARGEST_BATCH, LOG_POSTERIOR, Parameter};
+pub use kernel::{Chain, Draws, Interchangeable, Kernel, LARGEST_BATCH, LOG_POSTERIOR, Parameter};
 pub use target::{Conditionals, Target};
 
 /// How a posterior is sampled.

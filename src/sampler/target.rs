@@ -1,6 +1,6 @@
 //! What samplers need from a model.
 
-use super::kernel::{Draws, Parameter};
+use super::kernel::{Draws, Interchangeable, Parameter};
 use crate::math::packed::{Lanes, Packed};
 use crate::math::random::Rng;
 
@@ -8,6 +8,11 @@ use crate::math::random::Rng;
 pub trait Target: Sync {
     /// The reported parameters, in column order.
     fn parameters(&self) -> &[Parameter];
+
+    /// See [`Kernel::interchangeable`](super::Kernel::interchangeable).
+    fn interchangeable(&self) -> &[Interchangeable] {
+        &[]
+    }
 
     /// The number of coordinates.
     fn dimension(&self) -> usize;

@@ -95,7 +95,7 @@ fn clusters(n: usize, rates: &[f64]) -> Rows {
     )
 }
 
-fn assert_finite(fit: &Fit) {
+pub fn assert_finite(fit: &Fit) {
     for name in fit.names.iter().map(String::as_str).chain(["lp__"]) {
         assert!(fit.column(name).iter().all(|value| value.is_finite()), "{name}");
     }

@@ -1,8 +1,10 @@
 //! The samplers against answers that were found without them.
 
 mod calibration;
+mod families;
 mod geweke;
 mod hard;
 mod harness;
+mod normals;
 mod paths;
 mod reference;

@@ -33,8 +33,8 @@ struct Exact {
 
 pub fn cases() -> Vec<Case> {
     let all: Vec<Case> = serde_json::from_str(include_str!("../fixtures/posteriors.json")).unwrap();
-    let cases: Vec<Case> = all.into_iter().filter(|case| case.family == "poisson").collect();
-    assert_eq!(cases.len(), 11);
+    let cases: Vec<Case> = all.into_iter().filter(|case| case.components.is_some()).collect();
+    assert_eq!(cases.len(), 18);
     cases
 }
 

@@ -2,7 +2,7 @@
 
 use super::family::Family;
 use super::space::Space;
-use crate::sampler::Parameter;
+use crate::sampler::{Interchangeable, Parameter};
 
 /// The columns, and where each is in a row that holds one component after another, then the
 /// weights, then the log posterior.
@@ -14,6 +14,7 @@ pub(super) struct Columns {
     /// Places that hold a fixed value, which is reported exactly as it was given.
     pub fixed: Vec<(usize, f64)>,
     pub first_weight: usize,
+    pub interchangeable: Vec<Interchangeable>,
     /// The column of each place in the row.
     places: Vec<usize>,
     per_component: usize,
@@ -61,6 +62,20 @@ impl Columns {
         columns.sources.push(columns.parameters.len());
         columns.places = (0..columns.sources.len()).collect();
         columns.places.sort_by_key(|&column| columns.sources[column]);
+        // Sorting has settled the labels of components with one free coordinate.
+        for class in space.classes.iter().filter(|class| class.members.len() > 1) {
+            if space.free_coordinates(class.members[0]).len() > 1 {
+                let free = |&index: &usize| {
+                    columns
+                        .of_component(index)
+                        .into_iter()
+                        .filter(|&at| !columns.parameters[at].fixed)
+                        .collect()
+                };
+                let members = class.members.iter().map(free).collect();
+                columns.interchangeable.push(Interchangeable { members });
+            }
+        }
         columns
     }
 

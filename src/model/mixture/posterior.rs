@@ -17,7 +17,7 @@ use crate::math::packed::{Lanes, Packed, flat_mut};
 use crate::math::random::{self, Rng};
 use crate::math::vector::*;
 use crate::model::settings::Settings;
-use crate::sampler::{Conditionals, Draws, Parameter, Target};
+use crate::sampler::{Conditionals, Draws, Interchangeable, Parameter, Target};
 use crate::{Error, Result};
 
 const MOST_COMPONENTS: usize = 1000;
@@ -151,6 +151,10 @@ impl Mixture {
 impl Target for Mixture {
     fn parameters(&self) -> &[Parameter] {
         &self.columns.parameters
+    }
+
+    fn interchangeable(&self) -> &[Interchangeable] {
+        &self.columns.interchangeable
     }
 
     fn dimension(&self) -> usize {

@@ -16,7 +16,7 @@ use self::schedule::{LEAP_STEPS, Schedule};
 use self::search::Search;
 use self::survey::Survey;
 use super::independence::Independence;
-use super::kernel::{Chain, Draws, Kernel, Parameter, decode, encode};
+use super::kernel::{Chain, Draws, Interchangeable, Kernel, Parameter, decode, encode};
 use super::path::Path;
 use super::target::Conditionals;
 use crate::Result;
@@ -61,6 +61,10 @@ impl Auto<'_> {
 impl Kernel for Auto<'_> {
     fn parameters(&self) -> &[Parameter] {
         self.0.parameters()
+    }
+
+    fn interchangeable(&self) -> &[Interchangeable] {
+        self.0.interchangeable()
     }
 
     fn start(&self, _: &mut Rng) -> Result<Box<dyn Chain + '_>> {

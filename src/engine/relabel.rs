@@ -1,0 +1,131 @@
+//! Gives interchangeable components the same labels in every draw of every chain.
+//!
+//! Each label has a centre and a spread in every parameter, and each draw takes the permutation that
+//! is closest to them (after Celeux 1998). A permutation cannot make different modes look alike, so
+//! chains that disagree still do. The result does not depend on the labels that the draws had.
+
+use crate::math::assignment::cheapest;
+use crate::math::linear::Matrix;
+use crate::sampler::{Draws, Interchangeable};
+
+const MOST_ROUNDS: usize = 20;
+
+/// What each label of one set looks like.
+pub(super) struct Labels<'a> {
+    set: &'a Interchangeable,
+    /// For each label and parameter, the centre and one over the spread.
+    shapes: Vec<Vec<(f64, f64)>>,
+}
+
+/// One draw's members, each with its parameters.
+type Members = Vec<Vec<f64>>;
+
+fn read(set: &Interchangeable, draws: &Draws, draw: usize, members: &mut Members) {
+    members.resize(set.members.len(), Vec::new());
+    for (values, columns) in members.iter_mut().zip(&set.members) {
+        values.clear();
+        values.extend(columns.iter().map(|&column| draws.columns[column][draw]));
+    }
+}
+
+fn shape(values: impl Iterator<Item = f64> + Clone) -> (f64, f64) {
+    let n = values.clone().count() as f64;
+    let centre = values.clone().map(|value| value / n).sum::<f64>();
+    let reach = values.clone().fold(1e-300, |reach: f64, value| reach.max((value - centre).abs()));
+    let variance = values.map(|value| ((value - centre) / reach).powi(2)).sum::<f64>() / n;
+    (centre, 1.0 / (reach * variance.max(1e-6).sqrt()))
+}
+
+impl<'a> Labels<'a> {
+    /// Learns the labels from a sample of draws, and numbers them by their first parameter.
+    pub fn learn(set: &'a Interchangeable, sample: &Draws) -> Self {
+        let mut sorted = vec![Members::new(); sample.len()];
+        for (draw, members) in sorted.iter_mut().enumerate() {
+            read(set, sample, draw, members);
+            members.sort_by(|a, b| a[0].total_cmp(&b[0]));
+        }
+        // Sorting is a poor start when first parameters tie, so the most probable draw is another.
+        let log_posterior = &sample.columns[sample.columns.len() - 1];
+        let best = &sorted
+            [(0..sorted.len()).max_by(|&a, &b| log_posterior[a].total_cmp(&log_posterior[b])).unwrap_or(0)];
+        let pooled: Vec<f64> =
+            (0..best[0].len()).map(|at| shape(sorted.iter().flatten().map(|values| values[at])).1).collect();
+        let shapes =
+            best.iter().map(|values| values.iter().copied().zip(pooled.iter().copied()).collect()).collect();
+        let [first, second] =
+            [Self::describe(set, &sorted), Self { set, shapes }].map(|start| start.refine(sorted.clone()));
+        let mut labels = if second.tightness() > first.tightness() { second } else { first };
+        labels.shapes.sort_by(|a, b| a[0].0.total_cmp(&b[0].0));
+        labels
+    }
+
+    fn describe(set: &'a Interchangeable, draws: &[Members]) -> Self {
+        let label = |label: usize| {
+            (0..set.members[0].len())
+                .map(|at| shape(draws.iter().map(|members| members[label][at])))
+                .collect()
+        };
+        Self { set, shapes: (0..set.members.len()).map(label).collect() }
+    }
+
+    fn tightness(&self) -> f64 {
+        self.shapes.iter().flatten().map(|(_, inverse)| libm::log(*inverse)).sum()
+    }
+
+    /// Alternates between matching the draws to the labels and describing the labels.
+    fn refine(mut self, mut draws: Vec<Members>) -> Self {
+        let (mut costs, mut order) = (self.blank_costs(), Vec::new());
+        for _ in 0..MOST_ROUNDS {
+            let mut changed = false;
+            for members in &mut draws {
+                if self.reorders(members, &mut costs, &mut order) {
+                    *members = order.iter().map(|&member| std::mem::take(&mut members[member])).collect();
+                    changed = true;
+                }
+            }
+            self = Self::describe(self.set, &draws);
+            if !changed {
+                break;
+            }
+        }
+        self
+    }
+
+    fn blank_costs(&self) -> Matrix {
+        Matrix::from_fn(self.shapes.len(), |_, _| 0.0)
+    }
+
+    /// Sets `order` to the member that each label should take, and says whether that moves any.
+    fn reorders(&self, members: &Members, costs: &mut Matrix, order: &mut Vec<usize>) -> bool {
+        for (member, values) in members.iter().enumerate() {
+            for (label, shapes) in self.shapes.iter().enumerate() {
+                let squares = values
+                    .iter()
+                    .zip(shapes)
+                    .map(|(value, (centre, inverse))| ((value - centre) * inverse).powi(2));
+                costs[(member, label)] = squares.sum::<f64>().min(1e100);
+            }
+        }
+        cheapest(costs, order);
+        !order.is_sorted()
+    }
+
+    /// Relabels draws in place, and says whether any changed.
+    pub fn apply(&self, draws: &mut Draws) -> bool {
+        let (mut members, mut costs, mut order, mut changed) =
+            (Members::new(), self.blank_costs(), Vec::new(), false);
+        for draw in 0..draws.len() {
+            read(self.set, draws, draw, &mut members);
+            if self.reorders(&members, &mut costs, &mut order) {
+                for (columns, &member) in self.set.members.iter().zip(&order) {
+                    columns
+                        .iter()
+                        .zip(&members[member])
+                        .for_each(|(&column, &value)| draws.columns[column][draw] = value);
+                }
+                changed = true;
+            }
+        }
+        changed
+    }
+}
