@@ -1,5 +1,6 @@
 //! The command line: a file for each command. Only this module prints or picks an exit status.
 
+mod comparison;
 mod dry_run;
 mod fit;
 mod flags;

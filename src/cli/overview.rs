@@ -1,7 +1,7 @@
 //! The terminal summary: what was read, the model and its priors, and the estimates.
 
 use super::screen::{MOST_ROWS, aligned, headed};
-use super::verdict;
+use super::{comparison, verdict};
 use crate::diagnostics::{Statistic, Summary};
 use crate::experiment::{
     Case, Experiment, Fit, Results, Status, counted, decimals_for, listed, number, thousands,
@@ -63,11 +63,24 @@ pub(super) fn of_results(experiment: &Experiment, results: &Results) -> Vec<Stri
     let estimates = results.fits().map(|fit| fit.estimates().count()).sum::<usize>();
     lines.extend(match first {
         Some(fit) => estimate_lines(&fit),
+        None if results.choices().next().is_some() => comparison_lines(results),
         None if estimates <= MOST_ROWS => batch_estimate_lines(results),
         None => fit_lines(results),
     });
     lines.push(String::new());
     lines.extend(verdict::of(experiment, results));
+    lines
+}
+
+/// The comparison of k, and the best fit's estimates if there is only one choice to make.
+fn comparison_lines(results: &Results) -> Vec<String> {
+    let (mut lines, mut choices) = (comparison::table(results), results.choices());
+    let only = choices.next().filter(|_| choices.next().is_none());
+    if let Some(fit) = only.and_then(|choice| choice.best_fit()) {
+        lines.extend([String::new(), format!("With k = {}:", fit.components())]);
+        lines.extend(estimate_lines(&fit));
+    }
+    lines.push("Each fit's estimates are in summary.csv.".to_owned());
     lines
 }
 

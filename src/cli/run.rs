@@ -86,6 +86,8 @@ fn write_json(out: &mut dyn Write, experiment: &Experiment, results: &Results) -
         warnings: Vec<String>,
         fits: Table<'a>,
         summary: Table<'a>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        comparison: Option<Table<'a>>,
     }
     let document = Document {
         folder: experiment.folder().display().to_string(),
@@ -93,6 +95,7 @@ fn write_json(out: &mut dyn Write, experiment: &Experiment, results: &Results) -
         warnings: results.warnings(),
         fits: results.fits_table(),
         summary: results.summary_table(),
+        comparison: results.comparison_table(),
     };
     serde_json::to_writer_pretty(&mut *out, &document)?;
     writeln!(out)

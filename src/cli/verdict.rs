@@ -1,5 +1,6 @@
 //! Whether the results can be trusted, and what to do next.
 
+use super::comparison;
 use crate::engine::Length;
 use crate::experiment::{Experiment, Fit, Results, Status, counted, listed, thousands};
 
@@ -14,6 +15,11 @@ pub(super) fn of(experiment: &Experiment, results: &Results) -> Vec<String> {
         Some(fit) if !experiment.is_batch() => of_one(&fit),
         _ => of_batch(results),
     };
+    let doubts = results.fits().flat_map(|fit| fit.comparison_doubts().map(move |doubt| (fit, doubt)));
+    lines.extend(
+        doubts.take(MOST_EXAMPLES).map(|(fit, doubt)| format!("Take care: for {}, {doubt}.", fit.name())),
+    );
+    lines.extend(comparison::verdict(results));
     lines.push(format!("Results are in {}", experiment.folder().display()));
     lines
 }
@@ -32,6 +38,7 @@ fn of_one(fit: &Fit) -> Vec<String> {
         lines.extend(fit.shortfalls().into_iter().chain(fit.disagreement()).map(|line| format!("  {line}")));
         lines.push(advice(fit));
     }
+    lines.extend(fit.misfit().map(|misfit| format!("Take care: {misfit}.")));
     if let Some(modes) = fit.modes() {
         lines.extend([format!("Take care: {modes}."), ON_MODES.to_owned()]);
     }
@@ -61,8 +68,15 @@ fn of_batch(results: &Results) -> Vec<String> {
         }));
     }
     lines.extend(with(Status::Unconverged).max_by_key(draws_needed).as_ref().map(advice));
+    let mut misfits =
+        results.chosen().filter_map(|fit| Some(format!("Take care: for {}, {}.", fit.name(), fit.misfit()?)));
+    lines.extend(misfits.by_ref().take(MOST_EXAMPLES));
+    let rest = misfits.count() as u64;
+    lines.extend(
+        (rest > 0).then(|| format!("The model fails that check in {} too.", counted(rest, "other fit"))),
+    );
     let multimodal =
-        listed(results.fits().filter(|fit| fit.modes().is_some()).map(|fit| fit.name()), MOST_EXAMPLES);
+        listed(results.chosen().filter(|fit| fit.modes().is_some()).map(|fit| fit.name()), MOST_EXAMPLES);
     if !multimodal.is_empty() {
         lines.extend([
             format!("Take care: several modes make the means misleading for {multimodal}."),

@@ -32,6 +32,8 @@ pub struct Case {
     pub(super) by: Vec<String>,
     /// One for each group.
     pub(super) fit_ids: Vec<FitId>,
+    /// Whether its fits are compared with those of other k.
+    pub(super) compared: bool,
     path: PathBuf,
     table: Arc<(Table, String)>,
     roles: Vec<&'static str>,
@@ -93,6 +95,7 @@ impl Case {
             held,
             by,
             fit_ids: Vec::new(),
+            compared: false,
             path,
             table,
             roles,

@@ -2,16 +2,30 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
+use super::assessment::Assessment;
 use super::{Case, decimals_for, listed, number, thousands};
+use crate::analysis::FitCheck;
 use crate::diagnostics::{Statistic, Summary};
 use crate::engine::{Camp, Outcome};
 use crate::sampler::Parameter;
+use crate::store::FitId;
 
-/// A fit's outcome, or the reason that it failed.
-pub(super) type Record = Result<Outcome, String>;
+/// What is kept of a fit besides its draws.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Finished {
+    pub outcome: Outcome,
+    pub check: FitCheck,
+    /// Made only in a sweep over k.
+    pub assessment: Option<Assessment>,
+}
+
+/// A fit's results, or the reason that it failed.
+pub(super) type Record = Result<Finished, String>;
 
 pub(super) fn draws_of(record: &Record) -> u64 {
-    record.as_ref().map_or(0, |outcome| outcome.draws)
+    record.as_ref().map_or(0, |finished| finished.outcome.draws)
 }
 
 /// How a fit ended, from best to worst.
@@ -60,9 +74,17 @@ impl<'a> Fit<'a> {
         self.case.data().groups[self.group].rows.observations() as u64
     }
 
+    pub(super) fn id(&self) -> FitId {
+        self.case.fit_ids[self.group]
+    }
+
+    pub(super) fn finished(&self) -> Option<&'a Finished> {
+        self.record.as_ref().ok()
+    }
+
     /// What its chains came to, unless it failed.
     pub fn outcome(&self) -> Option<&'a Outcome> {
-        self.record.as_ref().ok()
+        Some(&self.finished()?.outcome)
     }
 
     /// Its draws per chain.
@@ -73,7 +95,7 @@ impl<'a> Fit<'a> {
     /// How it ended.
     pub fn status(&self) -> Status {
         match self.record {
-            Ok(outcome) if outcome.converged => Status::Converged,
+            Ok(finished) if finished.outcome.converged => Status::Converged,
             Ok(_) => Status::Unconverged,
             Err(_) => Status::Failed,
         }
@@ -157,9 +179,14 @@ impl<'a> Fit<'a> {
     /// Why it failed or did not converge.
     pub fn reason(&self) -> Option<String> {
         match self.record {
-            Ok(outcome) => (!outcome.converged).then(|| self.shortfalls().join("; ")),
+            Ok(finished) => (!finished.outcome.converged).then(|| self.shortfalls().join("; ")),
             Err(reason) => Some(reason.clone()),
         }
+    }
+
+    /// What the model cannot explain about the data. Chains that have not converged cannot tell.
+    pub fn misfit(&self) -> Option<String> {
+        self.case.misfit(&self.finished().filter(|finished| finished.outcome.converged)?.check)
     }
 
     /// Which chains sit apart, and how their log densities differ.

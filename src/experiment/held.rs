@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::Case;
-use super::fit::{Record, draws_of};
+use super::fit::{Finished, Record, draws_of};
 use crate::Result;
 use crate::engine::{Length, Outcome};
-use crate::store::{DRAWS, FITS, Item, Journal, Part, STATE, SUMMARY, holds_draws, import_draws};
+use crate::store::{
+    DRAWS, FITS, FITTED_COUNTS, Item, Journal, MEMBERSHIP, Part, STATE, SUMMARY, holds_draws, import_draws,
+};
 
 /// The finished run in a case's folder.
 #[derive(Default)]
@@ -15,6 +17,7 @@ pub(super) struct Held {
     pub records: Vec<Record>,
     /// Whether `draws.parquet` has those fits' draws.
     pub has_draws: bool,
+    pub has_membership: bool,
 }
 
 impl Held {
@@ -32,7 +35,7 @@ impl Held {
         };
         read().map_or_else(Self::default, |records| {
             let has_draws = holds_draws(&case.folder.file(DRAWS), &case.layout(records.iter().map(draws_of)));
-            Self { records, has_draws }
+            Self { records, has_draws, has_membership: case.folder.file(MEMBERSHIP).is_file() }
         })
     }
 }
@@ -41,6 +44,11 @@ impl Case {
     /// Draws already in the folder are kept up to date even if they are no longer asked for.
     pub(super) fn keeps_draws(&self) -> bool {
         self.settings.output.draws || self.held.has_draws
+    }
+
+    /// Memberships are kept on the same terms as draws.
+    pub(super) fn keeps_membership(&self) -> bool {
+        self.settings.output.membership || self.held.has_membership
     }
 
     /// Whether an outcome meets the present thresholds.
@@ -58,13 +66,23 @@ impl Case {
         }
     }
 
+    /// Whether a fit is long enough, and has every analysis that is now wanted.
+    pub(super) fn is_answered_by(&self, held: &Finished) -> bool {
+        self.is_long_enough(&held.outcome) && (held.assessment.is_some() || !self.compared)
+    }
+
     /// Whether the folder's files already answer the request.
     pub fn is_finished(&self) -> bool {
-        let answers =
-            |outcome: &Outcome| self.is_long_enough(outcome) && outcome.converged == self.accepts(outcome);
+        let answers = |held: &Finished| {
+            self.is_answered_by(held) && held.outcome.converged == self.accepts(&held.outcome)
+        };
         !self.held.records.is_empty()
             && self.held.has_draws == self.keeps_draws()
             && self.held.records.iter().flatten().all(answers)
+            && self.held.records.iter().flatten().take(1).all(|held| {
+                self.held.has_membership == self.keeps_membership()
+                    && (!held.check.counts || self.folder.file(FITTED_COUNTS).is_file())
+            })
             && [SUMMARY, FITS].iter().all(|name| self.folder.file(name).is_file())
     }
 
@@ -73,8 +91,12 @@ impl Case {
         self.held.records.iter().map(draws_of).max()
     }
 
-    /// Copies the held draws and chain states into the journal, and says whether they were sound.
+    /// Copies the held answers, and any kept draws and chain states, into the journal, and says whether they were sound.
     pub(super) fn import(&self, journal: &Journal) -> bool {
+        if !self.keeps_draws() {
+            return !self.held.records.is_empty()
+                && journal.import(&self.folder.file(STATE), |item| item == Item::Answers).is_ok();
+        }
         let copy = || -> Result<()> {
             journal.import(&self.folder.file(STATE), |item| item != Item::Record)?;
             let layout = self.layout(self.held.records.iter().map(draws_of));

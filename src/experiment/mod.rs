@@ -3,7 +3,9 @@
 mod answers;
 mod answers_columns;
 mod answers_wording;
+mod assessment;
 mod case;
+mod comparison;
 mod config;
 mod fit;
 mod held;
@@ -17,6 +19,7 @@ mod tables;
 mod wording;
 
 pub use case::Case;
+pub use comparison::{Choice, Winner};
 pub use config::Config;
 pub use fit::{Fit, Status};
 pub use plan::{Experiment, Options};

@@ -8,6 +8,7 @@ use indicatif::DecimalBytes;
 use toml::Table;
 
 use super::case::{Case, Tables};
+use super::comparison::COMPONENTS;
 use super::config::{self, Config};
 use super::held::Held;
 use super::identity::Identity;
@@ -81,6 +82,7 @@ impl Experiment {
             // Ids follow the identity alone where they can, so that a case's folder is a run in its own right.
             let twin = if identities.insert(case.identity.hash()) { "" } else { case.name() };
             case.fit_ids = case.identity.fit_ids(twin, &case.data().groups);
+            case.compared = keys.iter().any(|key| key == COMPONENTS);
             case.folder = if keys.is_empty() {
                 folder.clone()
             } else {

@@ -10,7 +10,8 @@ use super::tables::{fits_table, summary_table};
 use super::{Experiment, Fit, Results, Status, counted};
 use crate::Result;
 use crate::store::{
-    DRAWS, FITS, FORMAT_VERSION, Folder, Journal, Part, RUN, STATE, SUMMARY, Staging, write_draws,
+    COMPARISON, DRAWS, FITS, FITTED_COUNTS, FORMAT_VERSION, Folder, Journal, MEMBERSHIP, Part, RUN, STATE,
+    SUMMARY, Staging, write_draws,
 };
 
 /// `fits.csv` has every fit's reason, so `run.json` need not.
@@ -42,6 +43,7 @@ impl Experiment {
             let held: HashSet<_> = sweep.held.iter().collect();
             self.cases.iter().all(|case| held.contains(&case.variant.folder()))
                 && [SUMMARY, FITS].iter().all(|name| self.folder.file(name).is_file())
+                && (!self.cases[0].compared || self.folder.file(COMPARISON).is_file())
         })
     }
 }
@@ -66,14 +68,14 @@ impl Results<'_> {
             folder.clear()?;
         }
         // Until they are written again, the tables on top would misreport the cases.
-        [SUMMARY, FITS].into_iter().try_for_each(|name| folder.remove(name))?;
+        [SUMMARY, FITS, COMPARISON].into_iter().try_for_each(|name| folder.remove(name))?;
         for (index, case) in experiment.cases.iter().enumerate().filter(|(index, _)| !finished[*index]) {
             case.folder.prepare()?;
             let published = self.publish_case(index, journal, &effort);
             case.folder.tidy();
             published?;
         }
-        let contents = Contents {
+        let mut contents = Contents {
             folder,
             identity: &sweep.identity,
             config: json!(sweep.config),
@@ -82,6 +84,11 @@ impl Results<'_> {
             folders: experiment.cases.iter().map(|case| case.variant.folder()).collect(),
         };
         let mut staging = folder.staging();
+        if let Some(table) = self.comparison_table() {
+            staging.add(folder.file(STATE), |out| self.refits.write(out))?;
+            staging.add(folder.file(COMPARISON), |out| table.write_csv(out))?;
+            contents.files.push(COMPARISON);
+        }
         contents.stage(&mut staging, self.fits(), &effort)?;
         staging.commit(|| Ok(()))
     }
@@ -100,6 +107,18 @@ impl Results<'_> {
             })?;
             files.push(DRAWS);
         }
+        let (has_answers, has_counts) = case.has_answers(journal)?;
+        if has_answers && case.keeps_membership() {
+            staging
+                .add(folder.file(MEMBERSHIP), |out| case.write_membership(out, journal, effort.threads))?;
+            files.push(MEMBERSHIP);
+        }
+        if has_counts {
+            staging.add(folder.file(FITTED_COUNTS), |out| case.write_fitted_counts(out, journal))?;
+            files.push(FITTED_COUNTS);
+        }
+        let mut stale = vec![STATE, DRAWS, MEMBERSHIP, FITTED_COUNTS];
+        stale.retain(|name| !files.contains(name));
         let mut settings = case.settings.clone();
         settings.sampler.draws = settings.sampler.draws.and(self.fits_of(index).map(|fit| fit.draws()).max());
         let config = without_nulls(json!(settings));
@@ -110,8 +129,7 @@ impl Results<'_> {
             if self.experiment.options.force {
                 return folder.clear();
             }
-            folder.remove(STATE)?;
-            if case.keeps_draws() { Ok(()) } else { folder.remove(DRAWS) }
+            stale.iter().try_for_each(|name| folder.remove(name))
         })
     }
 
@@ -169,7 +187,13 @@ fn warnings<'a>(fits: impl Iterator<Item = Fit<'a>>) -> Vec<String> {
         let dropped = (fit.group == 0 && dropped > 0)
             .then(|| format!("left out {} with a missing cell", counted(dropped, "row")));
         let name = fit.name();
-        let own = fit.reason().into_iter().chain(fit.disagreement()).chain(fit.modes());
+        let own = fit
+            .reason()
+            .into_iter()
+            .chain(fit.disagreement())
+            .chain(fit.modes())
+            .chain(fit.misfit())
+            .chain(fit.comparison_doubts());
         dropped
             .into_iter()
             .chain(own.map(move |text| if name.is_empty() { text } else { format!("{name}: {text}") }))

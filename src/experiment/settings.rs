@@ -79,7 +79,7 @@ struct StopSettings {
 pub(super) struct OutputSettings {
     pub dir: Option<PathBuf>,
     pub draws: bool,
-    membership: bool,
+    pub membership: bool,
     report: bool,
 }
 

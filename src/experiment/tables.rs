@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::comparison::COMPARISON_COLUMNS;
 use super::{Fit, Results};
 use crate::diagnostics::Summary;
 use crate::sampler::{LOG_POSTERIOR, Parameter};
@@ -37,29 +38,43 @@ const FIT_COLUMNS: &[&str] = &[
 
 /// The `by` columns under their own names, except that one named like a result's column gains `_by`.
 pub(super) fn label_columns(by: &[String], parameters: &[Parameter]) -> Vec<String> {
-    let fixed = [SUMMARY_COLUMNS, FIT_COLUMNS, &INDEX_COLUMNS, &[LOG_POSTERIOR]].concat();
+    let fixed = [SUMMARY_COLUMNS, FIT_COLUMNS, COMPARISON_COLUMNS, &INDEX_COLUMNS, &[LOG_POSTERIOR]].concat();
     let taken =
         |name: &str| fixed.contains(&name) || parameters.iter().any(|parameter| parameter.name == name);
     by.iter().map(|name| if taken(name) { format!("{name}_by") } else { name.clone() }).collect()
 }
 
-/// A table whose rows lead with their fit's swept values and group labels.
-fn table<'a, I: IntoIterator<Item = Vec<Value>> + 'a>(
+/// A table whose rows lead with their fit's group labels and its values on the `swept` axes.
+pub(super) fn table<'a, I: Iterator<Item = (Fit<'a>, Vec<Value>)> + 'a>(
+    swept: Vec<(usize, &String)>,
+    first: Option<Fit>,
+    columns: &[&str],
+    rows: impl Fn() -> I + 'a,
+) -> Table<'a> {
+    let (axes, mut header): (Vec<_>, Vec<_>) =
+        swept.into_iter().map(|(axis, key)| (axis, key.clone())).unzip();
+    for name in first.iter().flat_map(|fit| &fit.case.by) {
+        header.push(if header.contains(name) { format!("{name}_by") } else { name.clone() });
+    }
+    header.extend(columns.iter().map(|&name| name.to_owned()));
+    Table::new(header, move || {
+        let axes = axes.clone();
+        rows().map(move |(fit, row)| {
+            let choices = axes.iter().map(|&axis| json!(fit.case.variant.labels[axis]));
+            choices.chain(fit.labels().iter().map(|label| json!(label))).chain(row).collect()
+        })
+    })
+}
+
+/// A [`table`] whose rows each come from one fit alone.
+pub(super) fn table_by_fit<'a, I: IntoIterator<Item = Vec<Value>> + 'a>(
     swept: &[String],
     fits: impl Iterator<Item = Fit<'a>> + Clone + 'a,
     columns: &[&str],
     rows: fn(Fit<'a>) -> I,
 ) -> Table<'a> {
-    let by = fits.clone().take(1).flat_map(|fit| &fit.case.by);
-    let by = by.map(|name| if swept.contains(name) { format!("{name}_by") } else { name.clone() });
-    let header = swept.iter().cloned().chain(by).chain(columns.iter().map(|&name| name.to_owned())).collect();
-    let swept = swept.len();
-    Table::new(header, move || {
-        fits.clone().flat_map(move |fit| {
-            let choices = fit.case.variant.labels[..swept].iter().map(|label| json!(label));
-            let labels: Vec<Value> = choices.chain(fit.labels().iter().map(|label| json!(label))).collect();
-            rows(fit).into_iter().map(move |row| labels.iter().cloned().chain(row).collect())
-        })
+    table(swept.iter().enumerate().collect(), fits.clone().next(), columns, move || {
+        fits.clone().flat_map(move |fit| rows(fit).into_iter().map(move |row| (fit, row)))
     })
 }
 
@@ -67,7 +82,7 @@ pub(super) fn summary_table<'a>(
     swept: &[String],
     fits: impl Iterator<Item = Fit<'a>> + Clone + 'a,
 ) -> Table<'a> {
-    table(swept, fits, SUMMARY_COLUMNS, |fit| {
+    table_by_fit(swept, fits, SUMMARY_COLUMNS, |fit| {
         fit.estimates().map(|(parameter, summary)| {
             let Summary { mean, sd, mcse_mean, mcse_sd, quantiles, ess_bulk, ess_tail, rhat, .. } = *summary;
             let numbers =
@@ -81,7 +96,7 @@ pub(super) fn fits_table<'a>(
     swept: &[String],
     fits: impl Iterator<Item = Fit<'a>> + Clone + 'a,
 ) -> Table<'a> {
-    table(swept, fits, FIT_COLUMNS, |fit| {
+    table_by_fit(swept, fits, FIT_COLUMNS, |fit| {
         let outcome = fit.outcome();
         [vec![
             json!(fit.status().to_string()),
@@ -98,7 +113,7 @@ pub(super) fn fits_table<'a>(
 }
 
 impl Results<'_> {
-    fn swept(&self) -> &[String] {
+    pub(super) fn swept(&self) -> &[String] {
         self.experiment.sweep.as_ref().map_or(&[], |sweep| &sweep.keys)
     }
 

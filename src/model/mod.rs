@@ -4,5 +4,6 @@ pub mod mixture;
 mod prior;
 mod settings;
 mod spec;
+mod widen;
 
 pub use spec::{Kind, Model, Roles, Spec};

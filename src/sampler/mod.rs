@@ -6,7 +6,7 @@ mod independence;
 mod kernel;
 mod path;
 mod peak;
-mod proposal;
+pub(crate) mod proposal;
 mod target;
 
 pub use auto::Auto;

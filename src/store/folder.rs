@@ -14,12 +14,16 @@ pub(crate) const RUN: &str = "run.json";
 pub(crate) const DRAWS: &str = "draws.parquet";
 pub(crate) const SUMMARY: &str = "summary.csv";
 pub(crate) const FITS: &str = "fits.csv";
+pub(crate) const MEMBERSHIP: &str = "membership.parquet";
+pub(crate) const FITTED_COUNTS: &str = "fitted_counts.csv";
+pub(crate) const COMPARISON: &str = "comparison.csv";
 /// The fits' results and final chain states. It is renamed last, so it vouches for the other files.
 pub(crate) const STATE: &str = ".gibbous/state";
 
 const PRIVATE: &str = ".gibbous";
 const SCRATCH: &str = ".gibbous/scratch";
-const RESULTS: [&str; 4] = [STATE, DRAWS, SUMMARY, FITS];
+/// The files that `run.json` must list if they are ours.
+const RESULTS: [&str; 7] = [COMPARISON, FITTED_COUNTS, MEMBERSHIP, FITS, SUMMARY, DRAWS, RUN];
 
 /// The folder of a run, or of one case in a sweep. It need not exist yet.
 #[derive(Clone, Debug, Default)]
@@ -69,7 +73,7 @@ impl Folder {
             let newer = manifest.as_ref().is_some_and(|run| run["format_version"] != FORMAT_VERSION);
             newer || files.is_some_and(|files| files.iter().any(|file| file == name))
         };
-        match [RUN, DRAWS, SUMMARY, FITS].into_iter().find(|name| !listed(name) && self.file(name).exists()) {
+        match RESULTS.into_iter().rev().find(|name| !listed(name) && self.file(name).exists()) {
             Some(name) => Err(Error::input(format!(
                 "{} was not written by this folder's run",
                 self.file(name).display()
@@ -111,7 +115,7 @@ impl Folder {
     }
 
     fn clear_own(&self) -> Result<()> {
-        RESULTS.into_iter().chain([RUN]).try_for_each(|name| self.remove(name))
+        [STATE].into_iter().chain(RESULTS).try_for_each(|name| self.remove(name))
     }
 
     /// The sub-folders that a sweep's `run.json` lists. A name can only match a folder directly inside.

@@ -11,7 +11,7 @@ mod staging;
 mod table;
 
 pub(crate) use draws_file::{FitDraws, INDEX_COLUMNS, MOST_DRAWS, holds_draws, import_draws, write_draws};
-pub(crate) use folder::{DRAWS, FITS, Folder, RUN, STATE, SUMMARY};
+pub(crate) use folder::{COMPARISON, DRAWS, FITS, FITTED_COUNTS, Folder, MEMBERSHIP, RUN, STATE, SUMMARY};
 pub(crate) use journal::{FitId, Item, Journal, Key};
 pub(crate) use part::Part;
 pub(crate) use row_file::{RowFile, RowFormat};
