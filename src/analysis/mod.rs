@@ -1,5 +1,6 @@
 //! From a model and its draws to the answers that it was fitted for.
 
+mod budget;
 mod check;
 mod evidence;
 mod fitted;
@@ -7,8 +8,8 @@ mod loo;
 mod membership;
 mod psis;
 mod replicate;
-mod sample;
 
+pub use budget::Budget;
 pub use check::{Feature, Finding, FitCheck};
 pub use evidence::{Bridge, Evidence};
 pub use fitted::{FittedCount, FittedCounts};
@@ -16,5 +17,3 @@ pub use loo::Loo;
 pub use membership::{Memberships, Unit};
 pub use psis::PARETO_LIMIT;
 pub use replicate::Replication;
-pub(crate) use sample::evenly_spaced;
-pub use sample::{Budget, sample_draws};

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::budget::Budget;
 use super::check::{FitCheck, Statistics};
 use super::fitted::{Bins, FittedCounts};
-use super::sample::{Budget, evenly_spaced};
 use crate::data::Rows;
+use crate::engine::evenly_spaced;
 use crate::math::level::vectorised;
 use crate::math::packed::{LANES, Lanes, Packed};
 use crate::math::random::{self, Rng};

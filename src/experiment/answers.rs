@@ -10,11 +10,9 @@ use serde_json::{Value, json};
 
 use super::Case;
 use super::answers_columns::{Names, batch, labels, numbers, thread_pool, unit_columns};
-use crate::analysis::{
-    Budget, FitCheck, FittedCounts, Memberships, Replication, Unit, evenly_spaced, sample_draws,
-};
+use crate::analysis::{Budget, FitCheck, FittedCounts, Memberships, Replication, Unit};
 use crate::data::Rows;
-use crate::engine::{Outcome, Sink};
+use crate::engine::{Outcome, Sink, evenly_spaced, sample_draws};
 use crate::model::{Model, Spec};
 use crate::sampler::{Draws, Target};
 use crate::store::{FitSink, Item, Journal, RowFormat, Table};

@@ -16,11 +16,21 @@ use crate::sampler::path::Path;
 use crate::sampler::proposal::{Part, Proposal};
 use crate::sampler::target::Conditionals;
 
-/// Degrees of freedom while the modes look normal, and once they have shown that they are not.
+/// How boldly to fit the proposal.
+struct Style {
+    /// Steps per effective draw at which fitting stops.
+    good_enough: f64,
+    freedom: u32,
+    /// How far each flattened copy of the posterior is heated.
+    heats: &'static [f64],
+}
+
+/// When steps cost less than handling a draw, wasted proposals hardly matter and sticking does.
+const CHEAP: Style = Style { good_enough: 1.35, freedom: 6, heats: &[1.0, 3.0] };
+/// Otherwise every proposal counts, and a few hundred points improve little on a fair fit.
+const DEAR: Style = Style { good_enough: 2.1, freedom: 10, heats: &[0.3] };
+/// The degrees of freedom of the first proposal, for modes that may well be normal.
 const LIGHT_TAILS: u32 = 32;
-const HEAVY_TAILS: u32 = 6;
-/// Steps per effective draw that leave nothing worth gaining.
-const GOOD_ENOUGH: f64 = 1.35;
 const MOST_PARTS: usize = 16;
 const MOST_ROUNDS: usize = 16;
 const GIBBS_RUNS: usize = 8;
@@ -52,11 +62,11 @@ fn normalise(weights: &mut [Lanes]) {
     weights.iter_mut().for_each(|weight| *weight = weight.min(cap) / total);
 }
 
-/// Adds weights for two flattened copies of the posterior, and leaves the flatter one's logs in
+/// Adds weights for flattened copies of the posterior, and leaves the flattest one's logs in
 /// `scored`. A proposal fitted to these as well reaches into thin tails, where a chain would stick.
-fn add_flattened(scored: &mut Independence, weights: &mut [Lanes]) {
+fn add_flattened(scored: &mut Independence, weights: &mut [Lanes], heats: &[f64]) {
     let mut power = 1.0;
-    for heat in [1.0, 3.0] {
+    for heat in heats {
         let lower = 1.0 / (1.0 + heat * (3.0 / scored.batch.points.width().max(3) as f64).sqrt());
         for (log_weight, log_density) in
             flat_mut(&mut scored.log_weights).iter_mut().zip(flat(&scored.log_density))
@@ -93,6 +103,7 @@ impl Learning {
         rng: &mut Rng,
     ) -> Option<Schedule> {
         let step_cost = target.cost() + self.proposal.cost();
+        let style = if target.cost() < 1000.0 { CHEAP } else { DEAR };
         let wanted = (256 + 32 * point.len()) as f64 * libm::exp2(self.rounds.min(8) as f64 / 4.0);
         let count = (wanted.min(FREE_ALLOWANCE / step_cost) as usize)
             .max(96 + 16 * point.len())
@@ -151,12 +162,12 @@ impl Learning {
         let allowance = FREE_ALLOWANCE.max(TYPICAL_YIELD * jumps.effort().min(gibbs.effort()));
         let hopeless = self.rounds >= 4 && jumps.effort() > 10.0 * gibbs.effort();
         let finished = self.rounds >= MOST_ROUNDS || (self.rounds >= 3 && self.spent > allowance);
-        if jumps.time < GOOD_ENOUGH || hopeless || finished {
+        if jumps.time < style.good_enough || hopeless || finished {
             return Some(Schedule::mixed(target, gibbs, jumps, self.proposal.clone()));
         }
 
         visited.score(target, &self.proposal);
-        add_flattened(scored, &mut weights);
+        add_flattened(scored, &mut weights, style.heats);
         let support = count as f64 / jumps.time + gibbs_size;
         for set in [&*scored, &visited] {
             let rows = set.log_weights.len() * LANES;
@@ -169,7 +180,7 @@ impl Learning {
             }
         }
         for _ in 0..2 {
-            self.proposal = self.proposal.refit(&scored.batch.points, &weights, HEAVY_TAILS);
+            self.proposal = self.proposal.refit(&scored.batch.points, &weights, style.freedom);
         }
         None
     }
