@@ -6,8 +6,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use common::*;
-use gibbous::analysis::{Bridge, Evidence, Loo, sample_draws};
+use gibbous::analysis::{Bridge, Evidence, Loo};
 use gibbous::data::{self, ReadOptions, Rows};
+use gibbous::engine::sample_draws;
 use gibbous::engine::{Driver, Length, MemorySink, Plan};
 use gibbous::math::random;
 use gibbous::model::{Model, Roles, Spec};

@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Case;
 use crate::Result;
-use crate::analysis::{Bridge, Evidence, Loo, sample_draws};
+use crate::analysis::{Bridge, Evidence, Loo};
 use crate::diagnostics::Thresholds;
+use crate::engine::sample_draws;
 use crate::engine::{Driver, Length, MemorySink, Outcome, Plan, Sink};
 use crate::math::random;
 use crate::model::Model;
