@@ -80,11 +80,12 @@ impl Replication<'_> {
         let count = budget.repeats(cost, FEWEST_REPLICATES, MOST_REPLICATES);
 
         let statistics = Statistics::new(rows, values, bins.as_ref().map(Bins::top));
-        let scorer = mixture.scorer(&mixture.points(self.draws));
-        let points: Vec<usize> = evenly_spaced(self.draws.len(), count).collect();
+        let thin = |column: &Vec<f64>| evenly_spaced(column.len(), count).map(|draw| column[draw]).collect();
+        let draws = Draws { columns: self.draws.columns.iter().map(thin).collect() };
+        let scorer = mixture.scorer(&mixture.points(&draws));
         let key = blake3::derive_key("gibbous replicates", &self.key);
         let replicate = |scores: &mut Packed, index: usize| {
-            let (point, rng) = (points[index % points.len()], &mut random::stream(key, index as u64));
+            let (point, rng) = (index % draws.len(), &mut random::stream(key, index as u64));
             let (mut tally, mut frequencies) =
                 (statistics.tally(), vec![0.0; bins.as_ref().map_or(0, Bins::len)]);
             let mut add = |row: &[f64], frequency: f64| {

@@ -81,12 +81,17 @@ impl Flags {
         if self.no_report {
             config.set("output.report", false.into(), "--no-report")?;
         }
-        self.set.iter().try_for_each(|setting| {
-            let (key, text) = setting.split_once('=').ok_or_else(|| {
-                Error::input(format!("--set {setting} gives no value"))
-                    .with_help("write it as --set sampler.stop.ess=500")
-            })?;
-            config.set(key.trim(), Config::value(text.trim()), &format!("--set {setting}"))
-        })
+        set_keys(config, &self.set)
     }
+}
+
+/// Applies each `--set KEY=VALUE`.
+pub(super) fn set_keys(config: &mut Config, settings: &[String]) -> Result<()> {
+    settings.iter().try_for_each(|setting| {
+        let (key, text) = setting.split_once('=').ok_or_else(|| {
+            Error::input(format!("--set {setting} gives no value"))
+                .with_help("write it as --set sampler.stop.ess=500")
+        })?;
+        config.set(key.trim(), Config::value(text.trim()), &format!("--set {setting}"))
+    })
 }

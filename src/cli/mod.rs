@@ -5,9 +5,11 @@ mod dry_run;
 mod fit;
 mod flags;
 mod overview;
+mod predict;
 mod progress;
 mod run;
 mod screen;
+mod simulate;
 mod verdict;
 
 use std::io::{self, BufWriter, Write};
@@ -38,6 +40,10 @@ enum Command {
     /// Run the experiment in a config file
     #[command(after_help = STATUSES)]
     Run(run::Arguments),
+    /// Give each row's memberships and its own rate, probability or mean
+    Predict(predict::Arguments),
+    /// Make data from a model's fixed parameters or its prior
+    Simulate(simulate::Arguments),
 }
 
 /// The exit statuses.
@@ -56,6 +62,8 @@ pub fn main() -> ExitCode {
     let exit = level::requested().and_then(|_| match command {
         Command::Fit(arguments) => arguments.execute(),
         Command::Run(arguments) => arguments.execute(),
+        Command::Predict(arguments) => arguments.execute(),
+        Command::Simulate(arguments) => arguments.execute(),
     });
     ExitCode::from(exit.unwrap_or_else(|error| {
         say(&format!("error: {error}"));

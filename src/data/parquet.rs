@@ -4,7 +4,8 @@ use std::fmt::Display;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use arrow::array::RecordBatch;
+use arrow::array::{RecordBatch, RecordBatchReader};
+use arrow::datatypes::SchemaRef;
 use arrow::error::ArrowError;
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use parquet::arrow::ProjectionMask;
@@ -21,6 +22,7 @@ pub(super) struct ParquetRecords {
     batches: ParquetRecordBatchReader,
     /// The columns that are decoded. The cells of the others are empty.
     decoded: Vec<usize>,
+    batch: Option<RecordBatch>,
     /// The cells of the current batch, row after row.
     text: String,
     spans: Vec<Range<usize>>,
@@ -43,13 +45,13 @@ impl ParquetRecords {
         let mask = ProjectionMask::roots(builder.parquet_schema(), decoded.iter().copied());
         let batches = builder.with_projection(mask).build().map_err(|cause| unreadable(path, cause))?;
         let (path, text, spans) = (path.to_owned(), String::new(), Vec::new());
-        Ok(Self { path, names, batches, decoded, text, spans, row_end: 0, row_number: 0 })
+        Ok(Self { path, names, batches, decoded, batch: None, text, spans, row_end: 0, row_number: 0 })
     }
 
     pub fn advance(&mut self) -> Result<bool> {
         while self.row_end == self.spans.len() {
             let Some(batch) = self.batches.next() else { return Ok(false) };
-            batch.and_then(|batch| self.format(&batch)).map_err(|cause| unreadable(&self.path, cause))?;
+            batch.and_then(|batch| self.format(batch)).map_err(|cause| unreadable(&self.path, cause))?;
         }
         self.row_end += self.names.len();
         self.row_number += 1;
@@ -61,7 +63,17 @@ impl ParquetRecords {
         Record { bytes: self.text.as_bytes(), spans, line: self.row_number }
     }
 
-    fn format(&mut self, batch: &RecordBatch) -> Result<(), ArrowError> {
+    /// The names and types of the decoded columns.
+    pub fn schema(&self) -> SchemaRef {
+        self.batches.schema()
+    }
+
+    /// The batch that the current row ends, if it ends one.
+    pub fn finished_batch(&self) -> Option<&RecordBatch> {
+        self.batch.as_ref().filter(|_| self.row_end == self.spans.len())
+    }
+
+    fn format(&mut self, batch: RecordBatch) -> Result<(), ArrowError> {
         let width = self.names.len();
         self.text.clear();
         self.spans.resize(batch.num_rows() * width, 0..0);
@@ -74,6 +86,7 @@ impl ParquetRecords {
                 self.spans[row * width + column] = start..self.text.len();
             }
         }
+        self.batch = Some(batch);
         Ok(())
     }
 }

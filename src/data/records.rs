@@ -28,6 +28,16 @@ impl Records {
     /// The `wanted` names tell a header from the lines above it, and are the only columns that are
     /// decoded from Parquet. With none, every column is.
     pub(crate) fn open(path: &Path, options: &ReadOptions, wanted: &[&str]) -> Result<Self> {
+        Self::open_columns(path, options, wanted, wanted)
+    }
+
+    /// As [`Self::open`], with a separate list of the columns to decode from Parquet.
+    pub(super) fn open_columns(
+        path: &Path,
+        options: &ReadOptions,
+        wanted: &[&str],
+        decoded: &[&str],
+    ) -> Result<Self> {
         if let Some(mark) = options.decimal.filter(|mark| !matches!(mark, '.' | ',')) {
             return Err(Error::input(format!("{mark:?} is not a decimal mark"))
                 .for_key("data.decimal")
@@ -38,8 +48,10 @@ impl Records {
             Source::Text(input, encoding) => {
                 Format::Text(TextRecords::open(name, input, encoding, options, wanted)?.into())
             }
-            Source::ParquetFile(file) => Format::Parquet(ParquetRecords::open(name, file, wanted)?.into()),
-            Source::ParquetBytes(bytes) => Format::Parquet(ParquetRecords::open(name, bytes, wanted)?.into()),
+            Source::ParquetFile(file) => Format::Parquet(ParquetRecords::open(name, file, decoded)?.into()),
+            Source::ParquetBytes(bytes) => {
+                Format::Parquet(ParquetRecords::open(name, bytes, decoded)?.into())
+            }
         };
         Ok(Self { path: name.to_owned(), format, decimal: options.decimal.map(|mark| mark as u8) })
     }
@@ -50,6 +62,11 @@ impl Records {
             Format::Text(text) => &text.layout.names,
             Format::Parquet(parquet) => &parquet.names,
         }
+    }
+
+    /// The typed columns behind the cells, if the file is Parquet.
+    pub(super) fn parquet(&self) -> Option<&ParquetRecords> {
+        if let Format::Parquet(parquet) = &self.format { Some(parquet) } else { None }
     }
 
     /// Whether the names come from the file.

@@ -9,7 +9,7 @@ use super::columns::Columns;
 use super::groups::{Group, GroupsBuilder, LabelFault};
 use super::number::{Fault, MAX_COUNT, Notation};
 use super::records::Records;
-use super::request::{Domain, Missing, ReadOptions, Request};
+use super::request::{Domain, Missing, ReadOptions, Request, RowCheck};
 use super::totals::Totals;
 use crate::{Error, Result};
 
@@ -148,13 +148,10 @@ impl<'a> Reader<'a> {
             return Err(cell_error(records, index, ("marks a row of totals", TOTALS_HELP)));
         }
         // A full cross-table lists impossible rows too, with frequency 0.
-        if let Some(check) = self.request.check.filter(|_| self.frequency() > 0.0 || !self.request.collapse)
-            && let Some(fault) = check(&self.values[..self.request.columns.len()])
-        {
-            let index = self.fields[fault.column].index;
-            let message = format!("{} ({})", fault.message, cell_in_column(records, index));
-            return Err(records.error_at(record.line, index, &message).with_help(fault.help));
-        }
+        let check = self.request.check.filter(|_| self.frequency() > 0.0 || !self.request.collapse);
+        check_row(records, check, &self.values[..self.request.columns.len()], |column| {
+            self.fields[column].index
+        })?;
         self.add(group, 1);
         Ok(Some(group))
     }
@@ -226,8 +223,22 @@ fn cell_in_column(records: &Records, index: usize) -> String {
     }
 }
 
+/// Applies a model's rule to the current record's numbers, whose cells `index_of` finds.
+#[inline]
+pub(super) fn check_row(
+    records: &Records,
+    check: Option<RowCheck>,
+    numbers: &[f64],
+    index_of: impl Fn(usize) -> usize,
+) -> Result<()> {
+    let Some(fault) = check.and_then(|check| check(numbers)) else { return Ok(()) };
+    let index = index_of(fault.column);
+    let message = format!("{} ({})", fault.message, cell_in_column(records, index));
+    Err(records.error_at(records.record().line, index, &message).with_help(fault.help))
+}
+
 #[cold]
-fn cell_error(records: &Records, index: usize, (problem, help): (&str, &str)) -> Error {
+pub(super) fn cell_error(records: &Records, index: usize, (problem, help): (&str, &str)) -> Error {
     let message = format!("{} {problem}", cell_in_column(records, index));
     records.error_at(records.record().line, index, &message).with_help(help)
 }

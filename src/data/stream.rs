@@ -1,0 +1,155 @@
+//! A table in batches that keep every column as it was, beside the numbers that a model reads.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch, StringBuilder};
+use arrow::compute::concat_batches;
+
+use super::cell::{same_name, tidy};
+use super::columns::Columns;
+use super::number::{Fault, Notation};
+use super::records::Records;
+use super::request::{Missing, ReadOptions, Request};
+use super::table::{cell_error, check_row};
+use crate::Result;
+
+/// A batch ends at about this many cells.
+const BATCH_CELLS: usize = 1 << 18;
+
+/// How much a row says about its unit.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Seen {
+    /// Every number that the model reads.
+    Value,
+    /// No value at all.
+    Nothing,
+    /// Too little to use.
+    Part,
+}
+
+/// Consecutive rows of a file.
+#[derive(Default)]
+pub(crate) struct Batch {
+    /// Every column under its name: as text, or with its type from Parquet.
+    pub columns: Vec<(String, ArrayRef)>,
+    /// For each row, its labels, a cell for each `by` column.
+    pub labels: Vec<Vec<String>>,
+    /// The requested numbers, row after row.
+    pub numbers: Vec<f64>,
+    pub seen: Vec<Seen>,
+}
+
+/// An open table, which may lack the value columns.
+pub(crate) struct Stream {
+    records: Records,
+    request: Request,
+    missing: Missing,
+    /// The index and notation of each requested column, or none if the file has no values.
+    fields: Vec<(usize, Notation)>,
+    by: Vec<usize>,
+}
+
+impl Stream {
+    pub fn open(path: &Path, options: &ReadOptions, request: Request) -> Result<Self> {
+        let records = Records::open_columns(path, options, &request.names(), &[])?;
+        let mut values =
+            request.columns.iter().filter(|column| column.role == "value").flat_map(|column| &column.name);
+        let has_values = values.any(|value| records.names().iter().any(|name| same_name(name, value)));
+        let mut columns = Columns::new(&records);
+        let numeric = request.columns.iter().filter(|_| has_values);
+        let indices = numeric
+            .map(|column| columns.claim(column.name.as_deref(), column.role))
+            .collect::<Result<Vec<_>>>()?;
+        let by = request.by.iter().map(|name| columns.claim(Some(name), "by")).collect::<Result<_>>()?;
+        let fields = indices.iter().copied().zip(records.notations(&indices)).collect();
+        Ok(Self { records, request, missing: options.missing, fields, by })
+    }
+
+    /// Whether the file has the value columns.
+    pub fn has_values(&self) -> bool {
+        !self.fields.is_empty()
+    }
+
+    /// The next rows; none at the end of the file.
+    pub fn next_batch(&mut self) -> Result<Batch> {
+        let (mut batch, width) = (Batch::default(), self.records.names().len());
+        let mut typed: Vec<RecordBatch> = Vec::new();
+        let mut texts: Vec<_> = (0..width).map(|_| StringBuilder::new()).collect();
+        while self.records.advance()? {
+            self.read_row(&mut batch)?;
+            let can_end = match self.records.parquet() {
+                Some(parquet) => {
+                    let finished = parquet.finished_batch();
+                    typed.extend(finished.cloned());
+                    finished.is_some()
+                }
+                None => {
+                    for (index, text) in texts.iter_mut().enumerate() {
+                        text.append_value(self.text(index)?);
+                    }
+                    true
+                }
+            };
+            if can_end && batch.seen.len() * (width + 8) >= BATCH_CELLS {
+                break;
+            }
+        }
+        batch.columns = match self.records.parquet() {
+            Some(parquet) => {
+                let schema = parquet.schema();
+                let whole =
+                    concat_batches(&schema, &typed).map_err(|cause| self.records.error(cause.to_string()))?;
+                schema
+                    .fields()
+                    .iter()
+                    .map(|field| field.name().clone())
+                    .zip(whole.columns().to_vec())
+                    .collect()
+            }
+            None => {
+                let texts = texts.into_iter().map(|mut text| Arc::new(text.finish()) as ArrayRef);
+                self.records.names().iter().cloned().zip(texts).collect()
+            }
+        };
+        Ok(batch)
+    }
+
+    fn text(&self, index: usize) -> Result<&str> {
+        str::from_utf8(self.records.record().cell(index)).map_err(|_| {
+            let help = "name the file's encoding, as in --set data.encoding=windows-1252";
+            cell_error(&self.records, index, ("is not UTF-8 text", help))
+        })
+    }
+
+    fn read_row(&mut self, batch: &mut Batch) -> Result<()> {
+        let labels = self.by.iter().map(|&index| Ok(tidy(self.text(index)?).to_owned()));
+        batch.labels.push(labels.collect::<Result<_>>()?);
+        let start = batch.numbers.len();
+        batch.numbers.resize(start + self.request.columns.len(), 0.0);
+        let (numbers, mut has_value, mut gap) = (&mut batch.numbers[start..], false, None);
+        for (((index, notation), column), number) in
+            self.fields.iter_mut().zip(&self.request.columns).zip(&mut *numbers)
+        {
+            match notation.parse(self.records.record().cell(*index), column.domain) {
+                Ok(parsed) => (*number, has_value) = (parsed, has_value || column.role == "value"),
+                Err(Fault::Missing) => gap = Some(*index),
+                Err(fault) => return Err(cell_error(&self.records, *index, fault.explain())),
+            }
+        }
+        batch.seen.push(match gap {
+            _ if !has_value => Seen::Nothing,
+            Some(_) if self.missing == Missing::Drop => Seen::Part,
+            Some(index) => return Err(cell_error(&self.records, index, Fault::Missing.explain())),
+            None => {
+                match check_row(&self.records, self.request.check, numbers, |column| self.fields[column].0) {
+                    Ok(()) => Seen::Value,
+                    // A full cross-table lists impossible rows too.
+                    Err(_) if self.request.frequency.is_some() => Seen::Part,
+                    Err(error) => return Err(error),
+                }
+            }
+        });
+        Ok(())
+    }
+}

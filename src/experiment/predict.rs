@@ -1,0 +1,229 @@
+//! Streams a table through a finished run, adding each row's answers.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use arrow::array::{Int32Array, RecordBatch};
+use hashbrown::HashMap;
+use rayon::prelude::*;
+
+use super::answers_columns::{Names, batch, thread_pool, unit_columns};
+use super::predict_fits::Fits;
+use super::{Config, counted, listed};
+use crate::analysis::Unit;
+use crate::data::{Batch, ReadOptions, Rows, Seen, Stream};
+use crate::store::RowFile;
+use crate::{Error, Result};
+
+/// The distinct rows that one thread answers at a time.
+const PIECE_ROWS: usize = 1024;
+
+/// A request for a run's answers, row by row.
+pub struct Prediction<'a> {
+    /// The run folder.
+    pub folder: &'a Path,
+    /// The rows to answer for, in place of the fitted data.
+    pub data: Option<&'a Path>,
+    /// Keys under `[data]` that say how that file is written.
+    pub reading: &'a Config,
+    /// Zero means one for each core.
+    pub threads: usize,
+}
+
+/// What a prediction came to.
+#[derive(Debug, Default)]
+pub struct Predicted {
+    /// The rows written.
+    pub rows: u64,
+    /// How the rows were understood.
+    pub notes: Vec<String>,
+    /// Reasons to doubt the answers, or for their absence.
+    pub warnings: Vec<String>,
+}
+
+/// Rows without an answer, and those without a value.
+#[derive(Default)]
+struct Gaps {
+    unfitted: u64,
+    first_unfitted: Option<String>,
+    unusable: u64,
+    unseen: u64,
+}
+
+struct Predictor<'a> {
+    run: &'a Fits,
+    by_labels: HashMap<&'a [String], usize>,
+    names: Names,
+    gaps: Gaps,
+}
+
+impl Prediction<'_> {
+    /// Writes every column of the data, and then the answers, as CSV or Parquet.
+    pub fn write(&self, out: &Path) -> Result<Predicted> {
+        let run = Fits::read(self.folder)?;
+        let (case, first) = &run.fits[0];
+        let (settings, source) = (&run.cases[*case], first.source.as_deref());
+        let path = self.data.or(source.filter(|source| source.exists())).ok_or_else(|| {
+            let message = match source {
+                Some(source) => format!("the fitted data are no longer at {}", source.display()),
+                None => "the fitted data came from a pipe, so they cannot be read again".to_owned(),
+            };
+            Error::input(message).with_help("name the data file after the run folder")
+        })?;
+        let file = RowFile::new(out, run.files.iter().map(AsRef::as_ref).chain([path]).chain(source))?;
+
+        let fitted = settings.data.read_options();
+        let is_fitted = path.canonicalize().is_ok_and(|path| Some(&*path) == source);
+        let options = if is_fitted {
+            fitted
+        } else {
+            ReadOptions { missing: fitted.missing, ..ReadOptions::default() }
+        };
+        let mut request = settings.request()?;
+        request
+            .columns
+            .iter_mut()
+            .zip(&first.names)
+            .for_each(|(column, name)| column.name = Some(name.clone()));
+        let values = request.columns.iter().filter(|column| column.role == "value").count();
+        let mut stream = Stream::open(path, &self.read_options(options)?, request)?;
+
+        let most = run.fits.iter().map(|(case, _)| run.cases[*case].model.components).max().unwrap_or(1);
+        let mut predictor = Predictor {
+            run: &run,
+            by_labels: run
+                .fits
+                .iter()
+                .enumerate()
+                .map(|(fit, (_, answers))| (&answers.labels[..], fit))
+                .collect(),
+            names: first.unit_names(&settings.model, most)?,
+            gaps: Gaps::default(),
+        };
+        let (pool, mut predicted) = (thread_pool(self.threads)?, Predicted::default());
+        let batches = (0..).map_while(|index| match stream.next_batch() {
+            Ok(rows) if rows.seen.is_empty() && index > 0 => None,
+            rows => Some(rows.and_then(|rows| {
+                predicted.rows += rows.seen.len() as u64;
+                pool.install(|| predictor.answer(rows))
+            })),
+        });
+        file.write(batches)?;
+
+        let Gaps { unfitted, first_unfitted, unusable, unseen } = predictor.gaps;
+        let as_new = "as a new unit, from the weights alone";
+        if !stream.has_values() {
+            let names = listed(first.names[..values].iter().map(|name| format!("`{name}`")), 3);
+            predicted.notes.push(format!("the file lacks {names}, so each row is predicted {as_new}"));
+        } else if unseen > 0 {
+            predicted.notes.push(format!("predicted {} with no value {as_new}", counted(unseen, "row")));
+        }
+        let warnings = [
+            (!run.converged).then(|| {
+                "the run has fits that did not converge, whose answers cannot be trusted".to_owned()
+            }),
+            first_unfitted.map(|labels| {
+                format!(
+                    "no answer for {} in groups with no fit, such as `{labels}`",
+                    counted(unfitted, "row")
+                )
+            }),
+            (unusable > 0).then(|| {
+                format!(
+                    "no answer for {} with a missing cell or an impossible value",
+                    counted(unusable, "row")
+                )
+            }),
+        ];
+        predicted.warnings.extend(warnings.into_iter().flatten());
+        Ok(predicted)
+    }
+
+    /// `options`, with the keys that were set for this file.
+    fn read_options(&self, options: ReadOptions) -> Result<ReadOptions> {
+        let refuse = |cause: &str| {
+            Error::input(format!("--set can only say how the data file is written: {cause}"))
+                .with_help("its keys are data.delimiter, data.decimal, data.header, data.skip, data.encoding and data.missing")
+        };
+        let mut merged = toml::Table::try_from(options).map_err(|cause| refuse(&cause.to_string()))?;
+        for (name, keys) in &self.reading.table {
+            merged.extend(
+                keys.as_table()
+                    .filter(|_| name == "data")
+                    .ok_or_else(|| refuse(&format!("found `{name}`")))?
+                    .clone(),
+            );
+        }
+        merged.try_into().map_err(|cause: toml::de::Error| refuse(cause.message()))
+    }
+}
+
+impl Predictor<'_> {
+    fn answer(&mut self, rows: Batch) -> Result<RecordBatch> {
+        let width = self.run.fits[0].1.names.len();
+        let numbers = |row: usize| &rows.numbers[row * width..][..width];
+        let fits: Vec<Option<usize>> =
+            rows.labels.iter().map(|labels| self.by_labels.get(&labels[..]).copied()).collect();
+
+        // Equal rows are answered once, through the first of them.
+        let (mut firsts, mut asked) = (HashMap::new(), BTreeMap::<_, Vec<usize>>::new());
+        let mut first_of = |row: usize| {
+            let key = (fits[row].filter(|_| rows.seen[row] != Seen::Part)?, rows.seen[row] == Seen::Value);
+            let bits: &[u64] = if key.1 { bytemuck::cast_slice(numbers(row)) } else { &[] };
+            Some(*firsts.entry((key, bits)).or_insert_with(|| {
+                asked.entry(key).or_default().push(row);
+                row
+            }))
+        };
+        let first_of: Vec<Option<usize>> = (0..fits.len()).map(&mut first_of).collect();
+        let pieces: Vec<_> = asked
+            .iter()
+            .flat_map(|(&key, rows)| rows.chunks(PIECE_ROWS).map(move |rows| (key, rows)))
+            .collect();
+        let answered = pieces.par_iter().map(|&((fit, has_value), rows)| {
+            let (case, answers) = &self.run.fits[fit];
+            let columns = (0..width).map(|at| rows.iter().map(|&row| numbers(row)[at]).collect()).collect();
+            let table = Rows { columns, frequency: vec![1.0; rows.len()] };
+            answers.with_memberships(&self.run.cases[*case].model, |memberships| {
+                if has_value {
+                    memberships.of(&table, 0..rows.len())
+                } else {
+                    vec![memberships.of_new_unit()]
+                }
+            })
+        });
+        let mut units: Vec<Option<Unit>> = vec![None; fits.len()];
+        for ((_, rows), answers) in pieces.iter().zip(answered.collect::<Result<Vec<_>>>()?) {
+            rows.iter().zip(answers).for_each(|(&row, unit)| units[row] = unit);
+        }
+        let units = first_of.iter().map(|first| units[(*first)?].as_ref());
+
+        for (row, unit) in units.clone().enumerate() {
+            if fits[row].is_none() {
+                self.gaps.unfitted += 1;
+                self.gaps.first_unfitted.get_or_insert_with(|| rows.labels[row].join(", "));
+            } else {
+                self.gaps.unusable += u64::from(unit.is_none());
+                self.gaps.unseen += u64::from(rows.seen[row] == Seen::Nothing);
+            }
+        }
+        let mut added = unit_columns(&self.names, units);
+        if self.run.compared {
+            let components = |fit: usize| self.run.cases[self.run.fits[fit].0].model.components as i32;
+            added.insert(
+                0,
+                (
+                    "components".into(),
+                    Arc::new(Int32Array::from_iter(fits.iter().map(|fit| fit.map(components)))),
+                ),
+            );
+        }
+        for (name, _) in &mut added {
+            while rows.columns.iter().any(|(taken, _)| taken == name) {
+                name.push_str("_predicted");
+            }
+        }
+        batch(rows.columns.iter().cloned().chain(added))
+    }
+}

@@ -1,0 +1,173 @@
+//! Data from a model: parameters that are not fixed come from the prior, once for each data set.
+
+use std::path::Path;
+
+use rand::distr::Distribution;
+use rand::distr::weighted::WeightedIndex;
+
+use super::answers_columns::{batch, numbers};
+use super::config::{self, Config};
+use super::listed;
+use super::settings::Settings;
+use crate::data::{self, Column, Domain, Request, Rows};
+use crate::math::packed::{Lanes, Packed};
+use crate::math::random::{self, Rng};
+use crate::model::{Model, Spec};
+use crate::sampler::{Draws, Target};
+use crate::store::RowFile;
+use crate::{Error, Result};
+
+const BATCH_ROWS: u32 = 1 << 13;
+/// Larger whole numbers are not exact as floats.
+const LARGEST_COUNT: f64 = (1u64 << 53) as f64;
+
+/// A request for simulated data.
+pub struct Simulation<'a> {
+    /// The model, the columns' names and the seed.
+    pub config: &'a Config,
+    /// The rows in each data set.
+    pub rows: u32,
+    /// The number of data sets, if they are to be numbered.
+    pub replicates: Option<u32>,
+}
+
+/// The exposures or trials in a data file, to be drawn in proportion to their frequencies.
+struct Sizes(Vec<f64>, WeightedIndex<f64>);
+
+impl Simulation<'_> {
+    /// Writes the values, each row's true component and the drawn parameters, as CSV or Parquet.
+    pub fn write(&self, out: &Path) -> Result<()> {
+        self.simulate(out).map_err(|error| self.config.locate(error, &[]))
+    }
+
+    fn simulate(&self, out: &Path) -> Result<()> {
+        if self
+            .config
+            .table
+            .get("sweep")
+            .is_some_and(|sweep| sweep.as_table().is_none_or(|keys| !keys.is_empty()))
+        {
+            return Err(Error::input("data come from one model, not from a sweep")
+                .for_key("sweep")
+                .with_help("give each swept key one value with --set"));
+        }
+        let mut table = self.config.table.clone();
+        table.remove("sweep");
+        let settings = config::settings(table)?;
+        settings.sampler.check()?;
+        let path = settings.data.path.as_ref().map(|path| self.config.resolve(path));
+        let file = RowFile::new(out, &path)?;
+        let columns = settings.request()?.columns;
+        let names: Vec<String> =
+            columns.iter().map(|column| column.name.clone().unwrap_or("value".into())).collect();
+        let model = model_without_data(&settings.model, &columns, &names)?;
+        let size_column = columns.iter().find(|column| column.role != "value");
+        let sizes = size_column.map(|column| Sizes::read(&settings, path.as_deref(), column)).transpose()?;
+
+        let (mixture, key) = (model.mixture(), settings.sampler.plan(&[]).key);
+        let key = blake3::derive_key("gibbous simulated data", &key);
+        let (columns, names, sizes) = (&columns, &names, &sizes);
+        let data_set = |replicate: u32| {
+            let mut rng = random::stream(key, replicate.into());
+            let point = Packed::from_rows(mixture.dimension(), [mixture.prior_point(&mut rng)]);
+            let (scorer, mut truth) = (mixture.scorer(&point), Draws::new(mixture.parameters().len() + 1, 1));
+            mixture.report(&point, &[Lanes::ZERO], &mut truth);
+            (0..self.rows).step_by(BATCH_ROWS as usize).map(move |start| {
+                let length = BATCH_ROWS.min(self.rows - start) as usize;
+                let (mut values, mut components) =
+                    (vec![0.0; length * columns.len()], Vec::with_capacity(length));
+                for row in values.chunks_mut(columns.len()) {
+                    sizes.iter().for_each(|sizes| row[columns.len() - 1] = sizes.draw(&mut rng));
+                    let slot = scorer.simulate(0, row, &mut rng);
+                    components.push(if slot < mixture.components() { slot as f64 + 1.0 } else { 0.0 });
+                }
+                let largest = if mixture.counts() { LARGEST_COUNT } else { f64::MAX };
+                if !values
+                    .chunks(columns.len())
+                    .flat_map(|row| row.iter().zip(columns))
+                    .all(|(value, column)| column.role != "value" || value.abs() <= largest)
+                {
+                    return Err(Error::input("the model gives values that are too large to hold")
+                        .for_key("model")
+                        .with_help("narrow the priors, or fix the parameters under [model.fixed]"));
+                }
+                let constant = |domain, value| numbers(domain, std::iter::repeat_n(value, length));
+                let number = self
+                    .replicates
+                    .map(|_| ("replicate".to_owned(), constant(Domain::Count, replicate.into())));
+                let drawn =
+                    mixture.parameters().iter().zip(&truth.columns).filter(|(parameter, _)| !parameter.fixed);
+                let drawn =
+                    drawn.map(|(parameter, draw)| (parameter.name.clone(), constant(Domain::Real, draw[0])));
+                let component = ("component".to_owned(), numbers(Domain::Count, components.into_iter()));
+                let mut table: Vec<_> = number.into_iter().chain([component]).chain(drawn).collect();
+                table
+                    .iter_mut()
+                    .filter(|(name, _)| names.contains(name))
+                    .for_each(|(name, _)| name.push_str("_true"));
+                let own = names.iter().zip(columns).enumerate().map(|(at, (name, column))| {
+                    (
+                        name.clone(),
+                        numbers(column.domain, values.iter().copied().skip(at).step_by(columns.len())),
+                    )
+                });
+                let place = usize::from(self.replicates.is_some());
+                table.splice(place..place, own);
+                batch(table)
+            })
+        };
+        file.write((1..=self.replicates.unwrap_or(1)).flat_map(data_set))
+    }
+}
+
+/// The model on made-up rows. Priors that change when those rows do are defaults, and are refused.
+fn model_without_data(spec: &Spec, columns: &[Column], names: &[String]) -> Result<Model> {
+    let build = |scale: f64| {
+        let rng = &mut random::stream([0; 32], 0);
+        let mut made_up = |column: &Column, row: usize| match column.domain {
+            _ if column.role != "value" => 1.0,
+            _ if spec.family == "binomial" => (row % 2) as f64,
+            Domain::Real => scale * (random::normal(rng) + scale - 1.0),
+            Domain::Count | Domain::NonNegative => scale * (row + 1) as f64,
+        };
+        let values =
+            columns.iter().map(|column| (0..4 * columns.len()).map(|row| made_up(column, row)).collect());
+        spec.build(&Rows::collapsed(values.collect(), None), names)
+    };
+    let (model, other) = (build(1.0)?, build(3.0)?);
+    let priors = model.priors().into_iter().zip(other.priors()).filter(|(a, b)| a != b);
+    let scaled: Vec<_> =
+        priors.map(|(line, _)| format!("`{}`", line.split([' ', '[']).next().unwrap_or_default())).collect();
+    if scaled.is_empty() {
+        return Ok(model);
+    }
+    Err(Error::input(format!(
+        "there is no prior to draw {} from, since the default is scaled to the data",
+        listed(scaled, 4)
+    ))
+    .for_key("model")
+    .with_help("write the prior out in full under [model.prior], or give values under [model.fixed]"))
+}
+
+impl Sizes {
+    fn read(settings: &Settings, path: Option<&Path>, column: &Column) -> Result<Self> {
+        let role = column.role;
+        let path = path.ok_or_else(|| {
+            Error::input(format!("each row's {role} is drawn from a data file, but the config names none"))
+                .for_key(format!("data.{role}"))
+                .with_help(format!("add path = \"FILE\" under [data]; the file needs only the {role} column"))
+        })?;
+        let frequency = settings.request()?.frequency;
+        let request =
+            Request { columns: vec![column.clone()], frequency, collapse: true, ..Request::default() };
+        let Rows { mut columns, frequency } =
+            data::read(path, &settings.data.read_options(), &request)?.groups.swap_remove(0).rows;
+        let index = WeightedIndex::new(frequency)
+            .map_err(|cause| Error::input(cause.to_string()).at(path, None, None))?;
+        Ok(Self(columns.swap_remove(0), index))
+    }
+
+    fn draw(&self, rng: &mut Rng) -> f64 {
+        self.0[self.1.sample(rng)]
+    }
+}
