@@ -35,7 +35,7 @@ fn sample(model: &Model, method: Method, plan: &Plan) -> Draws {
         &sink,
         4,
         outcome.draws as usize,
-        kernel.parameters().len(),
+        kernel.parameters().len() + 1,
         Bridge::draws_wanted(model.mixture()) / 4 * 4,
     )
     .unwrap()
@@ -155,6 +155,27 @@ fn the_standard_error_is_honest_even_for_slow_chains() {
         println!("{method:?}: mean {mean:.2}, root mean square {:.2}", square.sqrt());
         assert!(mean.abs() < 0.1 * TOLERANCE && (square.sqrt() - 1.0).abs() < 0.07 * TOLERANCE);
     }
+}
+
+/// The groups tie in the first column, so sorting by it would cut the posterior into six pieces.
+#[test]
+fn multivariate_evidence_does_not_depend_on_the_order_of_the_columns() {
+    let mut rng = random::stream(random::key(1, &["data"]), 0);
+    let mut column =
+        |gap: f64| (0..600).map(|row| gap * f64::from(row % 3) + random::normal(&mut rng)).collect();
+    let columns: Vec<Vec<f64>> = [0.0, 0.0, 3.0, -4.0, 0.0, 8.0].map(&mut column).into();
+    let prior =
+        "mean.normal = { mean = 0, sd = 10 }\nprecision.wishart = { df = 10, rate = 4 }".parse().unwrap();
+    let spec = Spec { family: "multivariate-normal".into(), components: 3, prior, ..Spec::default() };
+    let [tied, apart] = [columns.clone(), columns.into_iter().rev().collect()].map(|columns| {
+        let model = build(&spec, &Rows::collapsed(columns, None));
+        estimate(
+            &model,
+            &sample(&model, Method::Auto, &Plan { length: Length::Fixed(4000), ..Plan::new(1) }),
+            1,
+        )
+    });
+    assert_near("tied", tied, apart.log_marginal_likelihood, apart.se);
 }
 
 #[test]

@@ -1,12 +1,13 @@
 //! The log marginal likelihood, by bridge sampling between the posterior and a mixture of t fitted to it.
 //!
 //! The first half of each chain shapes the mixture and the second half enters the estimate, so that
-//! overfitting cannot bias it. Both lie in the region where the labels are sorted, which holds one
-//! of the posterior's equal copies; the number of copies multiplies the result.
+//! overfitting cannot bias it. Both lie in a [`Region`] that holds one of the posterior's equal
+//! copies; the number of copies multiplies the result.
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::evidence_region::Region;
 use super::psis::{PARETO_LIMIT, Smoother};
 use crate::diagnostics::ess_mean;
 use crate::math::level::vectorised;
@@ -42,8 +43,9 @@ pub struct Evidence {
 /// Posterior draws made ready for estimates of the evidence.
 pub struct Bridge<'a> {
     mixture: &'a Mixture,
+    region: Region<'a>,
     chains: usize,
-    /// The first and second halves of the chains, with sorted labels.
+    /// The first and second halves of the chains, moved into the region.
     halves: [Packed; 2],
     /// The log density of the second half.
     log_density: Vec<Lanes>,
@@ -121,13 +123,15 @@ impl<'a> Bridge<'a> {
         ((1e8 / mixture.cost()) as usize).clamp(2000, 16_000).max(40 * mixture.dimension())
     }
 
-    /// Takes draws that hold chain after chain, all of one length. Too few give nothing.
+    /// Takes draws that hold chain after chain, all of one length, with `lp__` last. Too few give nothing.
     pub fn new(mixture: &'a Mixture, draws: &Draws, chains: usize) -> Option<Self> {
         let length = draws.len() / chains;
         if length < SHORTEST_CHAIN {
             return None;
         }
-        let points = mixture.points(draws);
+        let (region, mut draws) = (Region::new(mixture, draws), draws.clone());
+        region.relabel(&mut draws);
+        let points = mixture.points(&draws);
         let mut halves = [0, 1].map(|_| Packed::new(0, points.width()));
         let mut lost = Vec::new();
         for row in 0..chains * length {
@@ -135,7 +139,7 @@ impl<'a> Bridge<'a> {
             let usable = reported.all(|(parameter, column)| parameter.fixed || column[row] != 0.0)
                 && points.row(row).all(|value| value.abs() < UNDERFLOWED);
             let mut point: Vec<f64> = points.row(row).collect();
-            mixture.canonicalise(&mut point);
+            region.sort(&mut point);
             let second = row % length >= length / 2;
             lost.extend((second && !usable).then_some(halves[1].rows()));
             if second || usable {
@@ -143,7 +147,7 @@ impl<'a> Bridge<'a> {
             }
         }
         let log_density = log_density(mixture, &halves[1]);
-        Some(Self { mixture, chains, halves, log_density, lost })
+        Some(Self { mixture, region, chains, halves, log_density, lost })
     }
 
     /// Meng and Wong's (1996) optimal bridge, with Frühwirth-Schnatter's (2004) error, in which the
@@ -162,7 +166,7 @@ impl<'a> Bridge<'a> {
         let mut batch = Batch::default();
         proposal.draw((2 * count).next_multiple_of(LANES), &mut batch, rng);
         let mut density = log_density(mixture, &batch.points);
-        mixture.restrict(&batch.points, &mut density);
+        self.region.restrict(&batch.points, &mut density);
         let proposed = log_weights(&proposal, &batch.points, &density);
 
         // With s = ln(Z × proposals / draws), the terms are 1 / (1 + w / eˢ) for the draws and

@@ -3,6 +3,7 @@
 mod budget;
 mod check;
 mod evidence;
+mod evidence_region;
 mod fitted;
 mod loo;
 mod membership;

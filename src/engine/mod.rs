@@ -15,6 +15,7 @@ pub use driver::Driver;
 pub use outcome::{Camp, Disagreement, Outcome};
 pub use plan::{Length, Plan};
 pub use progress::Snapshot;
+pub(crate) use relabel::Labels;
 pub use segment::ChainState;
 pub(crate) use sink::evenly_spaced;
 pub use sink::{MemorySink, Sink, sample_draws};

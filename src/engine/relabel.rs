@@ -11,7 +11,7 @@ use crate::sampler::{Draws, Interchangeable};
 const MOST_ROUNDS: usize = 20;
 
 /// What each label of one set looks like.
-pub(super) struct Labels<'a> {
+pub(crate) struct Labels<'a> {
     set: &'a Interchangeable,
     /// For each label and parameter, the centre and one over the spread.
     shapes: Vec<Vec<(f64, f64)>>,

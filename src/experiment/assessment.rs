@@ -40,7 +40,7 @@ pub(super) struct Sampled<'a> {
 impl Sampled<'_> {
     /// About `most` evenly spaced draws, chain after chain.
     pub fn draws(&self, most: usize) -> Result<Draws> {
-        let (chains, width) = (self.case.settings.sampler.chains, self.case.parameters().len());
+        let (chains, width) = (self.case.settings.sampler.chains, self.case.parameters().len() + 1);
         sample_draws(self.sink, chains, self.outcome.draws as usize, width, most.next_multiple_of(chains))
     }
 
