@@ -59,6 +59,7 @@ pub(super) fn of_results(experiment: &Experiment, results: &Results) -> Vec<Stri
     let mut lines = of_setup(experiment);
     let first = results.fits().next().filter(|_| !experiment.is_batch());
     lines.extend(headed("Chains", first.and_then(|fit| chains_line(&fit))));
+    lines.extend(headed("Accept", first.and_then(|fit| acceptance_line(&fit))));
     lines.push(String::new());
     let estimates = results.fits().map(|fit| fit.estimates().count()).sum::<usize>();
     lines.extend(match first {
@@ -82,6 +83,17 @@ fn comparison_lines(results: &Results) -> Vec<String> {
     }
     lines.push("Each fit's estimates are in summary.csv.".to_owned());
     lines
+}
+
+fn acceptance_line(fit: &Fit) -> Option<String> {
+    let rates = fit.outcome()?.acceptance.iter().map(|each| {
+        format!(
+            "{:.1}% of {}",
+            100.0 * each.rate,
+            if each.name.is_empty() { "proposals" } else { &each.name }
+        )
+    });
+    Some(listed(rates, 8)).filter(|line| !line.is_empty())
 }
 
 fn chains_line(fit: &Fit) -> Option<String> {

@@ -11,7 +11,7 @@ use super::progress::{Progress, Snapshot};
 use super::segment::ChainState;
 use super::sink::Sink;
 use crate::diagnostics::Summary;
-use crate::sampler::Kernel;
+use crate::sampler::{Acceptance, Kernel};
 use crate::{Error, Result};
 
 /// A pool of threads that runs chains. Results never depend on its size.
@@ -125,6 +125,7 @@ impl Driver {
                             converged: worst.is_none(),
                             disagreement: prefix.disagreement(&summaries)?,
                             summaries,
+                            acceptance: mean_acceptance(&states),
                             warmup: states.iter().filter_map(ChainState::warmup).collect(),
                             cpu_seconds_warmup: states.iter().map(|state| state.cpu_seconds_warmup).sum(),
                             cpu_seconds_sampling: states.iter().map(|state| state.cpu_seconds_sampling).sum(),
@@ -182,6 +183,14 @@ impl Driver {
         let helped = alone && running < self.threads();
         (result, if helped { (after[1] - before[1]) / running as f64 } else { after[0] - before[0] })
     }
+}
+
+fn mean_acceptance(states: &[ChainState]) -> Vec<Acceptance> {
+    let chains: Vec<_> =
+        states.iter().map(|state| &state.acceptance).filter(|moves| !moves.is_empty()).collect();
+    let mean = |at: usize| chains.iter().map(|moves| moves[at].rate).sum::<f64>() / chains.len() as f64;
+    let moves = chains.first().into_iter().flat_map(|moves| moves.iter().enumerate());
+    moves.map(|(at, first)| Acceptance { name: first.name.clone(), rate: mean(at) }).collect()
 }
 
 fn least_ess(summary: &Summary) -> f64 {

@@ -9,7 +9,7 @@ use super::relabel::Labels;
 use super::sink::{Sink, sample_draws};
 use crate::Result;
 use crate::diagnostics::{Summariser, Summary, chain_groups};
-use crate::sampler::{Draws, Interchangeable};
+use crate::sampler::{Acceptance, Draws, Interchangeable};
 
 /// R-hat above this is more than a short run's noise.
 const DISAGREEING_RHAT: f64 = 1.1;
@@ -29,6 +29,8 @@ pub struct Outcome {
     pub disagreement: Option<Disagreement>,
     /// The draws that each chain discarded.
     pub warmup: Vec<u64>,
+    /// Each Metropolis-Hastings move's acceptance rate, averaged over the chains that make it.
+    pub acceptance: Vec<Acceptance>,
     /// Processor time in warm-up, over all chains.
     pub cpu_seconds_warmup: f64,
     /// Processor time in sampling, over all chains.

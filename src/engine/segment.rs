@@ -10,7 +10,7 @@ use super::plan::Plan;
 use super::warmup::Settling;
 use crate::Result;
 use crate::math::random;
-use crate::sampler::{Draws, Kernel, LARGEST_BATCH};
+use crate::sampler::{Acceptance, Draws, Kernel, LARGEST_BATCH};
 
 const LONGEST_SEGMENT: Duration = Duration::from_millis(100);
 const VALUES_PER_SEGMENT: usize = 1 << 20;
@@ -26,6 +26,7 @@ pub struct ChainState {
     /// Draws made since tuning, before `kernel` was saved. Some later ones may be kept already.
     generated: u64,
     kept: u64,
+    pub(super) acceptance: Vec<Acceptance>,
     pub(super) cpu_seconds_warmup: f64,
     pub(super) cpu_seconds_sampling: f64,
 }
@@ -106,6 +107,7 @@ impl ChainState {
                     if let Some((state, position)) = before.filter(|_| self.kept == target) {
                         // A longer run makes this batch again, and keeps the rest of it.
                         (self.kernel, self.position) = (Some(state), position);
+                        self.acceptance = live.acceptance();
                         return Ok(kept);
                     }
                 }
@@ -118,6 +120,7 @@ impl ChainState {
             };
             if done || started.elapsed() > LONGEST_SEGMENT {
                 (self.kernel, self.position) = (Some(live.save()), rng.get_word_pos());
+                self.acceptance = live.acceptance();
                 kept.columns.iter_mut().for_each(Vec::shrink_to_fit);
                 return Ok(kept);
             }

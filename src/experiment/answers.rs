@@ -49,13 +49,13 @@ impl Answers {
     pub fn with_memberships<T>(&self, spec: &Spec, work: impl FnOnce(&Memberships) -> T) -> Result<T> {
         let (columns, frequency) = self.anchors.clone();
         let model = spec.build(&Rows { columns, frequency }, &self.names)?;
-        Ok(work(&Memberships::new(model.mixture(), &Draws { columns: self.sample.clone() })))
+        Ok(work(&Memberships::new(model.mixture()?, &Draws { columns: self.sample.clone() })))
     }
 
     /// The names of the answers for a unit, with room for `components`.
     pub fn unit_names(&self, spec: &Spec, components: usize) -> Result<Names> {
         let (columns, frequency) = self.anchors.clone();
-        Ok(Names::new(spec.build(&Rows { columns, frequency }, &self.names)?.mixture(), components))
+        Ok(Names::new(spec.build(&Rows { columns, frequency }, &self.names)?.mixture()?, components))
     }
 }
 
@@ -68,7 +68,8 @@ impl Case {
         outcome: &Outcome,
         sink: &FitSink,
     ) -> Result<FitCheck> {
-        let (data, plan, mixture) = (self.data(), self.plan(group), model.mixture());
+        let Ok(mixture) = model.mixture() else { return Ok(FitCheck::default()) };
+        let (data, plan) = (self.data(), self.plan(group));
         let (rows, columns) = (&data.groups[group].rows, mixture.parameters().len());
         let steps = plan.chains as f64 * outcome.draws as f64 * plan.thin as f64;
         let budget =

@@ -45,7 +45,7 @@ impl Sampled<'_> {
     }
 
     fn evidence(&self) -> Result<Option<(Bridge<'_>, Evidence)>> {
-        let (mixture, plan) = (self.model.mixture(), self.case.plan(self.group));
+        let (mixture, plan) = (self.model.mixture()?, self.case.plan(self.group));
         let bridge = Bridge::new(mixture, &self.draws(Bridge::draws_wanted(mixture))?, plan.chains);
         Ok(bridge.and_then(|bridge| {
             let evidence = bridge.evidence(&mut random::stream(plan.key, EVIDENCE_STREAM))?;
@@ -57,10 +57,10 @@ impl Sampled<'_> {
         let found = self.evidence()?;
         let reweighted = WIDTHS.map(|width| {
             let (bridge, own) = found.as_ref()?;
-            Some(bridge.reweighted(*own, self.case.widened(self.group, self.model, width)?.mixture()))
+            Some(bridge.reweighted(*own, self.case.widened(self.group, self.model, width)?.mixture().ok()?))
         });
         let rows = &self.case.data().groups[self.group].rows;
-        let loo = Loo::new(self.model.mixture(), rows, &self.draws(Loo::draws_wanted(rows))?);
+        let loo = Loo::new(self.model.mixture()?, rows, &self.draws(Loo::draws_wanted(rows))?);
         Ok(Assessment { evidence: found.map(|(_, evidence)| evidence), reweighted, loo })
     }
 }
@@ -77,7 +77,7 @@ impl Case {
         let Some(model) = self.widened(group, &self.model(&self.data().groups[group])?, width) else {
             return Ok(None);
         };
-        let (kernel, sink) = (model.kernel(self.settings.sampler.method)?, MemorySink::default());
+        let (kernel, sink) = (model.kernel(self.settings.sampler.moves())?, MemorySink::default());
         let outcome = driver.run(&*kernel, &Plan { length: REFIT, ..self.plan(group) }, &sink)?;
         let sampled = Sampled { case: self, group, model: &model, outcome: &outcome, sink: &sink };
         let found = sampled.evidence()?;

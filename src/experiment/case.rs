@@ -77,7 +77,7 @@ impl Case {
                 (1..).zip(models).find_map(|(index, model)| Some((index, model.ok()?))).ok_or(error)?
             }
         };
-        let parameters = model.kernel(settings.sampler.method)?.parameters().to_vec();
+        let parameters = model.kernel(settings.sampler.moves())?.parameters().to_vec();
         let priors_of = (groups.len() > 1 && *model.resolved() != settings.model).then_some(sound);
         if priors_of.is_none() {
             settings.model = model.resolved().clone();

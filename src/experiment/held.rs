@@ -48,7 +48,8 @@ impl Case {
 
     /// Memberships are kept on the same terms as draws.
     pub(super) fn keeps_membership(&self) -> bool {
-        self.settings.output.membership || self.held.has_membership
+        self.settings.model.kind == crate::model::Kind::Mixture && self.settings.output.membership
+            || self.held.has_membership
     }
 
     /// Whether an outcome meets the present thresholds.

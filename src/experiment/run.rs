@@ -144,7 +144,7 @@ impl Task<'_> {
         held: Option<&Outcome>,
     ) -> Result<Outcome> {
         let case = self.case;
-        let kernel = model.kernel(case.settings.sampler.method)?;
+        let kernel = model.kernel(case.settings.sampler.moves())?;
         if kernel.parameters() != case.parameters() {
             return Err(Error::input("this group's parameters differ from the other groups'"));
         }

@@ -10,7 +10,7 @@ use crate::diagnostics::Thresholds;
 use crate::engine::{Length, Plan};
 use crate::math::random;
 use crate::model::{Roles, Spec};
-use crate::sampler::Method;
+use crate::sampler::{BlockSpec, Method, Moves, ProposalSpec};
 use crate::store::MOST_DRAWS;
 use crate::{Error, Result};
 
@@ -38,6 +38,7 @@ pub(super) struct DataSettings {
     frequency: Option<String>,
     exposure: Option<String>,
     trials: Option<String>,
+    inputs: Option<Names>,
     by: Option<Names>,
     delimiter: Option<char>,
     decimal: Option<char>,
@@ -57,7 +58,10 @@ enum Names {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 pub(super) struct SamplerSettings {
-    pub method: Method,
+    method: Method,
+    proposal: Option<ProposalSpec>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    block: Vec<BlockSpec>,
     pub chains: usize,
     seed: u64,
     warmup: Option<u64>,
@@ -86,7 +90,17 @@ pub(super) struct OutputSettings {
 impl Default for SamplerSettings {
     fn default() -> Self {
         let stop = StopSettings::default();
-        Self { method: Method::default(), chains: 4, seed: 1, warmup: None, draws: None, thin: 1, stop }
+        Self {
+            method: Method::default(),
+            proposal: None,
+            block: Vec::new(),
+            chains: 4,
+            seed: 1,
+            warmup: None,
+            draws: None,
+            thin: 1,
+            stop,
+        }
     }
 }
 
@@ -118,6 +132,7 @@ impl Settings {
             value: names(data.value.as_ref()),
             exposure: data.exposure.clone(),
             trials: data.trials.clone(),
+            inputs: names(data.inputs.as_ref()),
         };
         Ok(Request {
             frequency: data.frequency.clone(),
@@ -162,6 +177,10 @@ impl SamplerSettings {
             return refuse("stop.ess", format!("a number above 0, such as 2000, not {ess}"));
         }
         Ok(())
+    }
+
+    pub fn moves(&self) -> Moves {
+        Moves { method: self.method, proposal: self.proposal.clone(), blocks: self.block.clone() }
     }
 
     /// The chains of the group with these labels.

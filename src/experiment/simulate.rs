@@ -64,7 +64,7 @@ impl Simulation<'_> {
         let size_column = columns.iter().find(|column| column.role != "value");
         let sizes = size_column.map(|column| Sizes::read(&settings, path.as_deref(), column)).transpose()?;
 
-        let (mixture, key) = (model.mixture(), settings.sampler.plan(&[]).key);
+        let (mixture, key) = (model.mixture()?, settings.sampler.plan(&[]).key);
         let key = blake3::derive_key("gibbous simulated data", &key);
         let (columns, names, sizes) = (&columns, &names, &sizes);
         let data_set = |replicate: u32| {

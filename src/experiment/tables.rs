@@ -34,6 +34,7 @@ const FIT_COLUMNS: &[&str] = &[
     "max_rhat",
     "cpu_seconds_warmup",
     "cpu_seconds_sampling",
+    "acceptance",
 ];
 
 /// The `by` columns under their own names, except that one named like a result's column gains `_by`.
@@ -108,6 +109,9 @@ pub(super) fn fits_table<'a>(
             json!(fit.largest_rhat()),
             json!(outcome.map(|outcome| outcome.cpu_seconds_warmup)),
             json!(outcome.map(|outcome| outcome.cpu_seconds_sampling)),
+            json!(
+                outcome.and_then(|outcome| outcome.acceptance.iter().map(|each| each.rate).reduce(f64::min))
+            ),
         ]]
     })
 }

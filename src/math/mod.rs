@@ -6,3 +6,8 @@ pub mod linear;
 pub mod packed;
 pub mod random;
 pub mod vector;
+
+/// ln(exposureᶜᵒᵘⁿᵗ / count!): the part of a Poisson log probability that the rate does not affect.
+pub(crate) fn poisson_offset(count: f64, exposure: f64) -> f64 {
+    if count > 0.0 { count * libm::log(exposure) - libm::lgamma(count + 1.0) } else { 0.0 }
+}

@@ -5,7 +5,7 @@ use rand::{Rng as _, RngExt, SeedableRng};
 use rand_distr::{Binomial, Distribution, Gamma, Open01, StandardNormal};
 
 use super::level::vectorised;
-use super::packed::{LANES, Lanes};
+use super::packed::{LANES, Lanes, flat, flat_mut};
 use super::vector::*;
 
 /// ChaCha with eight rounds: a counter-based generator with 2⁶⁴ streams for each key.
@@ -96,12 +96,40 @@ pub fn fill_normal(out: &mut [Lanes], rng: &mut Rng) {
     });
 }
 
+/// Fills `out` with the logs of Gamma(shape, 1) draws, by Marsaglia and Tsang's method. The few lanes
+/// that it rejects are drawn again one at a time.
+pub fn fill_log_gamma(shapes: &[Lanes], out: &mut [Lanes], scratch: &mut Vec<Lanes>, rng: &mut Rng) {
+    let count = shapes.len().next_multiple_of(2);
+    scratch.resize(3 * count, Lanes::ZERO);
+    let (normals, uniforms) = scratch.split_at_mut(count);
+    let any_small = flat(shapes).iter().fold(false, |any, &shape| any | (shape < 1.0));
+    fill_normal(normals, rng);
+    fill_uniform(&mut uniforms[..if any_small { 2 * count } else { count }], rng);
+    vectorised!(simd => for (pack, out) in out.iter_mut().enumerate() {
+        let (shape, z) = (shapes[pack].load(simd), normals[pack].load(simd));
+        let small = shape.simd_lt(1.0);
+        let d = small.select(shape + 1.0, shape) - 1.0 / 3.0;
+        let root = z / (d * 9.0).sqrt() + 1.0;
+        let cube = (root * root * root).max(1e-300);
+        let log_cube = cube.ln_positive();
+        let bound = (z * z).fma(0.5, d * (log_cube - (cube - 1.0)));
+        let accepted = root.simd_gt(0.0) & uniforms[pack].load(simd).ln_positive().simd_lt(bound);
+        let mut log = d.ln_positive() + log_cube;
+        if any_small {
+            log = small.select(log + uniforms[count + pack].load(simd).ln_positive() / shape, log);
+        }
+        *out = accepted.select(log, splat(simd, f64::NAN)).lanes();
+    });
+    for (log, &shape) in flat_mut(out).iter_mut().zip(flat(shapes)).filter(|(log, _)| log.is_nan()) {
+        *log = log_gamma(shape, rng);
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use statrs::distribution::{ContinuousCDF, Normal};
 
     use super::*;
-    use crate::math::packed::flat;
 
     /// Kolmogorov and Smirnov's test, with a false-alarm rate of 1e-5.
     fn assert_uniform(mut values: Vec<f64>) {
@@ -128,6 +156,23 @@ mod tests {
         // As the shape a goes to 0, G^a becomes uniform.
         let mut rng = stream(key(1, &[""; 0]), 1);
         assert_uniform((0..100_000).map(|_| libm::exp(1e-5 * log_gamma(1e-5, &mut rng))).collect());
+    }
+
+    #[test]
+    fn bulk_gammas_are_gamma() {
+        let shapes = Lanes([0.05, 0.7, 1.0, 1.8, 4.0, 30.0, 1e3, 2.5]);
+        let mut logs = vec![Lanes::ZERO; 40_001];
+        fill_log_gamma(
+            &vec![shapes; logs.len()],
+            &mut logs,
+            &mut Vec::new(),
+            &mut stream(key(1, &[""; 0]), 2),
+        );
+        for (lane, shape) in shapes.0.into_iter().enumerate() {
+            assert_uniform(
+                logs.iter().map(|log| statrs::function::gamma::gamma_lr(shape, log.0[lane].exp())).collect(),
+            );
+        }
     }
 
     #[test]

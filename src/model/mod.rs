@@ -1,6 +1,8 @@
 //! Densities and full conditionals.
 
 pub mod mixture;
+mod poisson_gamma;
+mod posterior;
 mod prior;
 mod settings;
 mod spec;

@@ -1,11 +1,15 @@
 //! The `[model]` table of a config, and the model that it makes of some data.
 
+use std::any::Any;
+
 use serde::{Deserialize, Serialize};
 
 use super::mixture::{self, Mixture};
+use super::poisson_gamma::{self, PoissonGamma};
+use super::posterior::Posterior;
 use super::settings::Settings;
 use crate::data::{Request, Rows};
-use crate::sampler::{Auto, Gibbs, Kernel, Method, Target};
+use crate::sampler::{Kernel, Moves};
 use crate::{Error, Result};
 
 /// A model and its priors. What is left out gets a default, some of them scaled to the data.
@@ -15,14 +19,20 @@ pub struct Spec {
     /// The kind of model.
     pub kind: Kind,
     /// The distribution of each component of a mixture.
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub family: String,
     /// The number of components.
+    #[serde(skip_serializing_if = "is_zero")]
     pub components: usize,
     /// Priors, by parameter and then distribution: `rate.gamma = { shape = 1, rate = 0.1 }`.
     pub prior: toml::Table,
     /// Parameters held at known values.
     #[serde(skip_serializing_if = "toml::Table::is_empty")]
     pub fixed: toml::Table,
+}
+
+fn is_zero(number: &usize) -> bool {
+    *number == 0
 }
 
 impl Default for Spec {
@@ -39,6 +49,8 @@ pub enum Kind {
     /// A finite mixture.
     #[default]
     Mixture,
+    /// Counts with a rate each, and one Gamma distribution for the rates.
+    PoissonGamma,
 }
 
 /// The names of the data columns that a model reads.
@@ -50,19 +62,24 @@ pub struct Roles {
     pub exposure: Option<String>,
     /// Each row's number of binomial trials.
     pub trials: Option<String>,
+    /// What a regression's value depends on.
+    pub inputs: Vec<String>,
 }
 
 /// A posterior: a model, its priors and its data.
 pub struct Model {
     resolved: Spec,
     priors: Vec<String>,
-    mixture: Mixture,
+    posterior: Box<dyn Posterior>,
 }
 
 impl Spec {
     /// The columns to read, and the rule that each row must follow. Also checks the priors.
     pub fn request(&self, roles: &Roles) -> Result<Request> {
-        let request = mixture::family::find(&self.family)?.request(roles)?;
+        let request = match self.kind {
+            Kind::Mixture => mixture::family::find(&self.family)?.request(roles)?,
+            Kind::PoissonGamma => poisson_gamma::request(roles)?,
+        };
         // Two made-up rows bring out every mistake that does not depend on the data.
         let rows = Rows::collapsed(vec![vec![1.0, 2.0]; request.columns.len()], None);
         match self.build(&rows, &vec![String::new(); request.columns.len()]) {
@@ -73,11 +90,36 @@ impl Spec {
 
     /// The posterior given `rows`, which hold the columns of [`Spec::request`] under these names.
     pub fn build(&self, rows: &Rows, names: &[String]) -> Result<Model> {
-        let mut settings = Settings::new(&self.prior, &self.fixed, self.components);
-        let mixture = Mixture::new(mixture::family::find(&self.family)?, rows, names, &mut settings)?;
+        let resolved = self.without_unused_keys()?;
+        let mut settings = Settings::new(&self.prior, &self.fixed, resolved.components);
+        let posterior: Box<dyn Posterior> = match self.kind {
+            Kind::Mixture => {
+                Box::new(Mixture::new(mixture::family::find(&self.family)?, rows, names, &mut settings)?)
+            }
+            Kind::PoissonGamma => Box::new(PoissonGamma::new(rows, &mut settings)?),
+        };
         let (prior, priors) = settings.finish()?;
-        mixture.check()?;
-        Ok(Model { resolved: Self { prior, ..self.clone() }, priors, mixture })
+        posterior.check()?;
+        Ok(Model { resolved: Self { prior, ..resolved }, priors, posterior })
+    }
+
+    /// Blanks the keys that only a mixture has, and refuses them if they were set for another kind.
+    fn without_unused_keys(&self) -> Result<Self> {
+        if self.kind == Kind::Mixture {
+            return Ok(self.clone());
+        }
+        let default = Self::default();
+        let family = !self.family.is_empty() && self.family != default.family;
+        for (key, set) in
+            [("family", family), ("components", ![0, default.components].contains(&self.components))]
+        {
+            if set {
+                return Err(
+                    Error::input(format!("only a mixture has `{key}`")).for_key(format!("model.{key}"))
+                );
+            }
+        }
+        Ok(Self { family: String::new(), components: 0, ..self.clone() })
     }
 }
 
@@ -89,8 +131,7 @@ impl Model {
 
     /// The model in a few words.
     pub fn title(&self) -> String {
-        let Spec { family, components, .. } = &self.resolved;
-        format!("{family} mixture with {components} component{}", if *components == 1 { "" } else { "s" })
+        self.posterior.title()
     }
 
     /// The priors and fixed values, a line each.
@@ -98,20 +139,18 @@ impl Model {
         self.priors.clone()
     }
 
-    /// The mixture's density and conditionals.
-    pub fn mixture(&self) -> &Mixture {
-        &self.mixture
+    /// The model as one particular kind.
+    pub(crate) fn as_kind<T: Posterior>(&self) -> Option<&T> {
+        (&*self.posterior as &dyn Any).downcast_ref()
     }
 
-    /// A sampler for this posterior.
-    pub fn kernel(&self, method: Method) -> Result<Box<dyn Kernel + '_>> {
-        if self.mixture.dimension() == 0 {
-            return Err(Error::input("every parameter is fixed, so there is nothing to sample")
-                .for_key("model.fixed"));
-        }
-        Ok(match method {
-            Method::Auto => Box::new(Auto(&self.mixture)),
-            Method::Gibbs => Box::new(Gibbs(&self.mixture)),
-        })
+    /// A mixture's density and conditionals.
+    pub fn mixture(&self) -> Result<&Mixture> {
+        self.as_kind().ok_or_else(|| Error::input(format!("this needs a mixture, not a {}", self.title())))
+    }
+
+    /// A sampler for this posterior, from a [`Method`](crate::sampler::Method) or from [`Moves`].
+    pub fn kernel(&self, moves: impl Into<Moves>) -> Result<Box<dyn Kernel + '_>> {
+        self.posterior.kernel(&moves.into())
     }
 }

@@ -45,7 +45,7 @@ impl Chain for GibbsChain<'_> {
 
     fn sample(&mut self, rng: &mut Rng, draws: &mut Draws) -> Result<()> {
         let count = (BATCH_COST / self.target.sweep_cost()).clamp(1.0, 64.0) as usize;
-        self.path.sweep(self.target, &mut self.point, (count, 1), rng);
+        self.path.sweep(&self.target, &mut self.point, (count, 1), rng);
         self.path.report(self.target, draws);
         Ok(())
     }

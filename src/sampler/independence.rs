@@ -31,7 +31,7 @@ impl Independence {
         proposal.log_weights(&self.batch.points, &self.log_density, &mut self.spreads, &mut self.log_weights);
     }
 
-    /// Takes `steps` steps from `point`, and sets `path` to every `thin`th state.
+    /// Takes `steps` steps from `point`, and sets `path` to every `thin`th state. Counts the moves.
     pub fn walk(
         &mut self,
         (target, proposal): (&dyn Target, &Proposal),
@@ -39,7 +39,7 @@ impl Independence {
         (steps, thin): (usize, usize),
         path: &mut Path,
         rng: &mut Rng,
-    ) {
+    ) -> usize {
         proposal.draw(steps, &mut self.batch, rng);
         self.batch.points.push(point);
         self.score(target, proposal);
@@ -61,6 +61,9 @@ impl Independence {
         }));
         point.iter_mut().zip(self.batch.points.row(current as usize)).for_each(|(to, value)| *to = value);
 
+        let accepted =
+            self.visited.iter().zip(&self.batch.order).filter(|(state, proposed)| state == proposed).count();
+
         let kept = steps / thin;
         (0..kept).for_each(|at| self.visited[at] = self.visited[at * thin + thin - 1]);
         path.points.gather(&self.batch.points, &self.visited[..kept]);
@@ -68,6 +71,7 @@ impl Independence {
         for (to, &row) in flat_mut(&mut path.log_density).iter_mut().zip(&self.visited[..kept]) {
             *to = flat(&self.log_density)[row as usize];
         }
+        accepted
     }
 }
 

@@ -29,6 +29,15 @@ pub struct Interchangeable {
     pub members: Vec<Vec<usize>>,
 }
 
+/// How often one Metropolis-Hastings move was accepted after tuning.
+#[derive(Clone, Debug, PartialEq, Serialize, serde::Deserialize)]
+pub struct Acceptance {
+    /// The move or its block; empty when it is the only one.
+    pub name: String,
+    /// The share of its proposals.
+    pub rate: f64,
+}
+
 /// Consecutive draws of one chain: a column per parameter, then [`LOG_POSTERIOR`].
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Draws {
@@ -87,6 +96,11 @@ pub trait Chain: Send {
 
     /// Appends between 1 and [`LARGEST_BATCH`] draws from the tuned, frozen sampler.
     fn sample(&mut self, rng: &mut Rng, draws: &mut Draws) -> Result<()>;
+
+    /// The acceptance rate of each Metropolis-Hastings move so far.
+    fn acceptance(&self) -> Vec<Acceptance> {
+        Vec::new()
+    }
 
     /// Everything that the next step needs.
     fn save(&self) -> Vec<u8>;

@@ -1,26 +1,29 @@
 //! Markov chain moves, written for any model.
 
 mod auto;
+mod blockwise;
+mod bounds;
 mod gibbs;
 mod independence;
 mod kernel;
+mod metropolis;
+mod moves;
 mod path;
 mod peak;
+mod probe;
 pub(crate) mod proposal;
+mod scout;
+pub(crate) mod slice;
 mod target;
 
 pub use auto::Auto;
+pub use blockwise::{Block, Blockwise, Conditional, Update};
+pub use bounds::Bounds;
 pub use gibbs::Gibbs;
-pub use kernel::{Chain, Draws, Interchangeable, Kernel, LARGEST_BATCH, LOG_POSTERIOR, Parameter};
-pub use target::{Conditionals, Target};
-
-/// How a posterior is sampled.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Method {
-    /// The best mix of moves for the model, tuned in warm-up.
-    #[default]
-    Auto,
-    /// Draws from the full conditionals alone.
-    Gibbs,
-}
+pub use kernel::{
+    Acceptance, Chain, Draws, Interchangeable, Kernel, LARGEST_BATCH, LOG_POSTERIOR, Parameter,
+};
+pub use metropolis::Candidates;
+pub use moves::{BlockSpec, Method, Moves, Numbers, ProposalSpec, standard_kernel};
+pub use scout::vet;
+pub use target::{Conditionals, Factors, Target};

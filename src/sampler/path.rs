@@ -2,8 +2,19 @@
 
 use super::kernel::Draws;
 use super::target::{Conditionals, Target};
-use crate::math::packed::{LANES, Lanes, Packed, flat_mut};
+use crate::math::packed::{Lanes, Packed, flat_mut};
 use crate::math::random::Rng;
+
+/// A move that scores the point that it leaves.
+pub(crate) trait Sweeper {
+    fn sweep_once(&self, point: &mut [f64], rng: &mut Rng) -> f64;
+}
+
+impl Sweeper for &dyn Conditionals {
+    fn sweep_once(&self, point: &mut [f64], rng: &mut Rng) -> f64 {
+        self.sweep(point, rng)
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct Path {
@@ -12,23 +23,37 @@ pub(crate) struct Path {
 }
 
 impl Path {
+    pub fn clear(&mut self, dimension: usize) {
+        self.points.reshape(0, dimension);
+        self.log_density.clear();
+    }
+
+    pub fn push(&mut self, point: &[f64], log_density: f64) {
+        self.points.push(point);
+        self.set_last(log_density);
+    }
+
+    fn set_last(&mut self, log_density: f64) {
+        self.log_density.resize(self.points.packs(), Lanes::ZERO);
+        flat_mut(&mut self.log_density)[self.points.rows() - 1] = log_density;
+    }
+
     /// Sweeps `sweeps` times and records every `thin`th point. A sweep scores the point that it
     /// leaves, so that is the one recorded.
     pub fn sweep(
         &mut self,
-        target: &dyn Conditionals,
+        sweeper: &impl Sweeper,
         point: &mut [f64],
         (sweeps, thin): (usize, usize),
         rng: &mut Rng,
     ) {
-        self.points.reshape(0, point.len());
-        self.log_density.resize((sweeps / thin).div_ceil(LANES), Lanes::ZERO);
+        self.clear(point.len());
         for sweep in 1..=sweeps {
             if sweep % thin == 0 {
                 self.points.push(point);
-                flat_mut(&mut self.log_density)[sweep / thin - 1] = target.sweep(point, rng);
+                self.set_last(sweeper.sweep_once(point, rng));
             } else {
-                target.sweep(point, rng);
+                sweeper.sweep_once(point, rng);
             }
         }
     }

@@ -8,6 +8,8 @@ use super::target::Target;
 use crate::math::linear::{Matrix, dot};
 use crate::math::packed::{Packed, flat};
 
+/// Past this, the cost of a mode's covariance outgrows any use of it.
+pub(crate) const MOST_DIMENSIONS: usize = 64;
 const MOST_ROUNDS: usize = 60;
 /// The difference step, in standard deviations.
 const STEP: f64 = 0.5;
@@ -20,6 +22,8 @@ pub(crate) struct Peak {
     pub log_density: f64,
     /// Its weight is the log of Laplace's estimate of the mode's mass, up to a constant.
     pub shape: Part,
+    /// Its principal axes as rows, each one standard deviation long.
+    pub axes: Matrix,
     /// The rounds that it took.
     pub rounds: usize,
 }
@@ -106,6 +110,7 @@ pub(crate) fn climb(target: &dyn Target, start: &[f64], scales: &[f64]) -> Peak 
     Peak {
         log_density,
         shape: Part { weight: log_density + root.log_diagonal(), centre: point, root },
+        axes,
         rounds,
     }
 }

@@ -1,5 +1,6 @@
 //! What samplers need from a model.
 
+use super::bounds::Bounds;
 use super::kernel::{Draws, Interchangeable, Parameter};
 use crate::math::packed::{Lanes, Packed};
 use crate::math::random::Rng;
@@ -16,6 +17,11 @@ pub trait Target: Sync {
 
     /// The number of coordinates.
     fn dimension(&self) -> usize;
+
+    /// The range of the parameter behind each coordinate, where there is one to each.
+    fn bounds(&self) -> &[Bounds] {
+        &[]
+    }
 
     /// The log density of each point, Jacobians included, or −∞; never NaN.
     fn log_density(&self, points: &Packed, out: &mut Vec<Lanes>);
@@ -60,4 +66,10 @@ pub trait Conditionals: Target {
 
     /// Nominal nanoseconds for a sweep; see [`Target::cost`].
     fn sweep_cost(&self) -> f64;
+}
+
+/// A density as a product, for the product slice sampler.
+pub trait Factors: Sync {
+    /// Appends the log of each factor that involves one coordinate, the Jacobian among them.
+    fn log_factors(&self, point: &[f64], coordinate: usize, out: &mut Vec<f64>);
 }

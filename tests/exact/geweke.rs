@@ -43,19 +43,23 @@ impl Joint<'_> {
         let (spec, rng) = (spec(table), &mut rng(0));
         let direct: Vec<Vec<f64>> = (0..self.steps).map(|_| (self.prior)(rng)).collect();
         let first = model(&spec, &(self.data)(&direct[0], rng));
-        let (mut point, mut parameters) = (first.mixture().start(rng), direct[0].clone());
+        let (mut point, mut parameters) = (first.mixture().unwrap().start(rng), direct[0].clone());
         let mut chained = Vec::new();
         for _ in 0..self.steps {
             let model = model(&spec, &(self.data)(&parameters, rng));
-            model.mixture().sweep(&mut point, rng);
-            (0..self.leaps).for_each(|_| model.mixture().leap(&mut point, 7, rng));
+            model.mixture().unwrap().sweep(&mut point, rng);
+            (0..self.leaps).for_each(|_| model.mixture().unwrap().leap(&mut point, 7, rng));
             let mut draw = Draws::new(parameters.len(), 1);
-            model.mixture().report(&Packed::from_rows(point.len(), [&point]), &[Lanes::ZERO], &mut draw);
+            model.mixture().unwrap().report(
+                &Packed::from_rows(point.len(), [&point]),
+                &[Lanes::ZERO],
+                &mut draw,
+            );
             parameters = draw.columns.concat();
             chained.push(parameters.clone());
         }
         let free: Vec<usize> =
-            (0..parameters.len()).filter(|&at| !first.mixture().parameters()[at].fixed).collect();
+            (0..parameters.len()).filter(|&at| !first.mixture().unwrap().parameters()[at].fixed).collect();
         let products = free
             .iter()
             .zip(free.iter().cycle().skip(1))

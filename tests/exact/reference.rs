@@ -55,6 +55,7 @@ impl Case {
             value: vec![column("value").unwrap()],
             exposure: column("exposure"),
             trials: column("trials"),
+            inputs: Vec::new(),
         };
         let mut request = spec.request(&roles).unwrap();
         request.frequency = column("frequency");

@@ -16,8 +16,12 @@ use crate::math::level::vectorised;
 use crate::math::packed::{Lanes, Packed, flat_mut};
 use crate::math::random::{self, Rng};
 use crate::math::vector::*;
+use crate::model::posterior::Posterior;
 use crate::model::settings::Settings;
-use crate::sampler::{Conditionals, Draws, Interchangeable, Parameter, Target};
+use crate::sampler::{
+    Auto, Conditionals, Draws, Gibbs, Interchangeable, Kernel, Method, Moves, Parameter, Target,
+    standard_kernel,
+};
 use crate::{Error, Result};
 
 const MOST_COMPONENTS: usize = 1000;
@@ -28,6 +32,7 @@ pub struct Mixture {
     pub(super) space: Space,
     pub(super) columns: Columns,
     pub(super) counts: bool,
+    name: &'static str,
     data: Observations,
     sketch: Sketch,
     observations: f64,
@@ -69,7 +74,7 @@ impl Mixture {
         if rows.is_empty() {
             return Err(Error::input("there are no observations to fit"));
         }
-        let (counts, inflated) = (family.value == Domain::Count, family.inflated);
+        let (name, counts, inflated) = (family.name, family.value == Domain::Count, family.inflated);
         let family = (family.build)(rows, names, settings)?;
         let space = Space::new(&*family, inflated, settings)?;
         let data = Observations::new(&*family, rows, space.slots.len());
@@ -79,20 +84,11 @@ impl Mixture {
             allocation_cost: allocation::cost(&*family, &data, space.slots.len()),
             observations: rows.observations(),
             counts,
+            name,
             family,
             space,
             data,
         })
-    }
-
-    /// Refuses a model whose fixed values rule the data out.
-    pub(crate) fn check(&self) -> Result<()> {
-        let start = self.start(&mut random::stream([0; 32], 0));
-        if self.log_density_at(&start) > 0.1 * LOG_ZERO {
-            return Ok(());
-        }
-        Err(Error::input("the data are impossible under this model, or too large to compute with")
-            .with_help("check the fixed values and the data's units"))
     }
 
     /// Works out each point's coefficients, and sets `out` to its log prior and log Jacobian.
@@ -145,6 +141,31 @@ impl Mixture {
         change(&mut components);
         self.space.sort(&mut components);
         self.space.pack(&components, point);
+    }
+}
+
+impl Posterior for Mixture {
+    fn title(&self) -> String {
+        let k = self.space.weights.each.len();
+        format!("{} mixture with {k} component{}", self.name, if k == 1 { "" } else { "s" })
+    }
+
+    /// Refuses a model whose fixed values rule the data out.
+    fn check(&self) -> Result<()> {
+        let start = self.start(&mut random::stream([0; 32], 0));
+        if self.log_density_at(&start) > 0.1 * LOG_ZERO {
+            return Ok(());
+        }
+        Err(Error::input("the data are impossible under this model, or too large to compute with")
+            .with_help("check the fixed values and the data's units"))
+    }
+
+    fn kernel(&self, moves: &Moves) -> Result<Box<dyn Kernel + '_>> {
+        match moves.plain().filter(|_| self.dimension() > 0) {
+            Some(Method::Auto) => Ok(Box::new(Auto::new(self))),
+            Some(Method::Gibbs) => Ok(Box::new(Gibbs(self))),
+            _ => standard_kernel(self, None, moves),
+        }
     }
 }
 

@@ -5,7 +5,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::schedule::{LEAP_STEPS, Move, Schedule, UNEVEN};
+use super::Local;
+use super::schedule::{Move, Schedule, UNEVEN};
 use super::{FREE_ALLOWANCE, TYPICAL_YIELD};
 use crate::math::level::vectorised;
 use crate::math::packed::{LANES, Lanes, Packed, flat, flat_mut};
@@ -14,7 +15,6 @@ use crate::math::vector::*;
 use crate::sampler::independence::{Independence, autocorrelation_time};
 use crate::sampler::path::Path;
 use crate::sampler::proposal::{Part, Proposal};
-use crate::sampler::target::Conditionals;
 
 /// How boldly to fit the proposal.
 struct Style {
@@ -94,29 +94,33 @@ impl Learning {
         Self { proposal: Proposal::new(modes, LIGHT_TAILS), rounds: 0, spent: 0.0, gibbs_time }
     }
 
+    pub fn main_mode(&self) -> &Part {
+        &self.proposal.parts()[0]
+    }
+
     /// One round. Returns the schedule when more would not pay.
     pub fn step(
         &mut self,
-        target: &dyn Conditionals,
+        local: Local,
         point: &mut [f64],
         scored: &mut Independence,
         rng: &mut Rng,
     ) -> Option<Schedule> {
-        let step_cost = target.cost() + self.proposal.cost();
-        let style = if target.cost() < 1000.0 { CHEAP } else { DEAR };
+        let step_cost = local.target.cost() + self.proposal.cost();
+        let style = if local.target.cost() < 1000.0 { CHEAP } else { DEAR };
         let wanted = (256 + 32 * point.len()) as f64 * libm::exp2(self.rounds.min(8) as f64 / 4.0);
         let count = (wanted.min(FREE_ALLOWANCE / step_cost) as usize)
             .max(96 + 16 * point.len())
             .next_multiple_of(LANES);
         self.proposal.draw(count, &mut scored.batch, rng);
-        scored.score(target, &self.proposal);
+        scored.score(local.target, &self.proposal);
         let mut weights = exponentiate(&scored.log_weights);
         let jumps = Move { time: autocorrelation_time(flat(&weights)), cost: step_cost };
         let total: f64 = flat(&weights).iter().sum();
 
         // The chain's own run comes last, after those from resampled proposals.
-        let sweeps = (0.3 * count as f64 * step_cost / target.sweep_cost() / GIBBS_RUNS as f64)
-            .clamp(2.0, 64.0) as usize;
+        let sweeps =
+            (0.3 * count as f64 * step_cost / local.cost() / GIBBS_RUNS as f64).clamp(2.0, 64.0) as usize;
         let (mut path, mut moves, mut visited) =
             (Path::default(), vec![0.0; point.len()], Independence::default());
         visited.batch.points.reshape(0, point.len());
@@ -125,9 +129,9 @@ impl Learning {
                 scored.batch.points.row(random::categorical(flat(&weights), rng)).collect();
             let start = if run == GIBBS_RUNS || total == 0.0 { &mut *point } else { &mut start };
             if jumps.time > UNEVEN {
-                target.leap(start, LEAP_STEPS, rng);
+                local.leap(start, rng);
             }
-            path.sweep(target, start, (sweeps, 1), rng);
+            path.sweep(&local, start, (sweeps, 1), rng);
             for row in 0..sweeps {
                 visited.batch.points.push(&path.points.row(row).collect::<Vec<_>>());
             }
@@ -155,7 +159,7 @@ impl Learning {
             .iter()
             .enumerate()
             .map(|(at, moved)| 4.0 * variance(points, flat(&weights), at) / moved - 1.0);
-        let gibbs = Move { time: times.fold(self.gibbs_time, f64::max).min(1e9), cost: target.sweep_cost() };
+        let gibbs = Move { time: times.fold(self.gibbs_time, f64::max).min(1e9), cost: local.cost() };
 
         self.rounds += 1;
         self.spent += count as f64 * (1.3 * step_cost + 4.0 * self.proposal.cost() + 20.0);
@@ -163,10 +167,10 @@ impl Learning {
         let hopeless = self.rounds >= 4 && jumps.effort() > 10.0 * gibbs.effort();
         let finished = self.rounds >= MOST_ROUNDS || (self.rounds >= 3 && self.spent > allowance);
         if jumps.time < style.good_enough || hopeless || finished {
-            return Some(Schedule::mixed(target, gibbs, jumps, self.proposal.clone()));
+            return Some(Schedule::mixed(local, gibbs, jumps, self.proposal.clone()));
         }
 
-        visited.score(target, &self.proposal);
+        visited.score(local.target, &self.proposal);
         add_flattened(scored, &mut weights, style.heats);
         let support = count as f64 / jumps.time + gibbs_size;
         for set in [&*scored, &visited] {

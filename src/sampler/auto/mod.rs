@@ -5,6 +5,7 @@
 //! counts and nominal costs, never from the clock.
 
 mod learning;
+mod local;
 mod schedule;
 mod search;
 mod survey;
@@ -16,10 +17,11 @@ use self::schedule::{LEAP_STEPS, Schedule};
 use self::search::Search;
 use self::survey::Survey;
 use super::independence::Independence;
-use super::kernel::{Chain, Draws, Interchangeable, Kernel, Parameter, decode, encode};
-use super::path::Path;
-use super::target::Conditionals;
+use super::kernel::{Acceptance, Chain, Draws, Interchangeable, Kernel, Parameter, decode, encode};
+use super::path::{Path, Sweeper};
+use super::target::{Conditionals, Target};
 use crate::Result;
+use crate::math::linear::Matrix;
 use crate::math::random::Rng;
 
 /// Nominal nanoseconds that a stage of tuning may always spend: too few for anyone to notice.
@@ -28,7 +30,10 @@ const FREE_ALLOWANCE: f64 = 1.5e6;
 const TYPICAL_YIELD: f64 = 500.0;
 
 /// Chooses and tunes its own moves.
-pub struct Auto<'a>(pub &'a dyn Conditionals);
+pub struct Auto<'a> {
+    target: &'a dyn Target,
+    conditionals: Option<&'a dyn Conditionals>,
+}
 
 #[derive(Serialize, Deserialize)]
 enum Stage {
@@ -38,37 +43,92 @@ enum Stage {
     Frozen(Schedule),
 }
 
-struct AutoChain<'a> {
-    target: &'a dyn Conditionals,
+#[derive(Serialize, Deserialize)]
+struct State {
     point: Vec<f64>,
     stage: Stage,
+    /// The shape of the main mode, which steers the steps that stand in for sweeps.
+    root: Option<Matrix>,
+    /// Independence steps accepted, and taken.
+    jumps: (u64, u64),
+}
+
+struct AutoChain<'a> {
+    kernel: &'a Auto<'a>,
+    state: State,
     independence: Independence,
     path: Path,
 }
 
-impl Auto<'_> {
-    fn chain(&self, (point, stage): (Vec<f64>, Stage)) -> Box<dyn Chain + '_> {
+/// The move that follows the state: the model's sweep, or else a slice step.
+#[derive(Clone, Copy)]
+struct Local<'a> {
+    target: &'a dyn Target,
+    conditionals: Option<&'a dyn Conditionals>,
+    root: Option<&'a Matrix>,
+}
+
+impl Sweeper for Local<'_> {
+    fn sweep_once(&self, point: &mut [f64], rng: &mut Rng) -> f64 {
+        match (self.conditionals, self.root) {
+            (Some(conditionals), _) => conditionals.sweep(point, rng),
+            (None, Some(root)) => local::step(self.target, root, point, rng),
+            (None, None) => unreachable!("a mode is climbed before the first step"),
+        }
+    }
+}
+
+impl Local<'_> {
+    fn cost(&self) -> f64 {
+        self.conditionals
+            .map_or(local::POINTS_PER_STEP * (self.target.cost() + 100.0), Conditionals::sweep_cost)
+    }
+
+    fn leap(&self, point: &mut [f64], rng: &mut Rng) {
+        self.conditionals.inspect(|conditionals| conditionals.leap(point, LEAP_STEPS, rng));
+    }
+}
+
+impl<'a> Auto<'a> {
+    /// For a model with a Gibbs sweep.
+    pub fn new(model: &'a dyn Conditionals) -> Self {
+        Self { target: model, conditionals: Some(model) }
+    }
+
+    /// For a log density alone, of at most 64 coordinates.
+    pub fn without_conditionals(target: &'a dyn Target) -> Self {
+        Self { target, conditionals: None }
+    }
+
+    fn chain(&self, state: State) -> Box<dyn Chain + '_> {
         Box::new(AutoChain {
-            target: self.0,
-            point,
-            stage,
+            kernel: self,
+            state,
             independence: Independence::default(),
             path: Path::default(),
         })
+    }
+
+    fn local<'b>(&'b self, root: &'b Option<Matrix>) -> Local<'b> {
+        Local { target: self.target, conditionals: self.conditionals, root: root.as_ref() }
     }
 }
 
 impl Kernel for Auto<'_> {
     fn parameters(&self) -> &[Parameter] {
-        self.0.parameters()
+        self.target.parameters()
     }
 
     fn interchangeable(&self) -> &[Interchangeable] {
-        self.0.interchangeable()
+        self.target.interchangeable()
     }
 
-    fn start(&self, _: &mut Rng) -> Result<Box<dyn Chain + '_>> {
-        Ok(self.chain((Vec::new(), Stage::Searching(Search::default()))))
+    fn start(&self, rng: &mut Rng) -> Result<Box<dyn Chain + '_>> {
+        let stage = match self.conditionals {
+            Some(_) => Stage::Searching(Search::default()),
+            None => Stage::Surveying(Survey::of_starts(self.target, local::candidates(self.target, rng))),
+        };
+        Ok(self.chain(State { point: Vec::new(), stage, root: None, jumps: (0, 0) }))
     }
 
     fn restore(&self, state: &[u8]) -> Result<Box<dyn Chain + '_>> {
@@ -78,41 +138,56 @@ impl Kernel for Auto<'_> {
 
 impl Chain for AutoChain<'_> {
     fn tune(&mut self, rng: &mut Rng) -> Result<bool> {
-        let (target, point) = (self.target, &mut self.point);
-        let next = match &mut self.stage {
+        let State { point, stage, root, .. } = &mut self.state;
+        let local = self.kernel.local(root);
+        let next = match stage {
             Stage::Searching(search) => {
-                search.step(target, rng).map(|candidates| Survey::begin(target, candidates, point, rng))
+                search.step(local, rng).map(|candidates| Survey::begin(local, candidates, point, rng))
             }
-            Stage::Surveying(survey) => survey.step(target).map(Stage::Learning),
+            Stage::Surveying(survey) => survey.step(self.kernel.target).map(|learning| {
+                if self.kernel.conditionals.is_none() {
+                    point.clone_from(&learning.main_mode().centre);
+                    *root = Some(learning.main_mode().root.clone());
+                }
+                Stage::Learning(learning)
+            }),
             Stage::Learning(learning) => {
-                learning.step(target, point, &mut self.independence, rng).map(Stage::Frozen)
+                learning.step(local, point, &mut self.independence, rng).map(Stage::Frozen)
             }
             Stage::Frozen(_) => return Ok(true),
         };
         if let Some(next) = next {
-            self.stage = next;
+            *stage = next;
         }
         Ok(false)
     }
 
     fn sample(&mut self, rng: &mut Rng, draws: &mut Draws) -> Result<()> {
-        let Self { target, point, stage: Stage::Frozen(schedule), independence, path } = self else {
+        let State { point, stage: Stage::Frozen(schedule), root, jumps } = &mut self.state else {
             unreachable!("the driver samples only after tuning")
         };
+        let (local, path) = (self.kernel.local(root), &mut self.path);
         let (leaps, sweeps) = schedule.next_round();
-        (0..leaps).for_each(|_| target.leap(point, LEAP_STEPS, rng));
+        (0..leaps).for_each(|_| local.leap(point, rng));
         if let Some(sweeps) = sweeps {
-            path.sweep(*target, point, sweeps, rng);
-            path.report(*target, draws);
+            path.sweep(&local, point, sweeps, rng);
+            path.report(local.target, draws);
         }
         if let Some((proposal, steps)) = &schedule.jumps {
-            independence.walk((*target, proposal), point, *steps, path, rng);
-            path.report(*target, draws);
+            let accepted = self.independence.walk((local.target, proposal), point, *steps, path, rng);
+            *jumps = (jumps.0 + accepted as u64, jumps.1 + steps.0 as u64);
+            path.report(local.target, draws);
         }
         Ok(())
     }
 
+    fn acceptance(&self) -> Vec<Acceptance> {
+        let (accepted, taken) = self.state.jumps;
+        let rate = Acceptance { name: "independence steps".into(), rate: accepted as f64 / taken as f64 };
+        (taken > 0).then_some(rate).into_iter().collect()
+    }
+
     fn save(&self) -> Vec<u8> {
-        encode(&(&self.point, &self.stage))
+        encode(&self.state)
     }
 }

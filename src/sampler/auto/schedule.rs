@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Local;
 use crate::sampler::proposal::Proposal;
-use crate::sampler::target::Conditionals;
 
 /// With the chain's own state, a leap's proposals fill one pack.
 pub(super) const LEAP_STEPS: usize = 7;
@@ -27,8 +27,8 @@ impl Move {
 
     /// The steps per draw that give effective draws soonest. Ranking and storing a draw has a cost
     /// too, so a cheap move does better to take several steps for each.
-    fn thinning(self, target: &dyn Conditionals) -> usize {
-        let handling = 25.0 * (target.parameters().len() + 2) as f64;
+    fn thinning(self, local: Local) -> usize {
+        let handling = 25.0 * (local.target.parameters().len() + 2) as f64;
         let correlation = ((self.time - 1.0) / (self.time + 1.0)).max(0.0);
         let effort = |steps: usize| {
             let left = libm::pow(correlation, steps as f64);
@@ -53,22 +53,22 @@ pub(super) struct Schedule {
 }
 
 /// Leaps get a real share of a round's cost when the other moves struggle, and a token one otherwise.
-fn leap_rate(target: &dyn Conditionals, round_cost: f64, struggling: bool) -> f64 {
-    let leap_cost = (LEAP_STEPS + 1) as f64 * (target.cost() + 150.0) + 300.0;
+fn leap_rate(local: Local, round_cost: f64, struggling: bool) -> f64 {
+    let leap_cost = (LEAP_STEPS + 1) as f64 * (local.target.cost() + 150.0) + 300.0;
     (if struggling { 0.25 } else { 0.015 }) * round_cost / leap_cost
 }
 
 impl Schedule {
-    pub fn gibbs_only(target: &dyn Conditionals, time: f64) -> Self {
-        let thin = Move { time, cost: target.sweep_cost() }.thinning(target);
-        let draws = (1e5 / (thin as f64 * target.sweep_cost())).clamp(1.0, 32.0) as usize;
-        let leap_rate = leap_rate(target, (draws * thin) as f64 * target.sweep_cost(), time > 10.0);
+    pub fn gibbs_only(local: Local, time: f64) -> Self {
+        let thin = Move { time, cost: local.cost() }.thinning(local);
+        let draws = (1e5 / (thin as f64 * local.cost())).clamp(1.0, 32.0) as usize;
+        let leap_rate = leap_rate(local, (draws * thin) as f64 * local.cost(), time > 10.0);
         Self { sweeps: (draws * thin, thin), period: 1, leap_rate, leaps_due: 0.0, round: 0, jumps: None }
     }
 
     /// Shares the time by each move's efficiency. Neither vanishes: Gibbs frees the chain from places
     /// that the proposal neglects, the more so the less even its weights, and only jumps cross valleys.
-    pub fn mixed(target: &dyn Conditionals, gibbs: Move, jumps: Move, proposal: Proposal) -> Self {
+    pub fn mixed(local: Local, gibbs: Move, jumps: Move, proposal: Proposal) -> Self {
         let fair = jumps.effort() / (jumps.effort() + gibbs.effort());
         let share = fair.max((0.03 * jumps.time * jumps.time).min(0.4)).min(0.95);
         let sweeps_per_jump = share / (1.0 - share) * jumps.cost / gibbs.cost;
@@ -90,15 +90,15 @@ impl Schedule {
             (thin as f64 * other.time / leader.time).ceil().min(1e6) as usize
         };
         let (sweep_thin, jump_thin) = if fair > 0.5 {
-            let thin = gibbs.thinning(target).min(sweeps);
+            let thin = gibbs.thinning(local).min(sweeps);
             (thin, matching(thin, gibbs, jumps).max(4))
         } else {
-            let thin = jumps.thinning(target);
+            let thin = jumps.thinning(local);
             (matching(thin, jumps, gibbs), thin)
         };
         let period = if fair > 0.5 { 1 } else { (1.0 / per_round).clamp(1.0, 8.0) as usize };
         let leap_rate = leap_rate(
-            target,
+            local,
             steps as f64 * jumps.cost + per_round * gibbs.cost,
             jumps.time > UNEVEN && gibbs.time > 10.0,
         );

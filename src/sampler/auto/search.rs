@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::FREE_ALLOWANCE;
+use super::Local;
 use crate::math::packed::flat;
 use crate::math::random::Rng;
 use crate::sampler::path::Path;
-use crate::sampler::target::Conditionals;
 
 const SWEEPS: usize = 12;
 /// The last sweeps of a run, which measure it.
@@ -32,13 +32,13 @@ pub(super) struct Search {
 
 impl Search {
     /// One short run. Returns the candidates once many runs in a row have found nothing better.
-    pub fn step(&mut self, target: &dyn Conditionals, rng: &mut Rng) -> Option<Vec<Candidate>> {
+    pub fn step(&mut self, local: Local, rng: &mut Rng) -> Option<Vec<Candidate>> {
         let mut point = match self.candidates.first() {
-            Some(best) if self.candidates.len().is_multiple_of(2) => target.restart(&best.point, rng),
-            _ => target.start(rng),
+            Some(best) if self.candidates.len().is_multiple_of(2) => local.target.restart(&best.point, rng),
+            _ => local.target.start(rng),
         };
         let mut path = Path::default();
-        path.sweep(target, &mut point, (SWEEPS, 1), rng);
+        path.sweep(&local, &mut point, (SWEEPS, 1), rng);
         let mean =
             |end: usize| flat(&path.log_density)[end - MEASURED..end].iter().sum::<f64>() / MEASURED as f64;
         let (log_density, rise) = (mean(SWEEPS), mean(SWEEPS) - mean(SWEEPS - MEASURED));
@@ -55,8 +55,7 @@ impl Search {
             Candidate { point, log_density, potential: log_density + 30.0 * rise.max(0.0), scales },
         );
 
-        let patience =
-            (0.25 * FREE_ALLOWANCE / (SWEEPS as f64 * target.sweep_cost())).clamp(14.0, 32.0) as usize;
+        let patience = (0.25 * FREE_ALLOWANCE / (SWEEPS as f64 * local.cost())).clamp(14.0, 32.0) as usize;
         (self.runs_since_progress >= patience || self.candidates.len() >= 6 * patience)
             .then(|| std::mem::take(&mut self.candidates))
     }

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Local;
 use super::learning::Learning;
 use super::schedule::Schedule;
 use super::search::Candidate;
@@ -9,12 +10,10 @@ use super::{FREE_ALLOWANCE, Stage, TYPICAL_YIELD};
 use crate::diagnostics::ess_mean;
 use crate::math::random::Rng;
 use crate::sampler::path::Path;
-use crate::sampler::peak::{self, on_one_hill};
+use crate::sampler::peak::{self, MOST_DIMENSIONS, on_one_hill};
 use crate::sampler::proposal::{Part, Proposal};
-use crate::sampler::target::Conditionals;
+use crate::sampler::target::Target;
 
-/// Past this, the cost of a mode's covariance outgrows any use of it.
-const MOST_DIMENSIONS: usize = 64;
 /// Newton rounds that a climb usually takes.
 const USUAL_ROUNDS: f64 = 8.0;
 /// Climbs that are made whatever they cost, since a missed mode is a wrong answer.
@@ -42,14 +41,14 @@ fn might_rival(candidate: &Candidate, log_density: f64) -> bool {
 }
 
 /// Sweeps in doubling runs until the autocorrelation time shows, or `allowance` is spent.
-fn pilot(target: &dyn Conditionals, point: &mut [f64], allowance: f64, rng: &mut Rng) -> f64 {
+fn pilot(local: Local, point: &mut [f64], allowance: f64, rng: &mut Rng) -> f64 {
     let (mut path, mut sweeps) = (Path::default(), 40);
     loop {
-        path.sweep(target, point, (sweeps, 1), rng);
+        path.sweep(&local, point, (sweeps, 1), rng);
         let series = |at: usize| (0..sweeps).map(|row| path.points.get(row, at)).collect::<Vec<_>>();
         let spread = (0..point.len()).step_by(point.len().div_ceil(MOST_DIMENSIONS));
         let ess = spread.filter_map(|at| ess_mean(&series(at), 1).ok()).fold(sweeps as f64, f64::min);
-        if ess >= 15.0 || sweeps >= 1000 || 2.0 * sweeps as f64 * target.sweep_cost() > allowance {
+        if ess >= 15.0 || sweeps >= 1000 || 2.0 * sweeps as f64 * local.cost() > allowance {
             return sweeps as f64 / ess;
         }
         sweeps *= 2;
@@ -58,39 +57,35 @@ fn pilot(target: &dyn Conditionals, point: &mut [f64], allowance: f64, rng: &mut
 
 impl Survey {
     /// Moves the chain to the best candidate, and picks the next stage.
-    pub fn begin(
-        target: &dyn Conditionals,
-        mut candidates: Vec<Candidate>,
-        point: &mut Vec<f64>,
-        rng: &mut Rng,
-    ) -> Stage {
+    pub fn begin(local: Local, candidates: Vec<Candidate>, point: &mut Vec<f64>, rng: &mut Rng) -> Stage {
         point.clone_from(&candidates[0].point);
-        let tuning_cost = USUAL_ROUNDS * peak::round_cost(target) + 300.0 * target.cost();
+        let tuning_cost = USUAL_ROUNDS * peak::round_cost(local.target) + 300.0 * local.target.cost();
         let feasible = point.len() <= MOST_DIMENSIONS;
         let allowance = if feasible { 0.3 * tuning_cost } else { 0.0 };
-        let gibbs_time = pilot(target, point, allowance.max(0.1 * FREE_ALLOWANCE), rng);
-        let saving = TYPICAL_YIELD * (gibbs_time * target.sweep_cost() - 1.5 * target.cost());
+        let gibbs_time = pilot(local, point, allowance.max(0.1 * FREE_ALLOWANCE), rng);
+        let saving = TYPICAL_YIELD * (gibbs_time * local.cost() - 1.5 * local.target.cost());
         let best = &candidates[0];
         let rival = |other: &Candidate| {
-            might_rival(other, best.log_density) && !on_one_hill(target, &other.point, point)
+            might_rival(other, best.log_density) && !on_one_hill(local.target, &other.point, point)
         };
         if !feasible || (tuning_cost > saving.max(FREE_ALLOWANCE) && !candidates.iter().any(rival)) {
-            return Stage::Frozen(Schedule::gibbs_only(target, gibbs_time));
+            return Stage::Frozen(Schedule::gibbs_only(local, gibbs_time));
         }
+        Stage::Surveying(Self::new(candidates, (0.3 * FREE_ALLOWANCE).max(0.05 * saving), gibbs_time))
+    }
+
+    /// For a target without conditionals, whose slice steps each move one direction of many.
+    pub fn of_starts(target: &dyn Target, candidates: Vec<Candidate>) -> Self {
+        Self::new(candidates, FREE_ALLOWANCE, 2.0 * target.dimension() as f64)
+    }
+
+    fn new(mut candidates: Vec<Candidate>, allowance: f64, gibbs_time: f64) -> Self {
         candidates.reverse();
-        let allowance = (0.3 * FREE_ALLOWANCE).max(0.05 * saving);
-        Stage::Surveying(Self {
-            candidates,
-            modes: Vec::new(),
-            highest: f64::NEG_INFINITY,
-            climbs: 0,
-            allowance,
-            gibbs_time,
-        })
+        Self { candidates, modes: Vec::new(), highest: f64::NEG_INFINITY, climbs: 0, allowance, gibbs_time }
     }
 
     /// Looks at one candidate. After the last, returns a first proposal: a part on each mode.
-    pub fn step(&mut self, target: &dyn Conditionals) -> Option<Learning> {
+    pub fn step(&mut self, target: &dyn Target) -> Option<Learning> {
         let Some(candidate) =
             self.candidates.pop().filter(|_| self.climbs < ASSURED_CLIMBS || self.allowance > 0.0)
         else {

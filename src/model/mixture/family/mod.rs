@@ -37,7 +37,7 @@ type Build = fn(&Rows, &[String], &mut Settings) -> Result<Box<dyn Family>>;
 
 /// A family's name, the data that it reads, and how to make it.
 pub(crate) struct Registration {
-    name: &'static str,
+    pub(super) name: &'static str,
     pub(super) value: Domain,
     /// Whether it takes several value columns.
     multivariate: bool,
@@ -71,6 +71,9 @@ impl Registration {
             return Err(Error::input(format!("the {} family takes one value column", self.name))
                 .for_key("data.value")
                 .with_help("name one column, or use the multivariate-normal family"));
+        }
+        if !roles.inputs.is_empty() {
+            return Err(Error::input("only a `gp` model takes input columns").for_key("data.inputs"));
         }
         let names = roles.value.iter().cloned().map(Some).chain(roles.value.is_empty().then_some(None));
         let mut columns: Vec<_> =

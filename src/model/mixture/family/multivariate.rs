@@ -65,7 +65,12 @@ fn build(rows: &Rows, names: &[String], settings: &mut Settings) -> Result<Box<d
     )?;
     // Above d + 3, an empty component's covariances have finite means and variances.
     let df = Argument::number("df", Range::SHAPE, d as f64 + 4.0);
-    let rate = Argument::array("rate", Range::POSITIVE, &[d], each(|spread| 4.0 * spread.fine * spread.fine));
+    let rate = Argument::array(
+        "rate",
+        Range::POSITIVE,
+        &[d],
+        spreads.iter().map(|spread| 2.0 * (d + 4) as f64 * spread.fine * spread.fine).collect(),
+    );
     let [dfs, rates] = settings.prior("precision.wishart", k, [df, rate])?;
     if dfs.iter().any(|&df| df < d as f64) {
         let message = format!("a Wishart prior on {d} columns needs a `df` of at least {d}");

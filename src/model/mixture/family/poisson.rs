@@ -31,8 +31,7 @@ fn exposure(row: &[f64]) -> f64 {
 }
 
 fn encode(row: &[f64]) -> [f64; 3] {
-    let (count, exposure) = (row[0], exposure(row));
-    [count, exposure, if count > 0.0 { count * libm::log(exposure) - libm::lgamma(count + 1.0) } else { 0.0 }]
+    [row[0], exposure(row), crate::math::poisson_offset(row[0], exposure(row))]
 }
 
 fn simulate(rate: f64, row: &mut [f64], rng: &mut Rng) {

@@ -4,7 +4,6 @@ use crate::data::Rows;
 use crate::model::settings::Settings;
 use crate::{Error, Result};
 
-const SAMPLE: f64 = 4000.0;
 const WINDOWS: usize = 20;
 
 pub(super) struct Spread {
@@ -30,16 +29,17 @@ impl Spread {
                 paths[0], paths[1]
             )));
         }
-        let (step, mut passed, mut sample) = (rows.observations() / SAMPLE, 0.5f64, vec![low, high]);
-        for (&value, frequency) in values.iter().zip(&rows.frequency) {
-            passed += frequency / step;
-            sample.extend(std::iter::repeat_n(value, passed as usize));
-            passed = passed.fract();
+        let mut sorted: Vec<(f64, f64)> =
+            values.iter().copied().zip(rows.frequency.iter().copied()).collect();
+        sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        let (window, mut passed, mut edges) = (rows.observations() / WINDOWS as f64, 0.0, vec![low]);
+        for (value, frequency) in sorted {
+            passed += frequency;
+            edges.resize(edges.len().max(1 + (passed / window) as usize), value);
         }
-        sample.sort_by(f64::total_cmp);
-        let edge = |window: usize| sample[window * (sample.len() - 1) / WINDOWS];
+        edges.push(high);
         let mut widths: Vec<f64> =
-            (0..WINDOWS).map(|window| edge(window + 1) - edge(window)).filter(|&width| width > 0.0).collect();
+            edges.windows(2).map(|pair| pair[1] - pair[0]).filter(|&width| width > 0.0).collect();
         widths.sort_by(f64::total_cmp);
         Ok(Self {
             midpoint: low / 2.0 + high / 2.0,

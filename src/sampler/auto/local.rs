@@ -1,0 +1,44 @@
+//! Stands in for Gibbs sweeps on a target without conditionals: a slice step along a random line.
+
+use super::search::Candidate;
+use crate::math::linear::Matrix;
+use crate::math::random::{self, Rng};
+use crate::sampler::probe::Probe;
+use crate::sampler::scout::scout;
+use crate::sampler::slice;
+use crate::sampler::target::Target;
+
+/// Nominal nanoseconds per point, beyond which scouting costs more than the climb that it shortens.
+const DEAR: f64 = 50_000.0;
+/// Points that a step scores, on average.
+pub(super) const POINTS_PER_STEP: f64 = 6.0;
+
+/// One step. `root` is the Cholesky factor of the target's covariance. Returns the log density from before it.
+pub(super) fn step(target: &dyn Target, root: &Matrix, point: &mut [f64], rng: &mut Rng) -> f64 {
+    let (mut probe, start) = (Probe::new(target), point.to_vec());
+    let direction = root.apply(&start.iter().map(|_| random::normal(rng)).collect::<Vec<_>>());
+    let before = probe.at(point);
+    let height = before + libm::log(random::uniform(rng));
+    slice::draw(4.0 / (start.len() as f64).sqrt(), rng, |offset| {
+        (0..start.len()).for_each(|at| point[at] = start[at] + offset * direction[at]);
+        probe.at(point) >= height
+    });
+    before
+}
+
+/// Dispersed starts to climb from, best first.
+pub(super) fn candidates(target: &dyn Target, rng: &mut Rng) -> Vec<Candidate> {
+    let scouting = 50.0 * target.dimension() as f64 * (target.cost() + 100.0);
+    let count = if target.cost() > DEAR { 6 } else { (1e6 / scouting).clamp(3.0, 24.0) as usize };
+    let candidate = |_| {
+        let mut point = target.start(rng);
+        let widths =
+            if target.cost() > DEAR { vec![1.0; point.len()] } else { scout(target, &mut point, rng) };
+        let (log_density, scales) =
+            (target.log_density_at(&point), widths.iter().map(|width| width / 4.0).collect());
+        Candidate { point, log_density, potential: f64::INFINITY, scales }
+    };
+    let mut candidates: Vec<Candidate> = (0..count).map(candidate).collect();
+    candidates.sort_by(|a, b| b.log_density.total_cmp(&a.log_density));
+    candidates
+}

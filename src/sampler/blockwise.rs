@@ -1,0 +1,295 @@
+//! Updates blocks of coordinates in turn, each by its own method (Abu Hamdah 2015, section 4.4).
+//! A single method for the whole model is one block.
+
+use serde::{Deserialize, Serialize};
+
+use super::bounds::Bounds;
+use super::kernel::{Acceptance, Chain, Draws, Interchangeable, Kernel, Parameter, decode, encode};
+use super::metropolis::{Adaptation, Candidates, accepts};
+use super::moves::{Method, ProposalSpec};
+use super::path::Path;
+use super::probe::Probe;
+use super::scout::scout;
+use super::slice;
+use super::target::{Factors, Target};
+use crate::math::random::{self, Rng};
+use crate::{Error, Result};
+
+/// Passes in which slice widths adapt.
+const SLICE_TUNING: usize = 60;
+/// The largest block that gets a full proposal covariance.
+const LARGEST_METROPOLIS: usize = 500;
+
+/// Overwrites a block's coordinates of a point with a draw from their full conditional.
+pub type Conditional<'a> = Box<dyn Fn(&mut [f64], &mut Rng) -> Result<()> + Sync + 'a>;
+
+/// How one block moves.
+pub enum Update<'a> {
+    /// Metropolis-Hastings with the user's proposal.
+    Given(Candidates),
+    /// Metropolis-Hastings with a proposal learned in warm-up.
+    Adapted {
+        /// Whether it ends as an independence proposal instead of a random walk.
+        independent: bool,
+    },
+    /// Slice sampling of each coordinate.
+    Slice,
+    /// The same with a height for each factor.
+    ProductSlice(&'a dyn Factors),
+    /// A Gibbs draw.
+    Draw(Conditional<'a>),
+}
+
+impl<'a> Update<'a> {
+    /// The update for any method but Gibbs, on `size` coordinates, as set under the config key `key`.
+    pub fn new(
+        method: Method,
+        proposal: Option<&ProposalSpec>,
+        size: usize,
+        factors: Option<&'a dyn Factors>,
+        key: &str,
+    ) -> Result<Self> {
+        let refuse = |message: &str| {
+            Error::input(message)
+                .for_key(format!("{key}.method"))
+                .with_help("`auto` and `slice` work for every model")
+        };
+        let independent = method == Method::Independence;
+        match (method, proposal) {
+            (Method::Metropolis | Method::Independence, _) if size > LARGEST_METROPOLIS => Err(refuse(
+                &format!("Metropolis-Hastings moves at most {LARGEST_METROPOLIS} parameters at once"),
+            )),
+            (Method::Metropolis | Method::Independence, Some(spec)) => {
+                Candidates::given(spec, size, independent, key).map(Self::Given)
+            }
+            (Method::Metropolis | Method::Independence, None) => Ok(Self::Adapted { independent }),
+            (_, Some(_)) => Err(Error::input("only `metropolis` and `independence` take a proposal")
+                .for_key(format!("{key}.proposal"))),
+            (Method::Auto | Method::Slice, None) => Ok(Self::Slice),
+            (Method::ProductSlice, None) => factors
+                .map(Self::ProductSlice)
+                .ok_or_else(|| refuse("`product-slice` needs a `density` or `poisson-gamma` model")),
+            (Method::Gibbs, None) => Err(refuse("`gibbs` needs full conditionals, and this model has none")),
+        }
+    }
+}
+
+/// Coordinates that move together.
+pub struct Block<'a> {
+    /// What its acceptance rate is reported under; empty for the whole model.
+    pub name: String,
+    /// Its places in a point.
+    pub coordinates: Vec<usize>,
+    /// How it moves.
+    pub update: Update<'a>,
+}
+
+/// A kernel whose draw is one pass through its blocks.
+pub struct Blockwise<'a> {
+    target: &'a dyn Target,
+    blocks: Vec<Block<'a>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct State {
+    point: Vec<f64>,
+    log_density: f64,
+    /// Slice widths, by coordinate.
+    widths: Vec<f64>,
+    walks: Vec<Walk>,
+    /// Passes since the start while tuning, and since its end afterwards.
+    passes: usize,
+}
+
+/// What a Metropolis-Hastings block has learned and counted.
+#[derive(Default, Serialize, Deserialize)]
+struct Walk {
+    candidates: Option<Candidates>,
+    adaptation: Option<Adaptation>,
+    accepted: u64,
+}
+
+struct BlockwiseChain<'a> {
+    kernel: &'a Blockwise<'a>,
+    state: State,
+    probe: Probe<'a>,
+    path: Path,
+}
+
+impl<'a> Blockwise<'a> {
+    /// Every coordinate should be in some block.
+    pub fn new(target: &'a dyn Target, blocks: Vec<Block<'a>>) -> Self {
+        Self { target, blocks }
+    }
+
+    fn chain(&self, state: State) -> Box<dyn Chain + '_> {
+        Box::new(BlockwiseChain {
+            kernel: self,
+            state,
+            probe: Probe::new(self.target),
+            path: Path::default(),
+        })
+    }
+
+    fn tuning_passes(&self) -> usize {
+        let passes = self.blocks.iter().map(|block| match block.update {
+            Update::Adapted { .. } => Adaptation::length(block.coordinates.len()),
+            _ => SLICE_TUNING,
+        });
+        passes.max().unwrap_or(0)
+    }
+
+    fn passes_per_batch(&self) -> usize {
+        (1e5 / (self.target.dimension() as f64 * (self.target.cost() + 100.0))).clamp(1.0, 64.0) as usize
+    }
+}
+
+impl Kernel for Blockwise<'_> {
+    fn parameters(&self) -> &[Parameter] {
+        self.target.parameters()
+    }
+
+    fn interchangeable(&self) -> &[Interchangeable] {
+        self.target.interchangeable()
+    }
+
+    fn start(&self, rng: &mut Rng) -> Result<Box<dyn Chain + '_>> {
+        let mut point = self.target.start(rng);
+        let adapts =
+            |block: &Block| matches!(block.update, Update::Adapted { .. } | Update::Slice | Update::Given(_));
+        let widths = if self.blocks.iter().any(adapts) {
+            scout(self.target, &mut point, rng)
+        } else {
+            vec![1.0; point.len()]
+        };
+        let walk = |block: &Block| match &block.update {
+            Update::Given(candidates) => Walk { candidates: Some(candidates.clone()), ..Walk::default() },
+            Update::Adapted { .. } => {
+                let (adaptation, candidates) = Adaptation::new(
+                    &block.coordinates.iter().map(|&at| widths[at] / 4.0).collect::<Vec<_>>(),
+                );
+                Walk { candidates: Some(candidates), adaptation: Some(adaptation), accepted: 0 }
+            }
+            _ => Walk::default(),
+        };
+        let (walks, log_density) =
+            (self.blocks.iter().map(walk).collect(), self.target.log_density_at(&point));
+        Ok(self.chain(State { point, log_density, widths, walks, passes: 0 }))
+    }
+
+    fn restore(&self, state: &[u8]) -> Result<Box<dyn Chain + '_>> {
+        Ok(self.chain(decode(state)?))
+    }
+}
+
+impl BlockwiseChain<'_> {
+    fn pass(&mut self, tuning: bool, rng: &mut Rng) -> Result<()> {
+        let (State { point, log_density, widths, walks, passes }, probe) = (&mut self.state, &mut self.probe);
+        // Gibbs and product-slice steps leave the log density to be found when it is next needed.
+        let mut stale = false;
+        for (Block { coordinates, update, .. }, walk) in self.kernel.blocks.iter().zip(walks) {
+            let scores = !matches!(update, Update::Draw(_) | Update::ProductSlice(_));
+            if std::mem::replace(&mut stale, !scores) && scores {
+                *log_density = probe.at(point);
+            }
+            match update {
+                Update::Draw(conditional) => conditional(point, rng)?,
+                Update::Given(_) | Update::Adapted { .. } => {
+                    walk.step(probe, coordinates, point, log_density, rng)
+                }
+                Update::Slice | Update::ProductSlice(_) => {
+                    for &at in coordinates {
+                        let interval = match update {
+                            Update::ProductSlice(factors) => {
+                                slice::product_step(*factors, point, at, widths[at], rng)
+                            }
+                            _ => slice::step(probe, point, log_density, at, widths[at], rng),
+                        };
+                        if tuning {
+                            slice::adapt(&mut widths[at], interval, *passes);
+                        }
+                    }
+                }
+            }
+        }
+        if stale {
+            *log_density = probe.at(point);
+        }
+        *passes += 1;
+        Ok(())
+    }
+}
+
+impl Walk {
+    fn step(
+        &mut self,
+        probe: &mut Probe,
+        coordinates: &[usize],
+        point: &mut [f64],
+        log_density: &mut f64,
+        rng: &mut Rng,
+    ) {
+        let Some(candidates) = &mut self.candidates else { return };
+        let bounds: Vec<Bounds> =
+            coordinates.iter().filter_map(|&at| probe.target.bounds().get(at).copied()).collect();
+        let (current, mut proposed): (Vec<f64>, _) =
+            (coordinates.iter().map(|&at| point[at]).collect(), Vec::new());
+        let hastings = candidates.propose(&current, &bounds, &mut proposed, rng);
+        coordinates.iter().zip(&proposed).for_each(|(&at, &value)| point[at] = value);
+        let candidate = probe.at(point);
+        let accepted = accepts(candidate - *log_density + hastings, random::uniform(rng));
+        if accepted {
+            (*log_density, self.accepted) = (candidate, self.accepted + 1);
+        } else {
+            coordinates.iter().zip(&current).for_each(|(&at, &value)| point[at] = value);
+        }
+        if let Some(adaptation) = &mut self.adaptation {
+            adaptation.observe(if accepted { &proposed } else { &current }, accepted, candidates);
+        }
+    }
+}
+
+impl Chain for BlockwiseChain<'_> {
+    fn tune(&mut self, rng: &mut Rng) -> Result<bool> {
+        if self.state.passes < self.kernel.tuning_passes() {
+            return self.pass(true, rng).map(|()| false);
+        }
+        for (block, walk) in self.kernel.blocks.iter().zip(&mut self.state.walks) {
+            let adaptation = walk
+                .adaptation
+                .take()
+                .filter(|_| matches!(block.update, Update::Adapted { independent: true }));
+            if let Some((adaptation, candidates)) = adaptation.zip(walk.candidates.as_mut()) {
+                *candidates = adaptation.independence(candidates);
+            }
+            walk.accepted = 0;
+        }
+        self.state.passes = 0;
+        Ok(true)
+    }
+
+    fn sample(&mut self, rng: &mut Rng, draws: &mut Draws) -> Result<()> {
+        self.path.clear(self.state.point.len());
+        for _ in 0..self.kernel.passes_per_batch() {
+            self.pass(false, rng)?;
+            self.path.push(&self.state.point, self.state.log_density);
+        }
+        self.path.report(self.kernel.target, draws);
+        Ok(())
+    }
+
+    fn acceptance(&self) -> Vec<Acceptance> {
+        let walks =
+            self.kernel.blocks.iter().zip(&self.state.walks).filter(|(_, walk)| walk.candidates.is_some());
+        walks
+            .map(|(block, walk)| Acceptance {
+                name: block.name.clone(),
+                rate: walk.accepted as f64 / self.state.passes.max(1) as f64,
+            })
+            .collect()
+    }
+
+    fn save(&self) -> Vec<u8> {
+        encode(&self.state)
+    }
+}

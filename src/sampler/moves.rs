@@ -1,0 +1,115 @@
+//! The moves that a config asks for, and the kernel that makes them.
+
+use serde::{Deserialize, Serialize};
+
+use super::auto::Auto;
+use super::blockwise::{Block, Blockwise, Update};
+use super::kernel::Kernel;
+use super::peak::MOST_DIMENSIONS;
+use super::target::{Factors, Target};
+use crate::{Error, Result};
+
+/// How a posterior, or a block of its parameters, is sampled.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Method {
+    /// The best mix of moves for the model, tuned in warm-up.
+    #[default]
+    Auto,
+    /// Draws from the full conditionals alone.
+    Gibbs,
+    /// Random-walk Metropolis.
+    Metropolis,
+    /// Metropolis-Hastings with proposals that ignore the current state.
+    Independence,
+    /// Slice sampling, one parameter at a time.
+    Slice,
+    /// Slice sampling with a height for each factor of the density.
+    ProductSlice,
+}
+
+/// One number for all parameters, or one for each.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "expected a number, or a list of numbers")]
+pub enum Numbers {
+    /// For all.
+    One(f64),
+    /// For each, in order.
+    Each(Vec<f64>),
+}
+
+/// A proposal that is used as given, on the parameters' own scale.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table such as { sd = 1 }")]
+pub struct ProposalSpec {
+    /// The centre of an independence proposal.
+    pub mean: Option<Numbers>,
+    /// The scale of a step, or of an independence proposal.
+    pub sd: Numbers,
+    /// Degrees of freedom for a t distribution. Left out, the proposal is normal.
+    pub df: Option<f64>,
+}
+
+/// Parameters that are updated together.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub struct BlockSpec {
+    /// Their names.
+    pub parameters: Vec<String>,
+    /// How they are updated.
+    #[serde(default)]
+    pub method: Method,
+    /// For `gibbs`, their full conditional.
+    pub draw: Option<String>,
+    /// For `metropolis` or `independence`, a proposal in place of the adapted one.
+    pub proposal: Option<ProposalSpec>,
+}
+
+/// The part of `[sampler]` that chooses the moves.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Moves {
+    /// The method for the whole model.
+    pub method: Method,
+    /// A proposal in place of the adapted one.
+    pub proposal: Option<ProposalSpec>,
+    /// Blocks that are updated in turn instead.
+    pub blocks: Vec<BlockSpec>,
+}
+
+impl From<Method> for Moves {
+    fn from(method: Method) -> Self {
+        Self { method, ..Self::default() }
+    }
+}
+
+impl Moves {
+    /// The method, if nothing else is asked for.
+    pub(crate) fn plain(&self) -> Option<Method> {
+        (self.proposal.is_none() && self.blocks.is_empty()).then_some(self.method)
+    }
+}
+
+/// The kernel for any method that needs only a log density, or for the product slice its factors.
+pub fn standard_kernel<'a>(
+    target: &'a dyn Target,
+    factors: Option<&'a dyn Factors>,
+    moves: &Moves,
+) -> Result<Box<dyn Kernel + 'a>> {
+    let size = target.dimension();
+    if !moves.blocks.is_empty() {
+        return Err(Error::input("only a `density` model takes blocks").for_key("sampler.block"));
+    }
+    if size == 0 {
+        return Err(
+            Error::input("every parameter is fixed, so there is nothing to sample").for_key("model.fixed")
+        );
+    }
+    if moves.plain() == Some(Method::Auto) && size <= MOST_DIMENSIONS {
+        return Ok(Box::new(Auto::without_conditionals(target)));
+    }
+    let update = Update::new(moves.method, moves.proposal.as_ref(), size, factors, "sampler")?;
+    Ok(Box::new(Blockwise::new(
+        target,
+        vec![Block { name: String::new(), coordinates: (0..size).collect(), update }],
+    )))
+}
