@@ -8,3 +8,4 @@ mod harness;
 mod normals;
 mod paths;
 mod reference;
+mod samplers;

@@ -31,9 +31,13 @@ struct Exact {
     kurtosis: Option<f64>,
 }
 
+pub fn all() -> Vec<Case> {
+    serde_json::from_str(include_str!("../fixtures/posteriors.json")).unwrap()
+}
+
+/// The mixtures.
 pub fn cases() -> Vec<Case> {
-    let all: Vec<Case> = serde_json::from_str(include_str!("../fixtures/posteriors.json")).unwrap();
-    let cases: Vec<Case> = all.into_iter().filter(|case| case.components.is_some()).collect();
+    let cases: Vec<Case> = all().into_iter().filter(|case| case.components.is_some()).collect();
     assert_eq!(cases.len(), 18);
     cases
 }
@@ -50,6 +54,11 @@ impl Case {
             prior: prior.collect(),
             ..Spec::default()
         };
+        let rows = self.rows(&spec);
+        (spec, rows)
+    }
+
+    pub fn rows(&self, spec: &Spec) -> Rows {
         let column = |role: &str| self.columns.get(role).cloned();
         let roles = Roles {
             value: vec![column("value").unwrap()],
@@ -60,7 +69,7 @@ impl Case {
         let mut request = spec.request(&roles).unwrap();
         request.frequency = column("frequency");
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("configs/data").join(&self.data);
-        (spec, data::read(&path, &ReadOptions::default(), &request).unwrap().groups.remove(0).rows)
+        data::read(&path, &ReadOptions::default(), &request).unwrap().groups.remove(0).rows
     }
 
     /// The largest error of a mean or an sd, in standard errors.
