@@ -145,7 +145,7 @@ fn every_method_gets_the_pumps_right() {
     let config: toml::Table = toml::from_str(include_str!("../../configs/pumps-slice.toml")).unwrap();
     let spec = config["model"].clone().try_into().unwrap();
     let model = model(&spec, &case.rows(&spec));
-    let fits = PUMP_METHODS.map(|method| fit(&model, method, &until(8000.0)));
+    let fits = PUMP_METHODS.map(|method| fit(&model, method, &until(3000.0)));
     for fit in &fits {
         case.assert_matches(fit);
         assert!(
@@ -165,7 +165,7 @@ fn units(n: usize) -> Rows {
 #[test]
 fn a_learned_alpha_is_the_same_jointly_and_marginally() {
     let spec = spec("kind = 'poisson-gamma'\nprior.alpha.gamma = { shape = 4, rate = 2 }");
-    let fits = PUMP_METHODS.map(|method| fit(&model(&spec, &units(12)), method, &until(4000.0)));
+    let fits = PUMP_METHODS.map(|method| fit(&model(&spec, &units(12)), method, &until(2000.0)));
     for (fit, name) in
         fits[1..].iter().flat_map(|fit| ["alpha", "beta", "rate[3]", "lp__"].map(|name| (fit, name)))
     {

@@ -19,6 +19,8 @@ pub struct Scorer<'a> {
     mixture: &'a Mixture,
     expanded: Expanded,
     coefficients: Packed,
+    /// The components' coordinates, point after point.
+    own: Vec<f64>,
 }
 
 impl Mixture {
@@ -104,9 +106,10 @@ impl Mixture {
 
     /// Prepares a batch of points.
     pub fn scorer(&self, points: &Packed) -> Scorer<'_> {
-        let (mut expanded, mut coefficients) = Default::default();
+        let (mut expanded, mut coefficients) = (Expanded::default(), Packed::default());
         self.prepare(points, &mut expanded, &mut coefficients, &mut Vec::new());
-        Scorer { mixture: self, expanded, coefficients }
+        let own = (0..points.rows()).flat_map(|point| expanded.own.row(point)).collect();
+        Scorer { mixture: self, expanded, coefficients, own }
     }
 }
 
@@ -135,10 +138,18 @@ impl Scorer<'_> {
 
     /// Overwrites a data row's values with a new draw, given its exposure or trials. Returns the slot.
     pub fn simulate(&self, point: usize, row: &mut [f64], rng: &mut Rng) -> usize {
-        let (slot, width) = (random::categorical(&self.weights(point), rng), self.mixture.space.width);
-        let own: Vec<f64> =
-            (slot * width..(slot + 1) * width).map(|at| self.expanded.own.get(point, at)).collect();
-        self.mixture.family.simulate(&own, row, rng);
+        let (space, mut left) = (&self.mixture.space, random::uniform(rng));
+        let reached = |log_share: f64| {
+            left -= libm::exp(log_share);
+            left < 0.0
+        };
+        let slot =
+            self.expanded.log_shares.row(point).position(reached).unwrap_or(space.weights.each.len() - 1);
+        self.mixture.family.simulate(
+            &self.own[point * self.expanded.own.width() + slot * space.width..][..space.width],
+            row,
+            rng,
+        );
         slot
     }
 }

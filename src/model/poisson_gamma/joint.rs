@@ -30,16 +30,17 @@ impl Joint {
         }
     }
 
-    /// The factors that hold ln α or ln β, with the Jacobians: βⁿᵅ, exp(−β Σλ), Πλᵅ / Γ(α)ⁿ and the priors'.
-    fn shared_factors(&self, totals: &Totals, logs: [f64; 2]) -> [f64; 5] {
-        let [beta, alpha] = logs.map(libm::exp);
-        let (mut power, mut decay) = (0.0, 0.0);
-        for (prior, log) in self.0.free().map(|which| (self.0.priors[which], logs[which])) {
-            power += prior.shape * log + prior.log_constant;
-            decay -= prior.rate * libm::exp(log);
-        }
-        let spread = alpha * totals.log_rates - totals.n * libm::lgamma(alpha);
-        [totals.n * alpha * logs[BETA], -beta * totals.rates, spread, power, decay]
+    /// The two factors that hold α or β, with the Jacobians: the rates' Gamma densities, and the
+    /// priors. Splitting the first would give heights that pull against each other and pin the chain.
+    fn shared_factors(&self, totals: &Totals, logs: [f64; 2]) -> [f64; 2] {
+        let values @ [beta, alpha] = logs.map(libm::exp);
+        let prior = |which: usize| {
+            let prior = self.0.priors[which];
+            prior.shape * logs[which] - prior.rate * values[which] + prior.log_constant
+        };
+        let rates = totals.n * (alpha * logs[BETA] - libm::lgamma(alpha)) + alpha * totals.log_rates
+            - beta * totals.rates;
+        [rates, self.0.free().map(prior).sum()]
     }
 
     fn log_density_of(&self, point: &[f64]) -> f64 {
