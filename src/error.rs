@@ -1,6 +1,7 @@
 //! The one error type: what went wrong, where, and what to do next.
 
 use std::fmt;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 /// A result whose error is [`Error`].
@@ -36,13 +37,22 @@ struct Details {
     message: String,
     location: Option<Location>,
     key: Option<String>,
+    part: Option<(String, Range<usize>)>,
     excerpt: Option<String>,
     help: Option<String>,
 }
 
 impl Error {
     fn new(kind: ErrorKind, message: String) -> Self {
-        Self(Box::new(Details { kind, message, location: None, key: None, excerpt: None, help: None }))
+        Self(Box::new(Details {
+            kind,
+            message,
+            location: None,
+            key: None,
+            part: None,
+            excerpt: None,
+            help: None,
+        }))
     }
 
     /// A mistake in the command, the config or the data.
@@ -67,6 +77,20 @@ impl Error {
     pub fn for_key(mut self, key: impl Into<String>) -> Self {
         self.0.key = Some(key.into());
         self
+    }
+
+    /// Narrows the place to the bytes `span` of `text`, which is the string under the key at fault.
+    #[must_use]
+    pub(crate) fn within(mut self, text: &str, span: Range<usize>) -> Self {
+        self.0.part = Some((text.to_owned(), span));
+        self
+    }
+
+    /// The place of the mistake in `written`, a config's text for the key at fault.
+    pub(crate) fn span_in(&self, written: &str) -> Option<Range<usize>> {
+        let (text, span) = self.0.part.as_ref()?;
+        let start = written.rfind(text)?;
+        Some(start + span.start..start + span.end)
     }
 
     /// Adds the offending text, with its marks.

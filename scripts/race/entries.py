@@ -21,18 +21,19 @@ NUTS_DRAWS = {
 }
 HISTOGRAMS = ["deaths", "counts-small", "counts-1m"]
 GP_DRAWS = {"gp-200": (300, 500)}
+REGRESSION_DRAWS = {"regression-10k": 5000}
 SAMPLERS: dict[str, tuple[Callable[[Job], Run], Mapping[str, Length]]] = {
     "gibbous": (
         partial(gibbous, method="auto"),
         {
             **dict.fromkeys([*HISTOGRAMS, "pumps"], (None, 250_000)),
-            **dict.fromkeys(["exposure-20k", "normal-20k"], (None, 25_000)),
+            **dict.fromkeys(["exposure-20k", "normal-20k", "regression-10k"], (None, 25_000)),
             "gp-200": (None, 10_000),
         },
     ),
     "gibbous-gibbs": (partial(gibbous, method="gibbs"), {"exposure-20k": 10_000, "normal-20k": 10_000}),
-    "stan": (stan, NUTS_DRAWS | GP_DRAWS),
-    "stan-dense": (partial(stan, metric="dense_e"), NUTS_DRAWS),
+    "stan": (stan, NUTS_DRAWS | GP_DRAWS | REGRESSION_DRAWS),
+    "stan-dense": (partial(stan, metric="dense_e"), NUTS_DRAWS | REGRESSION_DRAWS),
     "nutpie": (nutpie, NUTS_DRAWS),
     "nutpie-lowrank": (partial(nutpie, low_rank=True), NUTS_DRAWS),
     "numpyro": (numpyro, NUTS_DRAWS | GP_DRAWS),

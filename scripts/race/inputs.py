@@ -12,6 +12,8 @@ def start(job: Job) -> dict[str, Any]:
     data, k, model = job.data, job.workload.k, job.workload.model
     if model == "pumps":
         return {"beta": 1.0, "lambda": ((data.y + 1) / data.t).to_numpy()}
+    if model == "regression":
+        return {"a": np.log(data["count"].mean()), "b": np.zeros(4)}
     if model == "gp":
         return dict.fromkeys(["w1", "w2", "v0", "a0", "a1", "noise_var"], np.exp(-1.0))
     levels, weight = (np.arange(k) + 0.5) / k, np.full(k, 1 / k)
@@ -37,6 +39,8 @@ def marginal_inputs(job: Job) -> dict[str, Any]:
         d["X"] = np.column_stack([y, e, y - y * np.log(np.maximum(y, 1) / e)])
     if model == "normal":
         d["X"] = np.vander(d.pop("y"), 3, increasing=True)
+    if model == "regression":
+        d["X"] = np.column_stack([d.pop(f"x{j}") for j in range(1, 5)])
     if model == "gp":
         x1, x2 = d.pop("x1"), d.pop("x2")
         d["D1"], d["D2"] = (-0.5 * np.subtract.outer(x, x) ** 2 for x in (x1, x2))

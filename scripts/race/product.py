@@ -27,6 +27,14 @@ def gibbous_experiment(workload: Workload) -> tuple[dict[str, Any], dict[str, An
             "kind": "gp",
             "prior": dict.fromkeys(["w", "v0", "a0", "a1", "noise_var"], each),
         }
+    if workload.model == "regression":
+        names = ["a", "b1", "b2", "b3", "b4"]
+        return {}, {
+            "kind": "density",
+            "parameters": {name: {} for name in names},
+            "log_density": [f"normal_lpdf({name}, 0, {p['coefficient_sd']})" for name in names],
+            "log_likelihood": "poisson_lpmf(count, exp(a + b1 * x1 + b2 * x2 + b3 * x3 + b4 * x4))",
+        }
     prior: dict[str, Any] = {"weight": {"dirichlet": {"concentration": 1}}}
     if workload.model == "normal":
         prior["mean"] = {"normal": {"mean": p["mean_mean"], "sd": p["mean_sd"]}}

@@ -32,11 +32,15 @@ pub(super) fn of_setup(experiment: &Experiment) -> Vec<String> {
 
 fn data_lines(case: &Case) -> Vec<String> {
     let (groups, read) = (&case.data().groups, &case.data().description);
+    if read.columns.is_empty() {
+        return Vec::new();
+    }
     let observations = groups.iter().map(|group| group.rows.observations()).sum::<f64>() as u64;
-    let values = case.columns().filter(|(role, _)| *role == "value").map(|(_, name)| format!("`{name}`"));
+    let is_value = |role: &str| role == "value" || role.starts_with("model.");
+    let values = case.columns().filter(|(role, _)| is_value(role)).map(|(_, name)| format!("`{name}`"));
     let mut columns = format!("{} of {}", counted(observations, "observation"), listed(values, 6));
     let frequency = read.frequency.as_deref().map(|name| ("frequency", name));
-    for (role, name) in case.columns().filter(|(role, _)| *role != "value").chain(frequency) {
+    for (role, name) in case.columns().filter(|(role, _)| !is_value(role)).chain(frequency) {
         columns += &format!(", with {role} from `{name}`");
     }
     if !read.by.is_empty() {

@@ -11,6 +11,11 @@ pub(super) struct Columns<'a> {
     roles: Vec<Option<&'static str>>,
 }
 
+/// The config key that names a role's column.
+fn key(role: &str) -> String {
+    if role.contains('.') { role.to_owned() } else { format!("data.{role}") }
+}
+
 impl<'a> Columns<'a> {
     pub fn new(records: &'a Records) -> Self {
         Self { records, roles: vec![None; records.names().len()] }
@@ -18,14 +23,14 @@ impl<'a> Columns<'a> {
 
     /// The index of the column called `name`, or of the only column, which `role` now uses.
     pub fn claim(&mut self, name: Option<&str>, role: &'static str) -> Result<usize> {
-        let keyed = |error: Error| error.for_key(format!("data.{role}"));
+        let keyed = |error: Error| error.for_key(key(role));
         let index = name.map_or_else(|| self.only(role), |name| self.named(name, role)).map_err(keyed)?;
         let Some(other) = self.roles[index].replace(role) else { return Ok(index) };
         let name = shown(&self.records.names()[index]);
         let uses = if other == role {
-            format!("twice in data.{role}")
+            format!("twice in {}", key(role))
         } else {
-            format!("as both data.{other} and data.{role}")
+            format!("as both {} and {}", key(other), key(role))
         };
         let error = self.records.error(format!("column {name} is used {uses}"));
         Err(keyed(error.with_help(format!("give each its own column; {}", self.listing()))))
@@ -73,13 +78,16 @@ impl<'a> Columns<'a> {
                         "the file seems to have no header; if it has, use --set data.header=true".to_owned()
                     }
                     Some(near) => format!("did you mean {}?", shown(near)),
+                    None if key(role) == role => {
+                        "a name in an expression is a parameter, a constant or a column".to_owned()
+                    }
                     None => format!(
                         "set data.{role} to one of them; if they are not the names, set data.skip or data.delimiter"
                     ),
                 };
                 // The mistake's place is the config or flag that names the column.
                 let (file, name) = (self.records.path.display(), shown(name));
-                let message = format!("{file} has no column {name} for data.{role}: {}", self.listing());
+                let message = format!("{file} has no column {name} for {}: {}", key(role), self.listing());
                 Err(Error::input(message).with_help(help))
             }
         }

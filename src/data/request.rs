@@ -47,7 +47,7 @@ pub enum Domain {
 pub struct Column {
     /// Its name, in any case. `None` stands for the file's only column.
     pub name: Option<String>,
-    /// The key under `[data]` that names it: `value`, `exposure`, `trials`.
+    /// The key under `[data]` that names it: `value`, `exposure`, `trials`. A dotted key stands for itself.
     pub role: &'static str,
     /// The numbers that it may hold.
     pub domain: Domain,

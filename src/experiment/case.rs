@@ -10,7 +10,7 @@ use super::identity::{Identity, data_hash};
 use super::settings::Settings;
 use super::sweep::Variant;
 use super::tables::label_columns;
-use crate::data::{self, Group, Table};
+use crate::data::{self, Group, ReadOptions, Request, Rows, Table};
 use crate::engine::Plan;
 use crate::model::Model;
 use crate::sampler::{LOG_POSTERIOR, Parameter};
@@ -52,16 +52,11 @@ impl Case {
         tables: &mut Tables,
     ) -> Result<Self> {
         let request = settings.request()?;
-        let path = settings.data.path.as_ref().map(|path| config.resolve(path)).ok_or_else(|| {
-            Error::input("the config names no data file")
-                .for_key("data")
-                .with_help("add path = \"FILE\" under [data]")
-        })?;
+        let path = settings.data.path.as_ref().map(|path| config.resolve(path));
         let options = settings.data.read_options();
         let key = format!("{:?}", (&path, &options, &request));
         if !tables.contains_key(&key) {
-            let table = data::read(&path, &options, &request)
-                .map_err(|error| if error.key().is_some() { error } else { error.for_key("data.path") })?;
+            let table = read(path.as_deref(), &options, &request)?;
             let hash = data_hash(&table);
             tables.insert(key.clone(), Arc::new((table, hash)));
         }
@@ -96,7 +91,7 @@ impl Case {
             by,
             fit_ids: Vec::new(),
             compared: false,
-            path,
+            path: path.unwrap_or_default(),
             table,
             roles,
             title,
@@ -111,7 +106,7 @@ impl Case {
         &self.variant.name
     }
 
-    /// The data file.
+    /// The data file. It is empty if the model needs none.
     pub fn data_path(&self) -> &Path {
         &self.path
     }
@@ -179,5 +174,20 @@ impl Case {
         let chains = self.settings.sampler.chains;
         let fits = self.data().groups.iter().zip(&self.fit_ids).zip(draws);
         fits.map(|((group, &id), draws)| FitDraws { id, labels: &group.labels, chains, draws }).collect()
+    }
+}
+
+/// The requested data. A model that reads no column gets one group without rows.
+fn read(path: Option<&Path>, options: &ReadOptions, request: &Request) -> Result<Table> {
+    let mistake = |message: &str, help: &str| Err(Error::input(message).for_key("data").with_help(help));
+    match (path, request.columns.is_empty()) {
+        (Some(path), false) => data::read(path, options, request)
+            .map_err(|error| if error.key().is_some() { error } else { error.for_key("data.path") }),
+        (None, false) => mistake("the config names no data file", "add path = \"FILE\" under [data]"),
+        (None, true) if request.by.is_empty() && request.frequency.is_none() => {
+            let groups = vec![Group { labels: Vec::new(), rows: Rows::default() }];
+            Ok(Table { groups, description: Default::default() })
+        }
+        _ => mistake("the model reads no data", "add model.log_likelihood, or remove [data]"),
     }
 }

@@ -88,7 +88,10 @@ impl Config {
         }
         let root = DeTable::parse(&self.text).map(|root| DeValue::Table(root.into_inner()));
         match root.ok().and_then(|root| span(&root, &key)) {
-            Some(span) => self.mark(error, span),
+            Some(span) => {
+                let part = error.span_in(&self.text[span.clone()]).unwrap_or(0..span.len());
+                self.mark(error, span.start + part.start..span.start + part.end)
+            }
             None if self.stem().is_some() => error.at(&self.file, None, None),
             None => error,
         }

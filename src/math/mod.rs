@@ -1,6 +1,7 @@
 //! Vector arithmetic, random variates and small linear algebra.
 
 pub mod assignment;
+pub(crate) mod blocks;
 pub mod level;
 pub mod linear;
 pub mod packed;

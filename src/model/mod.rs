@@ -1,6 +1,7 @@
 //! Densities and full conditionals.
 
 mod custom;
+mod density;
 pub mod mixture;
 mod poisson_gamma;
 mod posterior;
@@ -11,4 +12,5 @@ mod widen;
 
 pub(crate) use custom::Custom;
 pub use custom::LogDensity;
+pub use density::Terms;
 pub use spec::{Kind, Model, Roles, Spec};

@@ -4,6 +4,7 @@ use std::any::Any;
 
 use serde::{Deserialize, Serialize};
 
+use super::density::{Definition, Density, Terms};
 use super::mixture::{self, Mixture};
 use super::poisson_gamma::{self, PoissonGamma};
 use super::posterior::Posterior;
@@ -25,10 +26,23 @@ pub struct Spec {
     #[serde(skip_serializing_if = "is_zero")]
     pub components: usize,
     /// Priors, by parameter and then distribution: `rate.gamma = { shape = 1, rate = 0.1 }`.
+    #[serde(skip_serializing_if = "toml::Table::is_empty")]
     pub prior: toml::Table,
     /// Parameters held at known values.
     #[serde(skip_serializing_if = "toml::Table::is_empty")]
     pub fixed: toml::Table,
+    /// A density's named numbers.
+    #[serde(skip_serializing_if = "toml::Table::is_empty")]
+    pub constants: toml::Table,
+    /// A density's parameters, each with optional `lower`, `upper` and `init`.
+    #[serde(skip_serializing_if = "toml::Table::is_empty")]
+    pub parameters: toml::Table,
+    /// A density's log, up to a constant, apart from its likelihood.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log_density: Option<Terms>,
+    /// A density's log likelihood for one row of the data.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log_likelihood: Option<Terms>,
 }
 
 fn is_zero(number: &usize) -> bool {
@@ -37,8 +51,18 @@ fn is_zero(number: &usize) -> bool {
 
 impl Default for Spec {
     fn default() -> Self {
-        let (prior, fixed) = Default::default();
-        Self { kind: Kind::Mixture, family: "poisson".into(), components: 2, prior, fixed }
+        let (prior, fixed, constants, parameters, log_density, log_likelihood) = Default::default();
+        Self {
+            kind: Kind::Mixture,
+            family: "poisson".into(),
+            components: 2,
+            prior,
+            fixed,
+            constants,
+            parameters,
+            log_density,
+            log_likelihood,
+        }
     }
 }
 
@@ -51,6 +75,8 @@ pub enum Kind {
     Mixture,
     /// Counts with a rate each, and one Gamma distribution for the rates.
     PoissonGamma,
+    /// The user's own log density.
+    Density,
 }
 
 /// The names of the data columns that a model reads.
@@ -76,7 +102,9 @@ pub struct Model {
 impl Spec {
     /// The columns to read, and the rule that each row must follow. Also checks the priors.
     pub fn request(&self, roles: &Roles) -> Result<Request> {
+        let resolved = self.without_unused_keys()?;
         let request = match self.kind {
+            Kind::Density => return Definition::new(&resolved)?.request(roles),
             Kind::Mixture => mixture::family::find(&self.family)?.request(roles)?,
             Kind::PoissonGamma => poisson_gamma::request(roles)?,
         };
@@ -96,6 +124,7 @@ impl Spec {
             Kind::Mixture => {
                 Box::new(Mixture::new(mixture::family::find(&self.family)?, rows, names, &mut settings)?)
             }
+            Kind::Density => Box::new(Density::new(Definition::new(self)?, rows)?),
             Kind::PoissonGamma => Box::new(PoissonGamma::new(rows, &mut settings)?),
         };
         let (prior, priors) = settings.finish()?;
@@ -103,23 +132,28 @@ impl Spec {
         Ok(Model { resolved: Self { prior, ..resolved }, priors, posterior })
     }
 
-    /// Blanks the keys that only a mixture has, and refuses them if they were set for another kind.
+    /// Refuses keys that belong to another kind, and blanks a mixture's defaults for other kinds.
     fn without_unused_keys(&self) -> Result<Self> {
-        if self.kind == Kind::Mixture {
-            return Ok(self.clone());
-        }
+        let (mixture, density) = (self.kind == Kind::Mixture, self.kind == Kind::Density);
         let default = Self::default();
         let family = !self.family.is_empty() && self.family != default.family;
-        for (key, set) in
-            [("family", family), ("components", ![0, default.components].contains(&self.components))]
-        {
-            if set {
-                return Err(
-                    Error::input(format!("only a mixture has `{key}`")).for_key(format!("model.{key}"))
-                );
-            }
+        let (for_mixtures, for_densities) = ("only a mixture has", "only kind = \"density\" has");
+        let in_expression =
+            "a density holds its priors in `log_density` and known values in `constants`, and has no";
+        let strays = [
+            (for_mixtures, "family", !mixture && family),
+            (for_mixtures, "components", !mixture && ![0, default.components].contains(&self.components)),
+            (for_densities, "constants", !density && !self.constants.is_empty()),
+            (for_densities, "parameters", !density && !self.parameters.is_empty()),
+            (for_densities, "log_density", !density && self.log_density.is_some()),
+            (for_densities, "log_likelihood", !density && self.log_likelihood.is_some()),
+            (in_expression, "prior", density && !self.prior.is_empty()),
+            (in_expression, "fixed", density && !self.fixed.is_empty()),
+        ];
+        if let Some((rule, key, _)) = strays.into_iter().find(|(.., stray)| *stray) {
+            return Err(Error::input(format!("{rule} `{key}`")).for_key(format!("model.{key}")));
         }
-        Ok(Self { family: String::new(), components: 0, ..self.clone() })
+        Ok(if mixture { self.clone() } else { Self { family: String::new(), components: 0, ..self.clone() } })
     }
 }
 

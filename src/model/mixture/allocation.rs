@@ -5,7 +5,8 @@
 
 use super::family::Family;
 use super::likelihood::{self, highest};
-use super::observations::{Observations, PACKS_PER_BLOCK, Tile, first, unrolled, with_scratch};
+use super::observations::{Observations, Tile, unrolled};
+use crate::math::blocks::{PACKS_PER_BLOCK, first, sum_blocks, with_scratch};
 use crate::math::level::vectorised;
 use crate::math::packed::{LANES, Lanes};
 use crate::math::random::{self, Rng};
@@ -46,7 +47,7 @@ pub(super) fn draw(
     // Each block finds its random numbers by position, so any thread may take it.
     let slots = totals.len() / family.sizes().statistics;
     let (start, span) = (rng.get_word_pos(), RESERVED_WORDS * (PACKS_PER_BLOCK * LANES * slots) as u128);
-    data.sum_blocks(cost, totals, |block, totals| {
+    sum_blocks(data.blocks(), cost, totals, |block, totals| {
         let mut rng = rng.clone();
         rng.set_word_pos(start + block as u128 * span);
         draw_block(family, data, coefficients, block, totals, &mut rng);

@@ -1,7 +1,8 @@
 //! The log likelihood with the allocations summed out: Σᵢ fᵢ ln Σⱼ wⱼ p(xᵢ | θⱼ).
 
 use super::family::Family;
-use super::observations::{Observations, Tile, first, unrolled, with_scratch};
+use super::observations::{Observations, Tile, unrolled};
+use crate::math::blocks::{first, sum_blocks, with_scratch};
 use crate::math::level::vectorised;
 use crate::math::packed::{LANES, Lanes, Packed, flat, flat_mut};
 use crate::math::vector::*;
@@ -50,7 +51,8 @@ pub(super) fn add(family: &dyn Family, data: &Observations, coefficients: &Packe
             }
         });
     }
-    data.sum_blocks(
+    sum_blocks(
+        data.blocks(),
         cost(family, data, slots) * points as f64,
         &mut flat_mut(out)[..points],
         |block, totals| {

@@ -1,0 +1,152 @@
+//! Algebra that makes an expression cheaper, and the ranges that show when it is allowed.
+
+use super::graph::{ANY, Graph, Id, Range};
+use super::op::Op::{self, *};
+
+/// The least positive number. Ranges ignore underflow, so eˣ is at least this.
+const TINY: f64 = 5e-324;
+/// The most factors that the log of a product is split into, which bounds the recursion.
+const SPLIT_DEPTH: usize = 8;
+
+impl Graph {
+    /// A cheaper node with the same value, if there is one.
+    pub(super) fn rewrite(&mut self, op: Op, [a, b, c]: [Id; 3]) -> Option<Id> {
+        let ((a_low, a_high), (b_low, b_high)) = (self.range(a), self.range(b));
+        let is = |id: Id, value: f64| self.value(id) == Some(value);
+        let (never_zero, finite) = (self.is_never_zero(a), self.is_finite(b));
+        Some(match op {
+            Add | Sub if is(b, 0.0) => a,
+            Add if is(a, 0.0) => b,
+            Mul | Weigh | Div | Pow if is(b, 1.0) => a,
+            Mul if is(a, 1.0) => b,
+            Weigh if is(a, 0.0) => a,
+            Weigh if never_zero || finite => self.apply(Mul, &[a, b]),
+            Mul if a == b => self.apply(Square, &[a]),
+            Div if self.by_row(a) && !self.by_row(b) => {
+                let inverse = self.reciprocal(b);
+                self.apply(Mul, &[a, inverse])
+            }
+            Pow => return self.power(a, b),
+            Log => return self.log(a, SPLIT_DEPTH),
+            Log1p => match self.parts(a)? {
+                (Exp, [x, ..]) => self.apply(Softplus, &[x]),
+                (Neg, [p, ..]) => return self.log_complement(p),
+                _ => return None,
+            },
+            Select if never_zero => b,
+            Select if is(a, 0.0) => c,
+            Select if is(b, 1.0) && is(c, 0.0) && matches!(self.parts(a)?.0, Less | LessOrEqual | Equal) => a,
+            Min if a_low >= b_high && finite => b,
+            Less if a_high < b_low => self.constant(1.0),
+            LessOrEqual if a_high <= b_low && self.range(a) != ANY && self.range(b) != ANY => {
+                self.constant(1.0)
+            }
+            _ => return None,
+        })
+    }
+
+    /// 1 / x.
+    pub(super) fn reciprocal(&mut self, x: Id) -> Id {
+        let one = self.constant(1.0);
+        self.apply(Div, &[one, x])
+    }
+
+    fn power(&mut self, base: Id, exponent: Id) -> Option<Id> {
+        Some(match self.value(exponent) {
+            Some(0.5) => self.apply(Sqrt, &[base]),
+            Some(n) if n.fract() == 0.0 && (1.0..=64.0).contains(&n.abs()) => {
+                let (whole, mut power) = (n.abs() as u32, base);
+                for bit in (0..whole.ilog2()).rev() {
+                    power = self.apply(Square, &[power]);
+                    if whole >> bit & 1 == 1 {
+                        power = self.apply(Mul, &[power, base]);
+                    }
+                }
+                if n < 0.0 { self.reciprocal(power) } else { power }
+            }
+            _ if self.range(base).0 >= 0.0 => {
+                let log = self.apply(Log, &[base]);
+                let scaled = self.apply(Weigh, &[exponent, log]);
+                self.apply(Exp, &[scaled])
+            }
+            _ => return None,
+        })
+    }
+
+    /// Whether the log of `x` needs no log for each row and point, given `depth` splits.
+    fn has_cheap_log(&self, x: Id, depth: usize) -> bool {
+        match self.parts(x) {
+            Some((Exp | InvLogit, _)) => true,
+            Some((Mul | Div, [a, b, _])) if self.by_row(x) => {
+                let cheap = |id: Id| self.range(id).0 >= 0.0 && self.has_cheap_log(id, depth - 1);
+                depth > 0 && cheap(a) && cheap(b)
+            }
+            _ => !(self.by_row(x) && self.by_point(x)),
+        }
+    }
+
+    fn log(&mut self, x: Id, depth: usize) -> Option<Id> {
+        Some(match self.parts(x)? {
+            (Exp, [inner, ..]) => inner,
+            (InvLogit, [inner, ..]) => {
+                let negated = self.apply(Neg, &[inner]);
+                self.minus_softplus(negated)
+            }
+            (Sub, [one, p, _]) if self.value(one) == Some(1.0) => return self.log_complement(p),
+            (op @ (Mul | Div), [a, b, _]) if self.by_row(x) && self.has_cheap_log(x, depth) => {
+                let logs = [a, b].map(|factor| self.apply(Log, &[factor]));
+                self.apply(if op == Mul { Add } else { Sub }, &logs)
+            }
+            _ => return None,
+        })
+    }
+
+    /// ln(1 − p), where p is an inverse logit.
+    fn log_complement(&mut self, p: Id) -> Option<Id> {
+        let (InvLogit, [x, ..]) = self.parts(p)? else { return None };
+        Some(self.minus_softplus(x))
+    }
+
+    fn minus_softplus(&mut self, x: Id) -> Id {
+        let softplus = self.apply(Softplus, &[x]);
+        self.apply(Neg, &[softplus])
+    }
+
+    /// The range of a result. It is [`ANY`] wherever NaN can come from anything but overflow.
+    pub(super) fn bound(&self, op: Op, [a, b, c]: [Id; 3]) -> Range {
+        let [(a_low, a_high), (b_low, b_high), (c_low, c_high)] = [a, b, c].map(|id| self.range(id));
+        let (low, high) = match op {
+            Less | LessOrEqual | Equal => return (0.0, 1.0),
+            Select => (b_low.min(c_low), b_high.max(c_high)),
+            _ if self.range(a) == ANY || self.range(b) == ANY => return ANY,
+            Add => (a_low + b_low, a_high + b_high),
+            Sub => (a_low - b_high, a_high - b_low),
+            Neg => (-a_high, -a_low),
+            Mul | Weigh => {
+                let corners = [a_low * b_low, a_low * b_high, a_high * b_low, a_high * b_high];
+                let low = corners.into_iter().fold(f64::INFINITY, f64::min);
+                let floor = if a_low > 0.0 && b_low > 0.0 { TINY } else { low };
+                (low.max(floor), corners.into_iter().fold(floor, f64::max))
+            }
+            Div if b_low > 0.0 => (if a_low >= 0.0 { a_low.min(TINY) } else { f64::MIN }, f64::MAX),
+            Min => (a_low.min(b_low), a_high.min(b_high)),
+            Max => (a_low.max(b_low), a_high.max(b_high)),
+            Square | Abs => (a_low.clamp(0.0, TINY), f64::MAX),
+            Sqrt if a_low >= 0.0 => (a_low.sqrt(), a_high.sqrt()),
+            Log if a_low > 0.0 => (f64::MIN, f64::MAX),
+            Exp | Softplus => (TINY, f64::MAX),
+            InvLogit => (TINY, 1f64.next_down()),
+            Sin | Cos | Tanh | Erf => (-1.0, 1.0),
+            _ => return ANY,
+        };
+        // Overflow is ignored, but an infinity that was put in is not.
+        let infinite = ![a, b, c].iter().all(|&id| self.is_finite(id));
+        if infinite && !matches!(op, Exp) {
+            ANY
+        } else if infinite {
+            (0.0, f64::INFINITY)
+        } else {
+            (low.max(f64::MIN), high.min(f64::MAX))
+        }
+    }
+}

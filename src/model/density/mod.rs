@@ -1,0 +1,14 @@
+//! A model that the user writes as expressions: a log density, and a log likelihood for each row.
+
+mod conditional;
+mod definition;
+mod evaluator;
+mod expression;
+mod posterior;
+mod support;
+#[cfg(test)]
+mod tests;
+
+pub(super) use definition::Definition;
+pub use definition::Terms;
+pub(super) use posterior::Density;
