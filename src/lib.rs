@@ -9,6 +9,7 @@ pub mod diagnostics;
 pub mod engine;
 mod error;
 pub mod experiment;
+pub mod markov;
 pub mod math;
 pub mod model;
 pub mod sampler;

@@ -4,6 +4,7 @@ mod comparison;
 mod dry_run;
 mod fit;
 mod flags;
+mod markov;
 mod overview;
 mod predict;
 mod progress;
@@ -44,6 +45,8 @@ enum Command {
     Predict(predict::Arguments),
     /// Make data from a model's fixed parameters or its prior
     Simulate(simulate::Arguments),
+    /// Analyse a finite Markov chain from its transition matrix
+    Markov(markov::Arguments),
 }
 
 /// The exit statuses.
@@ -64,6 +67,7 @@ pub fn main() -> ExitCode {
         Command::Run(arguments) => arguments.execute(),
         Command::Predict(arguments) => arguments.execute(),
         Command::Simulate(arguments) => arguments.execute(),
+        Command::Markov(arguments) => arguments.execute(),
     });
     ExitCode::from(exit.unwrap_or_else(|error| {
         say(&format!("error: {error}"));

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::cell::{is_missing, same_name, tidy};
 use super::number::is_number;
+use super::probability::Printed;
 use super::request::ReadOptions;
 use super::scanner::{NO_DELIMITER, Scanner, lines};
 use crate::{Error, Result};
@@ -72,6 +73,9 @@ pub(super) fn is_remark(line: &[u8]) -> bool {
 
 /// Lays out `sample`, the first whole lines of a file. The `wanted` names help to find the header.
 pub(super) fn detect(sample: &[u8], options: &ReadOptions, wanted: &[&str]) -> Result<Layout> {
+    if options.matrix {
+        return detect_matrix(sample, options);
+    }
     if let Some(delimiter) = options.delimiter {
         return Ok(Cut::new(sample, checked(delimiter)?).layout_or_first_row(options, wanted));
     }
@@ -103,6 +107,21 @@ pub(super) fn detect(sample: &[u8], options: &ReadOptions, wanted: &[&str]) -> R
             .with_help("use --set data.delimiter=, for row numbers, or --set data.decimal=, for decimals"));
     }
     Ok(layout)
+}
+
+/// Lays out a matrix, by the delimiter that makes the largest share of the cells numbers.
+fn detect_matrix(sample: &[u8], options: &ReadOptions) -> Result<Layout> {
+    let delimiters = match options.delimiter {
+        Some(delimiter) => vec![checked(delimiter)?],
+        None => DELIMITERS.into_iter().filter(|byte| sample.contains(byte)).collect(),
+    };
+    let share = |cut: &Cut| {
+        let total = |count: fn(&Row) -> usize| cut.data().map(count).sum::<usize>() as f64;
+        total(|row| row.numbers) / total(Row::filled)
+    };
+    let cuts = delimiters.into_iter().map(|byte| Cut::of_matrix(sample, byte)).filter(|cut| cut.width > 1);
+    let best = cuts.min_by(|a, b| share(b).total_cmp(&share(a)));
+    Ok(best.unwrap_or_else(|| Cut::of_matrix(sample, NO_DELIMITER)).matrix_layout())
 }
 
 fn checked(delimiter: char) -> Result<u8> {
@@ -156,6 +175,42 @@ impl Cut {
             Self { delimiter, rows: split(body, delimiter, remarks.len() as u64), comment, width: 0 };
         cut.width = usual(&cut.data().map(Row::extent).collect::<Vec<_>>());
         cut
+    }
+
+    /// As [`Self::new`], where `1/3` and `25%` are numbers too.
+    fn of_matrix(sample: &[u8], delimiter: u8) -> Self {
+        let mut cut = Self::new(sample, delimiter);
+        for row in &mut cut.rows {
+            row.numbers = row.cells.iter().filter(|cell| Printed::read(cell.as_bytes()).is_some()).count();
+        }
+        cut.width = usual(&cut.data().map(Row::extent).collect::<Vec<_>>());
+        cut
+    }
+
+    /// A full row with numbers in it is left as data: only the matrix's shape can show that it is a header.
+    fn matrix_layout(mut self) -> Layout {
+        let width = self.width;
+        let is_data = |row: &Row| match row.extent() == width {
+            true => row.numbers > 0,
+            false => row.numbers > 0 && !row.has_words(),
+        };
+        // R leaves the corner out, and then the header holds the names of the rows.
+        let lacks_corner = |row: &Row, next: &Row| {
+            let mut below = self.data().filter(|other| other.lines.start >= next.lines.start);
+            row.extent() + 1 == width && below.all(|other| row.cells.contains(&other.cells[0]))
+        };
+        let short =
+            self.rows.windows(2).position(|pair| is_data(&pair[1]) && lacks_corner(&pair[0], &pair[1]));
+        let first = self.rows.iter().position(is_data).unwrap_or(0);
+        let header = match short.filter(|&index| index <= first) {
+            Some(index) => {
+                self.rows[index].cells.insert(0, String::new());
+                Some(index)
+            }
+            None => first.checked_sub(1).filter(|&above| self.rows[above].extent() == width),
+        };
+        self.rows.drain(..header.unwrap_or(first));
+        self.layout(header.and(self.rows.first()))
     }
 
     /// The rows that hold a number.
