@@ -51,6 +51,8 @@ pub struct FitCheck {
     pub counts: bool,
     /// How many data sets were replicated.
     pub replicates: usize,
+    /// The share of a Gaussian process's draws in which the jitter matters.
+    pub jittered: f64,
 }
 
 /// The definitions of the features, fixed by the observed data.
@@ -158,7 +160,7 @@ impl Statistics {
         if misfits.iter().any(|finding| finding.feature == Feature::Zeros) {
             misfits.retain(|finding| !matches!(finding.feature, Feature::Between(_, upper) if upper < 1.0));
         }
-        FitCheck { misfits, counts, replicates: replicates.len() }
+        FitCheck { misfits, counts, replicates: replicates.len(), jittered: 0.0 }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod budget;
 mod check;
+mod curve;
 mod evidence;
 mod evidence_region;
 mod fitted;
@@ -12,6 +13,7 @@ mod replicate;
 
 pub use budget::Budget;
 pub use check::{Feature, Finding, FitCheck};
+pub use curve::{Curve, CurvePoint};
 pub use evidence::{Bridge, Evidence};
 pub use fitted::{FittedCount, FittedCounts};
 pub use loo::Loo;

@@ -10,9 +10,10 @@ use serde_json::{Value, json};
 
 use super::Case;
 use super::answers_columns::{Names, batch, labels, numbers, thread_pool, unit_columns};
-use crate::analysis::{Budget, FitCheck, FittedCounts, Memberships, Replication, Unit};
+use crate::analysis::{Budget, Curve, FitCheck, FittedCounts, Memberships, Replication, Unit};
 use crate::data::Rows;
 use crate::engine::{Outcome, Sink, evenly_spaced, sample_draws};
+use crate::model::gp::GaussianProcess;
 use crate::model::{Model, Spec};
 use crate::sampler::{Draws, Target};
 use crate::store::{FitSink, Item, Journal, RowFormat, Table};
@@ -38,6 +39,7 @@ pub(super) struct Answers {
     /// The model's data columns.
     pub names: Vec<String>,
     /// A few of the fitted rows and their frequencies: enough to build a model in the data's units.
+    /// A Gaussian process has them all.
     anchors: (Vec<Vec<f64>>, Vec<f64>),
     /// Evenly spaced draws, by column.
     sample: Vec<Vec<f64>>,
@@ -47,15 +49,22 @@ pub(super) struct Answers {
 impl Answers {
     /// Lends the fit's memberships to `work`.
     pub fn with_memberships<T>(&self, spec: &Spec, work: impl FnOnce(&Memberships) -> T) -> Result<T> {
-        let (columns, frequency) = self.anchors.clone();
-        let model = spec.build(&Rows { columns, frequency }, &self.names)?;
-        Ok(work(&Memberships::new(model.mixture()?, &Draws { columns: self.sample.clone() })))
+        Ok(work(&Memberships::new(self.model(spec)?.mixture()?, &Draws { columns: self.sample.clone() })))
+    }
+
+    /// Lends a Gaussian process's curve to `work`.
+    pub fn with_curve<T>(&self, spec: &Spec, work: impl FnOnce(&Curve) -> T) -> Result<T> {
+        Ok(work(&Curve::new(self.model(spec)?.gp()?, &Draws { columns: self.sample.clone() })))
     }
 
     /// The names of the answers for a unit, with room for `components`.
     pub fn unit_names(&self, spec: &Spec, components: usize) -> Result<Names> {
+        Ok(Names::new(self.model(spec)?.mixture()?, components))
+    }
+
+    fn model(&self, spec: &Spec) -> Result<Model> {
         let (columns, frequency) = self.anchors.clone();
-        Ok(Names::new(spec.build(&Rows { columns, frequency }, &self.names)?.mixture()?, components))
+        spec.build(&Rows { columns, frequency }, &self.names)
     }
 }
 
@@ -68,6 +77,9 @@ impl Case {
         outcome: &Outcome,
         sink: &FitSink,
     ) -> Result<FitCheck> {
+        if let Ok(process) = model.gp() {
+            return self.answer_curve(group, process, outcome, sink);
+        }
         let Ok(mixture) = model.mixture() else { return Ok(FitCheck::default()) };
         let (data, plan) = (self.data(), self.plan(group));
         let (rows, columns) = (&data.groups[group].rows, mixture.parameters().len());
@@ -82,6 +94,41 @@ impl Case {
         let bounded = self.settings.model.family == "binomial";
         let (check, counts) =
             Replication { mixture, rows, bounded, draws: &sample, key: plan.key }.compare(budget);
+        self.keep_answers(group, self.anchors(rows), sample, counts, sink)?;
+        Ok(check)
+    }
+
+    /// Keeps what a Gaussian process's curve needs: all its rows, and some draws.
+    fn answer_curve(
+        &self,
+        group: usize,
+        process: &GaussianProcess,
+        outcome: &Outcome,
+        sink: &FitSink,
+    ) -> Result<FitCheck> {
+        let (chains, columns) = (self.plan(group).chains, process.parameters().len());
+        let sample = sample_draws(
+            sink as &dyn Sink,
+            chains,
+            outcome.draws as usize,
+            columns,
+            Curve::draws_wanted(process),
+        )?;
+        let jittered = Curve::new(process, &sample).jittered_share();
+        let Rows { columns, frequency } = self.data().groups[group].rows.clone();
+        self.keep_answers(group, (columns, frequency), sample, None, sink)?;
+        Ok(FitCheck { jittered, ..FitCheck::default() })
+    }
+
+    fn keep_answers(
+        &self,
+        group: usize,
+        anchors: (Vec<Vec<f64>>, Vec<f64>),
+        sample: Draws,
+        counts: Option<FittedCounts>,
+        sink: &FitSink,
+    ) -> Result<()> {
+        let data = self.data();
         let answers = Answers {
             labels: data.groups[group].labels.clone(),
             source: self
@@ -90,12 +137,11 @@ impl Case {
                 .ok()
                 .filter(|path| path.is_file() && path.to_str().is_some()),
             names: data.description.columns.clone(),
-            anchors: self.anchors(rows),
+            anchors,
             sample: sample.columns,
             counts,
         };
-        sink.journal.put(sink.fit, [(Item::Answers, sink.journal.encode(&answers)?)])?;
-        Ok(check)
+        sink.journal.put(sink.fit, [(Item::Answers, sink.journal.encode(&answers)?)])
     }
 
     /// Evenly spaced rows, as few as the model can be built from.

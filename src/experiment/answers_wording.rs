@@ -2,10 +2,18 @@
 
 use super::{Case, decimals_for, number, thousands};
 use crate::analysis::{Feature, Finding, FitCheck};
+use crate::model::gp::JITTER;
 
 impl Case {
     /// One sentence on what the model cannot explain and what to try, or none if it passes the check.
     pub fn misfit(&self, check: &FitCheck) -> Option<String> {
+        if check.jittered > 0.0 {
+            return Some(format!(
+                "the values leave almost no noise, so in {}% of the draws a jitter of up to {JITTER:e} times v0 \
+                 was added to the covariance's diagonal",
+                (100.0 * check.jittered).round().max(1.0)
+            ));
+        }
         let names = &self.data().description.columns;
         let faults: Vec<_> = check
             .misfits

@@ -184,9 +184,11 @@ impl<'a> Fit<'a> {
         }
     }
 
-    /// What the model cannot explain about the data. Chains that have not converged cannot tell.
+    /// What the model cannot explain about the data. Chains that have not converged cannot tell, though they
+    /// too may have needed jitter.
     pub fn misfit(&self) -> Option<String> {
-        self.case.misfit(&self.finished().filter(|finished| finished.outcome.converged)?.check)
+        let Finished { outcome, check, .. } = self.finished()?;
+        self.case.misfit(check).filter(|_| outcome.converged || check.jittered > 0.0)
     }
 
     /// Which chains sit apart, and how their log densities differ.

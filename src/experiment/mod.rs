@@ -13,6 +13,7 @@ mod held;
 mod identity;
 mod plan;
 mod predict;
+mod predict_curve;
 mod predict_fits;
 mod publish;
 mod run;

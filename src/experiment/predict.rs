@@ -9,15 +9,20 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 
 use super::answers_columns::{Names, batch, thread_pool, unit_columns};
+use super::predict_curve::{curve_columns, curve_points, keep_inputs};
 use super::predict_fits::Fits;
 use super::{Config, counted, listed};
 use crate::analysis::Unit;
-use crate::data::{Batch, ReadOptions, Rows, Seen, Stream};
+use crate::data::{Batch, Missing, ReadOptions, Rows, Seen, Stream};
+use crate::model::Kind;
 use crate::store::RowFile;
 use crate::{Error, Result};
 
 /// The distinct rows that one thread answers at a time.
 const PIECE_ROWS: usize = 1024;
+
+/// For each row, where its answer is, if it has one.
+type Positions = Vec<Option<usize>>;
 
 /// A request for a run's answers, row by row.
 pub struct Prediction<'a> {
@@ -54,7 +59,8 @@ struct Gaps {
 struct Predictor<'a> {
     run: &'a Fits,
     by_labels: HashMap<&'a [String], usize>,
-    names: Names,
+    /// None for a Gaussian process, whose answers are its curve.
+    names: Option<Names>,
     gaps: Gaps,
 }
 
@@ -87,7 +93,16 @@ impl Prediction<'_> {
             .zip(&first.names)
             .for_each(|(column, name)| column.name = Some(name.clone()));
         let values = request.columns.iter().filter(|column| column.role == "value").count();
-        let mut stream = Stream::open(path, &self.read_options(options)?, request)?;
+        let (mut options, is_curve) = (self.read_options(options)?, settings.model.kind == Kind::Gp);
+        if is_curve {
+            keep_inputs(&mut request);
+            options.missing = Missing::Drop;
+        }
+        let mut stream = Stream::open(path, &options, request)?;
+        if is_curve && !stream.has_values() {
+            return Err(Error::input(format!("{} lacks the input `{}`", path.display(), first.names[1]))
+                .with_help("a Gaussian process predicts from every column in data.inputs"));
+        }
 
         let most = run.fits.iter().map(|(case, _)| run.cases[*case].model.components).max().unwrap_or(1);
         let mut predictor = Predictor {
@@ -98,7 +113,7 @@ impl Prediction<'_> {
                 .enumerate()
                 .map(|(fit, (_, answers))| (&answers.labels[..], fit))
                 .collect(),
-            names: first.unit_names(&settings.model, most)?,
+            names: (!is_curve).then(|| first.unit_names(&settings.model, most)).transpose()?,
             gaps: Gaps::default(),
         };
         let (pool, mut predicted) = (thread_pool(self.threads)?, Predicted::default());
@@ -161,11 +176,50 @@ impl Prediction<'_> {
 
 impl Predictor<'_> {
     fn answer(&mut self, rows: Batch) -> Result<RecordBatch> {
-        let width = self.run.fits[0].1.names.len();
-        let numbers = |row: usize| &rows.numbers[row * width..][..width];
         let fits: Vec<Option<usize>> =
             rows.labels.iter().map(|labels| self.by_labels.get(&labels[..]).copied()).collect();
+        let (mut added, answered): (_, Vec<bool>) = match &self.names {
+            Some(names) => {
+                let (units, first_of) = self.units(&fits, &rows)?;
+                let units = first_of.iter().map(|first| units[(*first)?].as_ref());
+                (unit_columns(names, units.clone()), units.map(|unit| unit.is_some()).collect())
+            }
+            None => {
+                let points = curve_points(self.run, &fits, &rows)?;
+                (curve_columns(&points), points.iter().map(Option::is_some).collect())
+            }
+        };
+        for (row, answered) in answered.into_iter().enumerate() {
+            if fits[row].is_none() {
+                self.gaps.unfitted += 1;
+                self.gaps.first_unfitted.get_or_insert_with(|| rows.labels[row].join(", "));
+            } else {
+                self.gaps.unusable += u64::from(!answered);
+                self.gaps.unseen += u64::from(answered && rows.seen[row] == Seen::Nothing);
+            }
+        }
+        if self.run.compared {
+            let components = |fit: usize| self.run.cases[self.run.fits[fit].0].model.components as i32;
+            added.insert(
+                0,
+                (
+                    "components".into(),
+                    Arc::new(Int32Array::from_iter(fits.iter().map(|fit| fit.map(components)))),
+                ),
+            );
+        }
+        for (name, _) in &mut added {
+            while rows.columns.iter().any(|(taken, _)| taken == name) {
+                name.push_str("_predicted");
+            }
+        }
+        batch(rows.columns.iter().cloned().chain(added))
+    }
 
+    /// A mixture's answers, and for each row the position of its own among them.
+    fn units(&self, fits: &[Option<usize>], rows: &Batch) -> Result<(Vec<Option<Unit>>, Positions)> {
+        let width = self.run.fits[0].1.names.len();
+        let numbers = |row: usize| &rows.numbers[row * width..][..width];
         // Equal rows are answered once, through the first of them.
         let (mut firsts, mut asked) = (HashMap::new(), BTreeMap::<_, Vec<usize>>::new());
         let mut first_of = |row: usize| {
@@ -197,33 +251,6 @@ impl Predictor<'_> {
         for ((_, rows), answers) in pieces.iter().zip(answered.collect::<Result<Vec<_>>>()?) {
             rows.iter().zip(answers).for_each(|(&row, unit)| units[row] = unit);
         }
-        let units = first_of.iter().map(|first| units[(*first)?].as_ref());
-
-        for (row, unit) in units.clone().enumerate() {
-            if fits[row].is_none() {
-                self.gaps.unfitted += 1;
-                self.gaps.first_unfitted.get_or_insert_with(|| rows.labels[row].join(", "));
-            } else {
-                self.gaps.unusable += u64::from(unit.is_none());
-                self.gaps.unseen += u64::from(rows.seen[row] == Seen::Nothing);
-            }
-        }
-        let mut added = unit_columns(&self.names, units);
-        if self.run.compared {
-            let components = |fit: usize| self.run.cases[self.run.fits[fit].0].model.components as i32;
-            added.insert(
-                0,
-                (
-                    "components".into(),
-                    Arc::new(Int32Array::from_iter(fits.iter().map(|fit| fit.map(components)))),
-                ),
-            );
-        }
-        for (name, _) in &mut added {
-            while rows.columns.iter().any(|(taken, _)| taken == name) {
-                name.push_str("_predicted");
-            }
-        }
-        batch(rows.columns.iter().cloned().chain(added))
+        Ok((units, first_of))
     }
 }

@@ -78,8 +78,11 @@ impl Fits {
             }
         }
         if fits.is_empty() {
-            return Err(Error::input(format!("{} holds no mixture fit to predict from", path.display()))
-                .with_help("see its fits.csv for what failed, or run it again with --force"));
+            return Err(Error::input(format!(
+                "{} holds no mixture or Gaussian process to predict from",
+                path.display()
+            ))
+            .with_help("see its fits.csv for what failed, or run it again with --force"));
         }
         Ok(Self { cases, fits, compared, converged, files })
     }

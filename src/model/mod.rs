@@ -2,6 +2,7 @@
 
 mod custom;
 mod density;
+pub mod gp;
 pub mod mixture;
 mod poisson_gamma;
 mod posterior;

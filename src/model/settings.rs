@@ -17,6 +17,8 @@ impl Range {
     pub const REAL: Self = Self { lowest: -1e300, highest: 1e300, words: "that is finite" };
     /// Its square must be a double too.
     pub const SCALE: Self = Self { lowest: 1e-140, highest: 1e140, words: "from 1e-140 to 1e140" };
+    /// The log of a positive double.
+    pub const LOG: Self = Self { lowest: -650.0, highest: 650.0, words: "from -650 to 650" };
     pub const POSITIVE: Self = Self { lowest: 1e-300, highest: 1e300, words: "above 0" };
     pub const NON_NEGATIVE: Self = Self { lowest: 0.0, highest: 1e300, words: "0 or more" };
     pub const PROBABILITY: Self = Self { lowest: 0.0, highest: 1.0, words: "from 0 to 1" };

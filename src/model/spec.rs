@@ -5,6 +5,7 @@ use std::any::Any;
 use serde::{Deserialize, Serialize};
 
 use super::density::{Definition, Density, Terms};
+use super::gp::{self, GaussianProcess};
 use super::mixture::{self, Mixture};
 use super::poisson_gamma::{self, PoissonGamma};
 use super::posterior::Posterior;
@@ -77,6 +78,8 @@ pub enum Kind {
     PoissonGamma,
     /// The user's own log density.
     Density,
+    /// Gaussian process regression.
+    Gp,
 }
 
 /// The names of the data columns that a model reads.
@@ -107,6 +110,7 @@ impl Spec {
             Kind::Density => return Definition::new(&resolved)?.request(roles),
             Kind::Mixture => mixture::family::find(&self.family)?.request(roles)?,
             Kind::PoissonGamma => poisson_gamma::request(roles)?,
+            Kind::Gp => gp::request(roles)?,
         };
         // Two made-up rows bring out every mistake that does not depend on the data.
         let rows = Rows::collapsed(vec![vec![1.0, 2.0]; request.columns.len()], None);
@@ -126,6 +130,7 @@ impl Spec {
             }
             Kind::Density => Box::new(Density::new(Definition::new(self)?, rows)?),
             Kind::PoissonGamma => Box::new(PoissonGamma::new(rows, &mut settings)?),
+            Kind::Gp => Box::new(GaussianProcess::new(rows, &mut settings)?),
         };
         let (prior, priors) = settings.finish()?;
         posterior.check()?;
@@ -181,6 +186,12 @@ impl Model {
     /// A mixture's density and conditionals.
     pub fn mixture(&self) -> Result<&Mixture> {
         self.as_kind().ok_or_else(|| Error::input(format!("this needs a mixture, not a {}", self.title())))
+    }
+
+    /// A Gaussian process's likelihood and curve.
+    pub fn gp(&self) -> Result<&GaussianProcess> {
+        self.as_kind()
+            .ok_or_else(|| Error::input(format!("this needs a Gaussian process, not a {}", self.title())))
     }
 
     /// A sampler for this posterior, from a [`Method`](crate::sampler::Method) or from [`Moves`].

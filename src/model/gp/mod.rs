@@ -1,0 +1,12 @@
+//! Gaussian process regression, with the curve integrated out.
+
+mod cholesky;
+mod parameters;
+mod posterior;
+mod process;
+mod sites;
+
+pub use posterior::GaussianProcess;
+pub(crate) use posterior::request;
+pub use process::JITTER;
+pub use sites::MOST_SITES;
