@@ -25,9 +25,13 @@ def simulate(replications: int, k: int, rows: int, seed: int) -> tuple[pd.DataFr
     rng = np.random.default_rng(seed)
     rates = np.sort(rng.gamma(SHAPE, 1 / RATE, (replications, k)))
     weights = rng.dirichlet(np.ones(k), replications)
-    counts = [rng.poisson(rng.choice(rate, rows, p=weight)) for rate, weight in zip(rates, weights, strict=True)]
+    counts = [
+        rng.poisson(rng.choice(rate, rows, p=weight)) for rate, weight in zip(rates, weights, strict=True)
+    ]
     names = [f"{name}[{j + 1}]" for name in ("rate", "weight") for j in range(k)]
-    data = pd.DataFrame({"replication": np.repeat(np.arange(replications), rows), "count": np.concatenate(counts)})
+    data = pd.DataFrame(
+        {"replication": np.repeat(np.arange(replications), rows), "count": np.concatenate(counts)}
+    )
     return pd.DataFrame(np.hstack([rates, weights]), columns=names), data
 
 
@@ -59,7 +63,9 @@ def main() -> int:
     replication = draws["replication"].astype(int).to_numpy()
     least = 1.0
     for name in truth.columns:
-        ranks = np.bincount(replication, draws[name].to_numpy() < truth[name].to_numpy()[replication]).astype(int)
+        ranks = np.bincount(replication, draws[name].to_numpy() < truth[name].to_numpy()[replication]).astype(
+            int
+        )
         p_value = float(stats.chisquare(np.bincount(ranks * BINS // (DRAWS + 1), minlength=BINS)).pvalue)
         print(f"{name:10} p = {p_value:.3f}")
         least = min(least, p_value)

@@ -160,7 +160,18 @@ fn rest_line(count: usize, noun: &str, file: &str) -> Option<String> {
 }
 
 fn estimate_lines(fit: &Fit) -> Vec<String> {
-    let mut lines = aligned(&ESTIMATE_COLUMNS, 1, estimate_rows(fit).take(MOST_ROWS));
+    let mut rows: Vec<Vec<String>> = estimate_rows(fit).collect();
+    if rows.len() > MOST_ROWS {
+        // Each kind of parameter gets its share of the screen, so `beta` is not lost behind the rates.
+        let stem = |row: &Vec<String>| row[0].split('[').next().unwrap_or_default().to_owned();
+        let kinds = rows.chunk_by(|a, b| stem(a) == stem(b));
+        let mut ranked: Vec<(usize, usize)> = kinds.flat_map(|kind| 0..kind.len()).zip(0..).collect();
+        ranked.sort_unstable();
+        ranked.truncate(MOST_ROWS);
+        ranked.sort_unstable_by_key(|(_, row)| *row);
+        rows = ranked.into_iter().map(|(_, row)| std::mem::take(&mut rows[row])).collect();
+    }
+    let mut lines = aligned(&ESTIMATE_COLUMNS, 1, rows.into_iter());
     lines.extend(rest_line(fit.estimates().count(), "more parameter", "summary.csv"));
     lines
 }

@@ -28,6 +28,11 @@ impl Independence {
     pub fn score(&mut self, target: &dyn Target, proposal: &Proposal) {
         target.log_density(&self.batch.points, &mut self.log_density);
         target.restrict(&self.batch.points, &mut self.log_density);
+        self.reweigh(proposal);
+    }
+
+    /// Finds the scored batch's weights under another proposal.
+    pub fn reweigh(&mut self, proposal: &Proposal) {
         proposal.log_weights(&self.batch.points, &self.log_density, &mut self.spreads, &mut self.log_weights);
     }
 

@@ -15,6 +15,7 @@ const MOST_ROUNDS: usize = 60;
 const STEP: f64 = 0.5;
 /// An axis grows at most fourfold in a round.
 const LEAST_CURVATURE: f64 = 1.0 / 16.0;
+const STEEP: f64 = 900.0;
 const STRIDES: [f64; 8] = [0.004, 0.02, 0.08, 0.25, 0.55, 1.0, 1.7, 4.0];
 
 /// A mode, with the normal that fits the density there.
@@ -79,6 +80,12 @@ pub(crate) fn climb(target: &dyn Target, start: &[f64], scales: &[f64]) -> Peak 
             axes = Matrix::from_fn(d, |row, column| axes[(row, column)] / 8.0);
             continue;
         };
+        // A step far past the mode's width measures a cliff, whose size would swamp the other axes.
+        if (0..d).any(|axis| curvature[(axis, axis)] > STEEP) {
+            let shrink = |axis: usize| curvature[(axis, axis)].clamp(1.0, STEEP).sqrt();
+            axes = Matrix::from_fn(d, |row, column| axes[(row, column)] / shrink(row));
+            continue;
+        }
         let (curvatures, directions) = curvature.eigen();
         let turn = Matrix::from_fn(d, |row, column| {
             directions[(row, column)] / curvatures[row].abs().max(LEAST_CURVATURE).sqrt()

@@ -42,11 +42,17 @@ pub fn vet(target: &dyn Target) -> Result<()> {
         let peak = peak::climb(target, &point, &widths.iter().map(|width| width / 4.0).collect::<Vec<_>>());
         for (axis, side) in (0..point.len()).flat_map(|axis| [(axis, FAR), (axis, -FAR)]) {
             let direction = peak.axes.row(axis);
-            let far: Vec<f64> =
-                peak.shape.centre.iter().zip(direction).map(|(centre, step)| centre + side * step).collect();
+            let reach = |at: usize| direction[at].abs() / widths[at];
+            let most = (0..point.len()).map(reach).fold(0.0, f64::max);
+            let length = side / most.min(1.0);
+            let far: Vec<f64> = peak
+                .shape
+                .centre
+                .iter()
+                .zip(direction)
+                .map(|(centre, step)| centre + length * step)
+                .collect();
             if target.log_density_at(&far) > peak.log_density - 3.0 {
-                let reach = |at: usize| direction[at].abs() / widths[at];
-                let most = (0..point.len()).map(reach).fold(0.0, f64::max);
                 endless = (0..point.len()).filter(|&at| reach(at) >= 0.01 * most).collect();
             }
         }

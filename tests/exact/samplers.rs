@@ -105,6 +105,50 @@ fn auto_copes_with_ridges_far_modes_and_many_parameters() {
     }
 }
 
+/// A density that says it is dear, so that `auto` tunes on few points.
+struct Dear<M>(M);
+
+impl<M: LogDensity> LogDensity for Dear<M> {
+    fn parameters(&self) -> Vec<(String, Bounds)> {
+        self.0.parameters()
+    }
+
+    fn log_density(&self, values: &[f64]) -> f64 {
+        self.0.log_density(values)
+    }
+
+    fn cost(&self) -> f64 {
+        20_000.0
+    }
+}
+
+#[test]
+fn a_long_tail_is_covered_after_brief_tuning() {
+    // A Gumbel, as the log of a weakly identified scale often is, beside three normals.
+    let skewed = Known(vec![Bounds::NONE; 4], |x: &[f64]| {
+        -x[0] - (-x[0]).exp() - 0.5 * x[1..].iter().map(|x| x * x).sum::<f64>()
+    });
+    let samples =
+        gibbous::sample(&Dear(skewed), Method::Auto, &Plan { chains: 16, ..fixed(10_000) }).unwrap();
+    assert!(
+        worst_error(&samples, &[(std::f64::consts::EULER_GAMMA, std::f64::consts::PI / 6f64.sqrt())])
+            < TOLERANCE
+    );
+    // One draw in 400 lies beyond 6.
+    for chain in samples.draws("x0").unwrap().chunks(10_000) {
+        assert!((3..120).contains(&chain.iter().filter(|&&x| x > 6.0).count()));
+    }
+}
+
+#[test]
+fn a_very_vague_gamma_is_proper() {
+    let vague = Known(vec![Bounds::POSITIVE, Bounds::NONE], |x: &[f64]| {
+        -0.98 * x[0].ln() - 0.01 * x[0] - 0.5 * x[1] * x[1]
+    });
+    let samples = gibbous::sample(&vague, Method::Auto, &until(20_000.0)).unwrap();
+    assert!(worst_error(&samples, &[(2.0, 200f64.sqrt()), (0.0, 1.0)]) < TOLERANCE);
+}
+
 #[test]
 fn hopeless_targets_are_explained() {
     let message = |density: fn(&[f64]) -> f64| {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Local;
 use super::schedule::{Move, Schedule, UNEVEN};
+use super::tails;
 use super::{FREE_ALLOWANCE, TYPICAL_YIELD};
 use crate::math::level::vectorised;
 use crate::math::packed::{LANES, Lanes, Packed, flat, flat_mut};
@@ -108,6 +109,11 @@ impl Learning {
     ) -> Option<Schedule> {
         let step_cost = local.target.cost() + self.proposal.cost();
         let style = if local.target.cost() < 1000.0 { CHEAP } else { DEAR };
+        if let Some(covered) =
+            (self.rounds == 0).then(|| tails::cover(local.target, &self.proposal, style.freedom)).flatten()
+        {
+            self.proposal = covered;
+        }
         let wanted = (256 + 32 * point.len()) as f64 * libm::exp2(self.rounds.min(8) as f64 / 4.0);
         let count = (wanted.min(FREE_ALLOWANCE / step_cost) as usize)
             .max(96 + 16 * point.len())

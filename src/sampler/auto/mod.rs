@@ -9,6 +9,7 @@ mod local;
 mod schedule;
 mod search;
 mod survey;
+mod tails;
 
 use serde::{Deserialize, Serialize};
 
