@@ -14,6 +14,8 @@ pub enum ErrorKind {
     Input,
     /// The system failed: a full disk, a missing permission.
     System,
+    /// The work was asked to stop, and can be resumed.
+    Stopped,
 }
 
 /// A place in a user's file. Lines and columns count from 1.
@@ -63,6 +65,11 @@ impl Error {
     /// The system failed while trying to `action` (a verb) the file at `path`.
     pub fn system(action: &str, path: &Path, cause: impl fmt::Display) -> Self {
         Self::new(ErrorKind::System, format!("cannot {action} {}: {cause}", path.display()))
+    }
+
+    /// The work was asked to stop.
+    pub(crate) fn stopped() -> Self {
+        Self::new(ErrorKind::Stopped, "the run was stopped before its end".to_owned())
     }
 
     /// Adds the place of the mistake.

@@ -1,10 +1,12 @@
 //! The flags that `fit` and `run` share.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 
-use crate::experiment::Config;
+use super::Exit;
+use crate::experiment::{Config, Shard, Status};
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -37,9 +39,9 @@ pub(super) struct Flags {
     /// Set any config key, as in --set sampler.stop.ess=500; may be repeated
     #[arg(long, value_name = "KEY=VALUE", help_heading = "Sampling")]
     set: Vec<String>,
-    /// Threads, which never change the results [default: one for each available core]
-    #[arg(long, value_name = "N", help_heading = "Sampling", value_parser = clap::value_parser!(u16).range(1..=4096))]
-    pub threads: Option<u16>,
+    /// Do share I of N, counted from 1; `gibbous merge` joins the shares
+    #[arg(long, value_name = "I/N", help_heading = "Sampling")]
+    pub shard: Option<Shard>,
 
     /// The run folder [default: runs/NAME-HASH]
     #[arg(long, value_name = "DIR", help_heading = "Output")]
@@ -47,21 +49,45 @@ pub(super) struct Flags {
     /// Start afresh, replacing the run in the folder
     #[arg(long, help_heading = "Output")]
     pub force: bool,
-    /// How results are printed
-    #[arg(long, value_enum, default_value = "table", help_heading = "Output")]
-    pub format: Format,
     /// Leave out the HTML report
     #[arg(long, hide = true)]
     no_report: bool,
+    /// Check everything and list the fits, but write nothing
+    #[arg(long, help_heading = "Output")]
+    pub dry_run: bool,
+    #[command(flatten)]
+    pub manner: Manner,
+}
+
+/// The flags that change no file, which `merge` takes too.
+#[derive(Args)]
+pub(super) struct Manner {
+    /// Threads, which never change the results [default: one for each available core]
+    #[arg(long, value_name = "N", help_heading = "Sampling", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    pub threads: Option<u16>,
+    /// Save and stop with status 75 after this long, such as 90s, 30m or 12h
+    #[arg(long, value_name = "TIME", help_heading = "Sampling", value_parser = humantime::parse_duration)]
+    pub max_time: Option<Duration>,
+    /// How results are printed
+    #[arg(long, value_enum, default_value = "table", help_heading = "Output")]
+    pub format: Format,
     /// Print no progress or notes
     #[arg(long, short, help_heading = "Output")]
     pub quiet: bool,
     /// Exit with status 0 even if a fit has not converged
     #[arg(long, help_heading = "Output")]
     pub allow_unconverged: bool,
-    /// Check everything and list the fits, but write nothing
-    #[arg(long, help_heading = "Output")]
-    pub dry_run: bool,
+}
+
+impl Manner {
+    /// The exit status of a run whose worst fit ended so.
+    pub fn exit(&self, worst: Status) -> Exit {
+        match worst {
+            Status::Failed => Exit::SomeFitsFailed,
+            Status::Unconverged if !self.allow_unconverged => Exit::NotConverged,
+            _ => Exit::Done,
+        }
+    }
 }
 
 impl Flags {

@@ -4,13 +4,16 @@ mod comparison;
 mod dry_run;
 mod fit;
 mod flags;
+mod interrupt;
 mod markov;
+mod merge;
 mod overview;
 mod predict;
 mod progress;
 mod run;
 mod screen;
 mod simulate;
+mod status;
 mod verdict;
 
 use std::io::{self, BufWriter, Write};
@@ -23,7 +26,7 @@ use crate::math::level;
 use crate::{Error, ErrorKind, Result};
 
 const STATUSES: &str = "Exit status: 0 done; 1 the system failed; 2 bad usage, config or data; \
-    3 results written but not converged; 4 some fits of a batch failed.";
+    3 results written but not converged; 4 some fits of a batch failed; 75 stopped early and resumable.";
 
 /// Bayesian mixture models by parallel MCMC.
 #[derive(Parser)]
@@ -41,6 +44,11 @@ enum Command {
     /// Run the experiment in a config file
     #[command(after_help = STATUSES)]
     Run(run::Arguments),
+    /// Show what is done, running and failed in a run folder
+    Status(status::Arguments),
+    /// Join the shards in a run folder, and give the verdict
+    #[command(after_help = STATUSES)]
+    Merge(merge::Arguments),
     /// Give each row's memberships and its own rate, probability or mean
     Predict(predict::Arguments),
     /// Make data from a model's fixed parameters or its prior
@@ -57,6 +65,7 @@ enum Exit {
     BadInput = 2,
     NotConverged = 3,
     SomeFitsFailed = 4,
+    Stopped = 75,
 }
 
 /// Runs the command that the process was started with.
@@ -65,17 +74,23 @@ pub fn main() -> ExitCode {
     let exit = level::requested().and_then(|_| match command {
         Command::Fit(arguments) => arguments.execute(),
         Command::Run(arguments) => arguments.execute(),
+        Command::Status(arguments) => arguments.execute(),
+        Command::Merge(arguments) => arguments.execute(),
         Command::Predict(arguments) => arguments.execute(),
         Command::Simulate(arguments) => arguments.execute(),
         Command::Markov(arguments) => arguments.execute(),
     });
-    ExitCode::from(exit.unwrap_or_else(|error| {
-        say(&format!("error: {error}"));
-        match error.kind() {
-            ErrorKind::Input => Exit::BadInput,
-            ErrorKind::System => Exit::SystemFailed,
-        }
-    }) as u8)
+    ExitCode::from(exit.unwrap_or_else(report) as u8)
+}
+
+/// Explains an error, and gives its exit status.
+fn report(error: Error) -> Exit {
+    say(&format!("error: {error}"));
+    match error.kind() {
+        ErrorKind::Input => Exit::BadInput,
+        ErrorKind::System => Exit::SystemFailed,
+        ErrorKind::Stopped => Exit::Stopped,
+    }
 }
 
 /// Writes a message to standard error. If that fails there is nowhere left to report it.

@@ -7,11 +7,11 @@ use clap::Args;
 use rustix::process::{Resource, getrlimit};
 use serde::Serialize;
 
-use super::flags::{Flags, Format};
-use super::{Exit, dry_run, overview, print, progress, say, screen, verdict};
+use super::flags::{Flags, Format, Manner};
+use super::{Exit, dry_run, interrupt, overview, print, progress, say, screen, verdict};
 use crate::Result;
 use crate::engine::Driver;
-use crate::experiment::{Config, Experiment, Options, Results, Status};
+use crate::experiment::{Config, Experiment, Options, Results, Shard, Status};
 use crate::store::Table;
 
 /// The most memory that one fit's diagnostics use to work on several columns at once.
@@ -34,37 +34,60 @@ impl Arguments {
 /// Applies the flags to a config, runs it and prints the results.
 pub(super) fn experiment(mut config: Config, flags: &Flags) -> Result<Exit> {
     flags.apply(&mut config)?;
-    let memory = available_memory();
-    let experiment =
-        Experiment::plan(&config, Options { out: flags.out.clone(), force: flags.force, memory })?;
-    if flags.dry_run {
-        return print(|out| dry_run::write(out, &experiment, flags.format)).map(|()| Exit::Done);
-    }
-    if let Some(note) = experiment.continuation().filter(|_| !flags.quiet) {
-        say(&note);
-    }
-    let driver =
-        Driver::new(flags.threads.map_or(0, usize::from), DIAGNOSTIC_BYTES.min(memory / 4) as usize)?;
-    let run = || experiment.run(&driver);
-    let results = if flags.quiet { run() } else { progress::show_during(&driver, run) }?;
-
-    print(|out| match flags.format {
-        Format::Table => screen::write(out, &overview::of_results(&experiment, &results)),
-        Format::Csv => results.summary_table().write_csv(out),
-        Format::Json => write_json(out, &experiment, &results),
-    })?;
-    if flags.format != Format::Table && !flags.quiet {
-        say(&verdict::of(&experiment, &results).join("\n"));
-    }
-    Ok(match results.status() {
-        Status::Failed => Exit::SomeFitsFailed,
-        Status::Unconverged if !flags.allow_unconverged => Exit::NotConverged,
-        _ => Exit::Done,
+    interrupt::watch(flags.manner.max_time, |cell| {
+        let options = Options { out: flags.out.clone(), force: flags.force, memory: available_memory() };
+        let experiment = Experiment::plan(&config, options)?;
+        let experiment = cell.get_or_init(|| experiment);
+        if flags.dry_run {
+            return print(|out| dry_run::write(out, experiment, flags.manner.format)).map(|()| Exit::Done);
+        }
+        if let Some(shard) = flags.shard {
+            return one_shard(experiment, shard, &flags.manner);
+        }
+        if let Some(note) = experiment.continuation().filter(|_| !flags.manner.quiet) {
+            say(&note);
+        }
+        to_the_end(experiment, &flags.manner)
     })
 }
 
+/// Gives `work` a driver, and shows its progress.
+fn drive<T>(flags: &Manner, work: impl FnOnce(&Driver) -> Result<T>) -> Result<T> {
+    let memory = DIAGNOSTIC_BYTES.min(available_memory() / 4);
+    let driver = Driver::new(flags.threads.map_or(0, usize::from), memory as usize)?;
+    if flags.quiet { work(&driver) } else { progress::show_during(&driver, || work(&driver)) }
+}
+
+fn one_shard(experiment: &Experiment, shard: Shard, flags: &Manner) -> Result<Exit> {
+    drive(flags, |driver| experiment.run_shard(driver, shard))?;
+    let folder = experiment.folder().display().to_string();
+    if flags.format == Format::Json {
+        print(|out| {
+            writeln!(out, "{:#}", serde_json::json!({"folder": folder, "shard": shard.to_string()}))
+        })?;
+    }
+    if !flags.quiet {
+        say(&format!("Shard {shard} is done. When all are, run `gibbous merge` on {folder}"));
+    }
+    Ok(Exit::Done)
+}
+
+/// Finishes an experiment and prints its results.
+pub(super) fn to_the_end(experiment: &Experiment, flags: &Manner) -> Result<Exit> {
+    let results = drive(flags, |driver| experiment.run(driver))?;
+    print(|out| match flags.format {
+        Format::Table => screen::write(out, &overview::of_results(experiment, &results)),
+        Format::Csv => results.summary_table().write_csv(out),
+        Format::Json => write_json(out, experiment, &results),
+    })?;
+    if flags.format != Format::Table && !flags.quiet {
+        say(&verdict::of(experiment, &results).join("\n"));
+    }
+    Ok(flags.exit(results.status()))
+}
+
 /// The machine's memory, or the limit set by `ulimit -v` or `ulimit -d` if that is less.
-fn available_memory() -> u64 {
+pub(super) fn available_memory() -> u64 {
     #[cfg(target_os = "linux")]
     let machine = {
         let system = rustix::system::sysinfo();

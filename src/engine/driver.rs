@@ -1,6 +1,6 @@
 //! Spreads fits and their chains over the threads, and applies the stopping rule.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 use rustix::time::{ClockId, clock_gettime};
@@ -20,6 +20,7 @@ pub struct Driver {
     memory: usize,
     progress: Progress,
     running_chains: AtomicUsize,
+    stopped: AtomicBool,
 }
 
 impl Driver {
@@ -29,7 +30,13 @@ impl Driver {
             Error::input(format!("cannot start {threads} threads: {cause}"))
                 .with_help("ask for fewer with --threads")
         })?;
-        Ok(Self { pool, memory, progress: Progress::default(), running_chains: AtomicUsize::new(0) })
+        Ok(Self {
+            pool,
+            memory,
+            progress: Progress::default(),
+            running_chains: AtomicUsize::new(0),
+            stopped: AtomicBool::new(false),
+        })
     }
 
     /// The number of threads.
@@ -42,6 +49,21 @@ impl Driver {
         self.progress.update(|snapshot| snapshot.clone())
     }
 
+    /// Makes present and later work end with [`ErrorKind::Stopped`](crate::ErrorKind) after the
+    /// segments in hand, whose draws the sinks keep.
+    pub fn stop(&self) {
+        self.stopped.store(true, Ordering::Relaxed);
+    }
+
+    fn go_on(&self) -> Result<()> {
+        if self.stopped.load(Ordering::Relaxed) { Err(Error::stopped()) } else { Ok(()) }
+    }
+
+    /// Lends the threads to `work`.
+    pub(crate) fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        self.pool.install(work)
+    }
+
     /// Calls `fit` for each index, starting them in order. A thread that finds none left helps with
     /// the chains of the others. After an error no more are started.
     pub fn for_each(&self, fits: usize, fit: impl Fn(usize) -> Result<()> + Sync) -> Result<()> {
@@ -52,6 +74,7 @@ impl Driver {
             if index >= fits {
                 return Ok(());
             }
+            self.go_on()?;
             fit(index).inspect_err(|_| next.store(fits, Ordering::Relaxed))?;
             self.progress.update(|snapshot| snapshot.fits_done += 1);
         };
@@ -67,6 +90,34 @@ impl Driver {
         self.pool.install(|| self.run_checks(kernel, plan, sink, &checks))
     }
 
+    /// Brings some of a fit's chains to `draws` draws, and judges nothing.
+    pub(crate) fn run_chains(
+        &self,
+        kernel: &dyn Kernel,
+        plan: &Plan,
+        sink: &dyn Sink,
+        chains: &[usize],
+        draws: u64,
+    ) -> Result<()> {
+        let mut states = self.begin(sink, chains.iter().copied())?;
+        self.progress.update(|snapshot| snapshot.draws_wanted += draws * chains.len() as u64);
+        let chains = states.par_iter_mut().zip(chains).with_max_len(1);
+        self.install(|| {
+            chains.try_for_each(|(state, &chain)| self.extend(kernel, plan, sink, chain, state, draws))
+        })
+    }
+
+    /// The states from which chains go on.
+    fn begin(&self, sink: &dyn Sink, chains: impl Iterator<Item = usize>) -> Result<Vec<ChainState>> {
+        let states =
+            chains.map(|chain| Ok(sink.state(chain)?.unwrap_or_default())).collect::<Result<Vec<_>>>()?;
+        self.progress.update(|snapshot| {
+            snapshot.chains_warming_up += states.iter().filter(|state| state.warmup().is_none()).count();
+            snapshot.draws_done += states.iter().map(ChainState::draws).sum::<u64>();
+        });
+        Ok(states)
+    }
+
     fn run_checks(
         &self,
         kernel: &dyn Kernel,
@@ -74,13 +125,7 @@ impl Driver {
         sink: &dyn Sink,
         checks: &[u64],
     ) -> Result<Outcome> {
-        let mut states = (0..plan.chains)
-            .map(|chain| Ok(sink.state(chain)?.unwrap_or_default()))
-            .collect::<Result<Vec<_>>>()?;
-        self.progress.update(|snapshot| {
-            snapshot.chains_warming_up += states.iter().filter(|state| state.warmup().is_none()).count();
-            snapshot.draws_done += states.iter().map(ChainState::draws).sum::<u64>();
-        });
+        let mut states = self.begin(sink, 0..plan.chains)?;
         let (parameters, thresholds) = (kernel.parameters(), plan.thresholds());
         let columns: Vec<usize> = (0..parameters.len()).collect();
         let passes =
@@ -152,6 +197,7 @@ impl Driver {
         target: u64,
     ) -> Result<()> {
         while state.draws() < target {
+            self.go_on()?;
             let warming_up = state.warmup().is_none();
             let (draws, seconds) = self.timed(|| state.advance(kernel, plan, chain, target));
             let draws = draws?;

@@ -49,6 +49,20 @@ impl Config {
         Ok(config)
     }
 
+    /// The config as text, and its file's absolute path: all that another process needs to repeat it.
+    pub(super) fn portable(&self) -> (String, String) {
+        let file = if self.stem().is_some() { &self.file } else { Path::new("the command line") };
+        let file = std::path::absolute(file).unwrap_or_else(|_| file.to_owned());
+        (self.table.to_string(), file.display().to_string())
+    }
+
+    /// The config that [`Self::portable`] described.
+    pub(super) fn from_portable(text: &str, file: &str) -> Result<Self> {
+        let table =
+            text.parse().map_err(|cause| Error::system("read the saved copy of", file.as_ref(), cause))?;
+        Ok(Self { file: file.into(), table, ..Self::default() })
+    }
+
     /// Sets a dotted key, as the command-line words `flag` ask. A swept key is then swept no more.
     pub fn set(&mut self, key: &str, value: Value, flag: &str) -> Result<()> {
         let key = key.replace('"', "");

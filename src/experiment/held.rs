@@ -7,7 +7,8 @@ use super::fit::{Finished, Record, draws_of};
 use crate::Result;
 use crate::engine::{Length, Outcome};
 use crate::store::{
-    DRAWS, FITS, FITTED_COUNTS, Item, Journal, MEMBERSHIP, Part, STATE, SUMMARY, holds_draws, import_draws,
+    DRAWS, FITS, FITTED_COUNTS, Item, Journal, MEMBERSHIP, Part, STATE, SUMMARY, Shape, holds_draws,
+    import_draws,
 };
 
 /// The finished run in a case's folder.
@@ -92,21 +93,31 @@ impl Case {
         self.held.records.iter().map(draws_of).max()
     }
 
-    /// Copies the held answers, and any kept draws and chain states, into the journal, and says whether they were sound.
-    pub(super) fn import(&self, journal: &Journal) -> bool {
-        if !self.keeps_draws() {
-            return !self.held.records.is_empty()
-                && journal.import(&self.folder.file(STATE), |item| item == Item::Answers).is_ok();
+    /// The draws that the folder keeps for a fit with this record.
+    pub(super) fn kept(&self, record: &Record) -> Option<Shape> {
+        let (chains, columns) = (self.settings.sampler.chains, self.parameters().len() + 1);
+        (self.keeps_draws() && record.is_ok()).then(|| Shape { chains, columns, draws: draws_of(record) })
+    }
+
+    /// Copies the held results into the journal, with the chains whose draws are as they were written.
+    pub(super) fn import(&self, journal: &Journal) {
+        if self.held.records.is_empty() {
+            return;
         }
         let copy = || -> Result<()> {
-            journal.import(&self.folder.file(STATE), |item| item != Item::Record)?;
+            let wanted = |item| self.held.has_draws || !matches!(item, Item::State { .. });
+            journal.import(&self.folder.file(STATE), wanted)?;
+            if !self.held.has_draws {
+                return Ok(());
+            }
             let layout = self.layout(self.held.records.iter().map(draws_of));
             import_draws(&self.folder.file(DRAWS), journal, &self.variables(), &layout)
         };
-        let sound = self.held.has_draws && copy().is_ok();
-        if !sound {
-            self.fit_ids.iter().for_each(|&id| journal.forget(id));
+        let copied = copy().is_ok();
+        for (&id, record) in self.fit_ids.iter().zip(&self.held.records) {
+            if !(copied && journal.is_intact(id, self.kept(record))) {
+                journal.forget(id);
+            }
         }
-        sound
     }
 }

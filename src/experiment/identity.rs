@@ -9,6 +9,7 @@ use super::config::overlap;
 use super::listed;
 use super::settings::Settings;
 use crate::data::{Group, Table};
+use crate::math::random;
 use crate::store::{FORMAT_VERSION, FitId, Folder};
 use crate::{Error, Result};
 
@@ -100,17 +101,20 @@ impl Identity {
     /// The folder's `run.json` if it holds this run. A different run is refused, unless it is to be replaced.
     pub fn find_in(&self, folder: &Folder, replace: bool) -> Result<Option<Value>> {
         let Some(manifest) = folder.manifest()?.filter(|_| !replace) else { return Ok(None) };
-        let refuse = |what: String| {
-            Err(Error::input(format!("{} holds {what}", folder.path().display()))
-                .with_help("choose another folder with --out, or replace that run with --force"))
-        };
         if manifest["format_version"] != FORMAT_VERSION {
-            return refuse(format!(
-                "a run in format {}, which this version cannot continue",
-                manifest["format_version"]
+            let format = &manifest["format_version"];
+            return Err(refuse(
+                folder,
+                format!("a run in format {format}, which this version cannot continue"),
             ));
         }
-        let held = manifest["identity"].as_object().cloned().unwrap_or_default();
+        self.check_against(&manifest["identity"], folder)?;
+        Ok(Some(manifest))
+    }
+
+    /// Refuses a folder whose run has another identity, and says what differs.
+    pub fn check_against(&self, held: &Value, folder: &Folder) -> Result<()> {
+        let held = held.as_object().cloned().unwrap_or_default();
         let keys: BTreeSet<&String> = held.keys().chain(self.0.keys()).collect();
         let mut keys: Vec<_> = keys.into_iter().filter(|key| held.get(*key) != self.0.get(*key)).collect();
         if keys.iter().any(|key| *key == "sweep") {
@@ -122,8 +126,34 @@ impl Identity {
             key => format!("{key} is {} there but {} here", shown(held.get(key)), shown(self.0.get(key))),
         };
         if keys.is_empty() {
-            return Ok(Some(manifest));
+            return Ok(());
         }
-        refuse(format!("a different run: {}", listed(keys.iter().map(describe), 5)))
+        Err(refuse(folder, format!("a different run: {}", listed(keys.iter().map(describe), 5))))
     }
+}
+
+/// The error for a folder that holds `what`.
+pub(super) fn refuse(folder: &Folder, what: String) -> Error {
+    Error::input(format!("{} holds {what}", folder.path().display()))
+        .with_help("choose another folder with --out, or replace that run with --force")
+}
+
+/// The error for a folder that holds `what` from another build.
+pub(super) fn refuse_build(folder: &Folder, what: &str, version: &str) -> Error {
+    let what =
+        format!("{what} from another build of gibbous ({version}), whose draws may differ from this one's");
+    refuse(folder, what).with_help("go on with that build, or start afresh with --force or another --out")
+}
+
+/// Names the code that makes draws: a hash of the sources and locked crates, from `build.rs`, and of a
+/// few numbers from the crates that were really linked, since `cargo install` may ignore the lock file.
+pub(super) fn build() -> String {
+    let mut hasher = blake3::Hasher::new();
+    hasher.update(env!("GIBBOUS_SOURCES").as_bytes());
+    let mut rng = random::stream([0; 32], 0);
+    for _ in 0..64 {
+        let (normal, uniform) = (random::normal(&mut rng), random::uniform(&mut rng));
+        hasher.update(bytemuck::cast_slice(&[libm::exp(normal), libm::log(uniform), libm::lgamma(uniform)]));
+    }
+    format!("{:.16}", hasher.finalize().to_hex().as_str())
 }

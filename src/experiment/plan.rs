@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use indicatif::DecimalBytes;
@@ -11,7 +12,9 @@ use super::case::{Case, Tables};
 use super::comparison::COMPONENTS;
 use super::config::{self, Config};
 use super::held::Held;
-use super::identity::Identity;
+use super::identity::{Identity, build, refuse_build};
+use super::request::Request;
+use super::session::Session;
 use super::settings::Settings;
 use super::sweep::{Sweep, Variant};
 use super::{counted, thousands};
@@ -40,14 +43,15 @@ pub struct Experiment {
     pub(super) options: Options,
     pub(super) sweep: Option<Overview>,
     pub(super) seconds_reading: f64,
+    pub(super) config: Config,
+    /// Set while it runs.
+    pub(super) session: Mutex<Option<Arc<Session>>>,
 }
 
 /// What the top folder of a sweep records.
 pub(super) struct Overview {
     pub keys: Vec<String>,
     pub identity: Identity,
-    /// The config, with its sweep.
-    pub config: Table,
     /// The sub-folders that the top folder's tables cover already.
     pub held: Vec<String>,
 }
@@ -88,14 +92,37 @@ impl Experiment {
             } else {
                 Folder::new(folder.file(&case.variant.folder()))
             };
-            if case.identity.find_in(&case.folder, options.force)?.is_some() {
+            if let Some(run) = case.identity.find_in(&case.folder, options.force)? {
                 case.held = Held::read(case);
+                if run["build"] != build() && !case.is_finished() {
+                    return Err(refuse_build(
+                        &case.folder,
+                        "a run",
+                        run["version"].as_str().unwrap_or_default(),
+                    ));
+                }
             }
         }
         let held = serde_json::from_value(manifest["folders"].clone()).unwrap_or_default();
-        let sweep =
-            (!keys.is_empty()).then(|| Overview { keys, identity, config: config.table.clone(), held });
-        Ok(Self { cases, folder, options, sweep, seconds_reading: started.elapsed().as_secs_f64() })
+        let sweep = (!keys.is_empty()).then(|| Overview { keys, identity, held });
+        let (seconds_reading, config) = (started.elapsed().as_secs_f64(), config.clone());
+        let experiment =
+            Self { cases, folder, options, sweep, seconds_reading, config, session: Mutex::default() };
+        if !experiment.options.force && !experiment.is_finished() {
+            Request::all(&experiment.folder)
+                .iter()
+                .try_for_each(|held| experiment.check_request(held, None))?;
+        }
+        Ok(experiment)
+    }
+
+    pub(super) fn identity(&self) -> &Identity {
+        self.sweep.as_ref().map_or(&self.cases[0].identity, |sweep| &sweep.identity)
+    }
+
+    /// Whether the folder's files already answer the whole request.
+    pub fn is_finished(&self) -> bool {
+        self.cases.iter().all(Case::is_finished) && self.overview_is_finished()
     }
 
     /// The run folder.
@@ -121,6 +148,10 @@ impl Experiment {
     /// How the request relates to what the folder already holds, if it holds anything.
     pub fn continuation(&self) -> Option<String> {
         let folder = self.folder().display();
+        let resumable = |held: &Request| self.check_request(held, None).is_ok();
+        if !self.is_finished() && Request::all(&self.folder).iter().any(resumable) {
+            return Some(format!("Resuming from the work saved in {folder}."));
+        }
         let held = self.cases.iter().filter_map(Case::draws_held).max()?;
         let asked = |case: &Case| Some((case.draws_held()?, case.settings.sampler.draws?));
         let longer = self.cases.iter().filter_map(asked).find(|(held, asked)| held > asked);

@@ -5,13 +5,14 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use super::identity::Identity;
+use super::identity::{Identity, build};
+use super::session::Session;
 use super::tables::{fits_table, summary_table};
 use super::{Experiment, Fit, Results, Status, counted};
 use crate::Result;
 use crate::store::{
-    COMPARISON, DRAWS, FITS, FITTED_COUNTS, FORMAT_VERSION, Folder, Journal, MEMBERSHIP, Part, RUN, STATE,
-    SUMMARY, Staging, write_draws,
+    COMPARISON, DRAWS, FITS, FITTED_COUNTS, FORMAT_VERSION, Folder, MEMBERSHIP, Part, RUN, STATE, SUMMARY,
+    Staging, sync_folder, write_draws,
 };
 
 /// `fits.csv` has every fit's reason, so `run.json` need not.
@@ -52,7 +53,7 @@ impl Results<'_> {
     /// Writes the folder of each case that was not `finished`, and a sweep's top folder.
     pub(super) fn publish(
         &self,
-        journal: &Journal,
+        session: &Session,
         finished: &[bool],
         threads: usize,
         seconds: f64,
@@ -61,7 +62,7 @@ impl Results<'_> {
         let seconds_reading = experiment.seconds_reading;
         let effort =
             Effort { threads, seconds_reading, seconds_sampling: seconds, writing_since: Instant::now() };
-        let Some(sweep) = &experiment.sweep else { return self.publish_case(0, journal, &effort) };
+        let Some(sweep) = &experiment.sweep else { return self.publish_case(0, session, &effort) };
 
         let folder = &experiment.folder;
         if experiment.options.force {
@@ -71,14 +72,14 @@ impl Results<'_> {
         [SUMMARY, FITS, COMPARISON].into_iter().try_for_each(|name| folder.remove(name))?;
         for (index, case) in experiment.cases.iter().enumerate().filter(|(index, _)| !finished[*index]) {
             case.folder.prepare()?;
-            let published = self.publish_case(index, journal, &effort);
+            let published = self.publish_case(index, session, &effort);
             case.folder.tidy();
             published?;
         }
         let mut contents = Contents {
             folder,
             identity: &sweep.identity,
-            config: json!(sweep.config),
+            config: json!(experiment.config.table),
             swept: &sweep.keys,
             files: Vec::new(),
             folders: experiment.cases.iter().map(|case| case.variant.folder()).collect(),
@@ -90,11 +91,11 @@ impl Results<'_> {
             contents.files.push(COMPARISON);
         }
         contents.stage(&mut staging, self.fits(), &effort)?;
-        staging.commit(|| Ok(()))
+        staging.commit(|| session.renaming())
     }
 
-    fn publish_case(&self, index: usize, journal: &Journal, effort: &Effort) -> Result<()> {
-        let case = &self.experiment.cases[index];
+    fn publish_case(&self, index: usize, session: &Session, effort: &Effort) -> Result<()> {
+        let (case, journal) = (&self.experiment.cases[index], &session.journal);
         let folder = &case.folder;
         let mut staging = folder.staging();
         let state = case.fit_ids.iter().flat_map(|&id| journal.final_state(id));
@@ -126,11 +127,17 @@ impl Results<'_> {
             Contents { folder, identity: &case.identity, config, swept: &[], files, folders: Vec::new() };
         contents.stage(&mut staging, self.fits_of(index), effort)?;
         staging.commit(|| {
+            let guard = session.renaming()?;
             if self.experiment.options.force {
-                return folder.clear();
+                folder.clear()?;
             }
-            stale.iter().try_for_each(|name| folder.remove(name))
-        })
+            stale.iter().try_for_each(|name| folder.remove(name)).map(|()| guard)
+        })?;
+        // The checkpoints go next, so these names must not be lost.
+        if self.experiment.folder.work().exists() {
+            [folder.path(), &folder.file(STATE).with_file_name("")].into_iter().for_each(sync_folder);
+        }
+        Ok(())
     }
 
     /// Everything about the results that deserves a second look.
@@ -154,6 +161,7 @@ impl Contents<'_> {
         let manifest = json!({
             "format_version": FORMAT_VERSION,
             "version": env!("CARGO_PKG_VERSION"),
+            "build": build(),
             "config": self.config,
             "data_hash": self.identity.data_hash(),
             "converged": fits.clone().all(|fit| fit.status() == Status::Converged),

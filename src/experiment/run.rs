@@ -1,19 +1,17 @@
 //! Runs the fits that the folder does not hold yet.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
 
-use super::assessment::Sampled;
 use super::comparison::Refits;
-use super::fit::{Finished, Fit, Record};
-use super::{Case, Experiment, Status};
-use crate::engine::{Driver, Length, Outcome, Plan};
-use crate::model::Model;
-use crate::store::{FitSink, Item, Journal};
-use crate::{Error, ErrorKind, Result};
-
-/// The most bytes of draws kept in memory before they spill to disk.
-const JOURNAL_BYTES: u64 = 256 << 20;
+use super::fit::{Fit, Record};
+use super::request::Request;
+use super::session::Session;
+use super::task::Task;
+use super::{Case, Experiment, Shard, Status};
+use crate::engine::Driver;
+use crate::store::Occasion;
+use crate::{ErrorKind, Result};
 
 /// Every fit of an experiment, finished.
 pub struct Results<'a> {
@@ -43,26 +41,90 @@ impl Results<'_> {
     }
 }
 
-/// A fit still to be made.
-struct Task<'a> {
-    case: &'a Case,
-    group: usize,
-    /// Whether the journal has the answers that the folder holds, and its draws if they are kept.
-    draws_at_hand: bool,
-    record: OnceLock<Record>,
-}
-
 impl Experiment {
-    /// Samples whatever is missing, and brings the run folder up to date.
+    /// Samples whatever is missing, and brings the run folder up to date. It continues any checkpoints
+    /// and shards there. After [`Driver::stop`] or a failure of the system, it saves what it can.
     pub fn run(&self, driver: &Driver) -> Result<Results<'_>> {
-        if self.cases.iter().all(Case::is_finished) && self.overview_is_finished() {
-            let records = self.cases.iter().map(|case| case.held.records.clone()).collect();
-            return self.results(records, driver);
+        if !self.is_finished() {
+            return self
+                .in_session(None, driver, |session, tasks| self.sample_and_publish(session, tasks, driver));
         }
-        self.folder.prepare()?;
-        let results = self.sample_and_publish(driver);
-        self.folder.tidy();
-        results
+        // Work on a longer run stays. Work on this one is left over from just after it finished.
+        let work = Request::all(&self.folder);
+        if !work.is_empty()
+            && work.iter().all(|held| held.digest == self.digest())
+            && let Ok(session) = Session::open(self, None, 0)
+        {
+            session.close(true);
+        }
+        self.results(self.cases.iter().map(|case| case.held.records.clone()).collect(), driver)
+    }
+
+    /// Does one shard's share of the work, and saves it in the folder for [`Self::of_shards`].
+    pub fn run_shard(&self, driver: &Driver, shard: Shard) -> Result<()> {
+        self.in_session(Some(shard), driver, |session, tasks| {
+            session.declare(false)?;
+            self.sample(session, &tasks, driver)?;
+            session.journal.save(Occasion::Exit)?;
+            session.declare(true)
+        })
+    }
+
+    /// Saves what a run on other threads has done so far, without waiting for them, and gives up the
+    /// folder. The process must then exit. To go on living, use [`Driver::stop`].
+    pub fn halt(&self) -> Result<()> {
+        let session = self.session();
+        let saved = session.as_deref().map_or(Ok(()), Session::halt);
+        std::mem::forget(session);
+        saved
+    }
+
+    fn session(&self) -> MutexGuard<'_, Option<Arc<Session>>> {
+        self.session.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Gives `work` a process's tasks, and a session that holds whatever was done on them before.
+    fn in_session<'a, T>(
+        &'a self,
+        shard: Option<Shard>,
+        driver: &Driver,
+        work: impl FnOnce(&Session, Vec<Task<'a>>) -> Result<T>,
+    ) -> Result<T> {
+        let finished: Vec<bool> = self.cases.iter().map(Case::is_finished).collect();
+        let shares = self.shares(shard).into_iter().filter(|(case, ..)| !finished[*case]);
+        let task =
+            |(case, group, share)| Task { case: &self.cases[case], group, share, record: OnceLock::new() };
+        let tasks: Vec<Task> = shares.map(task).collect();
+        let mut cases: Vec<&Case> = tasks.iter().map(|task| task.case).collect();
+        cases.dedup_by(|a, b| std::ptr::eq(*a, *b));
+
+        let session = Arc::new(Session::open(self, shard, tasks.len())?);
+        *self.session() = Some(session.clone());
+        let mut outcome = session.attend(|| {
+            session.resume(&cases, driver)?;
+            work(&session, tasks)
+        });
+        let spent = match outcome.as_ref().err().map(crate::Error::kind) {
+            None => shard.is_none(),
+            Some(ErrorKind::Input) => session.is_fresh(),
+            Some(kind) => {
+                let saved = session.journal.save(Occasion::Exit);
+                // After a failure of the system, the first error is the one to report.
+                outcome = if kind == ErrorKind::Stopped { saved.and(outcome) } else { outcome };
+                false
+            }
+        };
+        let mut current = self.session();
+        *current = None;
+        Arc::into_inner(session).into_iter().for_each(|session| session.close(spent));
+        outcome
+    }
+
+    fn sample(&self, session: &Session, tasks: &[Task], driver: &Driver) -> Result<()> {
+        // Fits that a checkpoint has finished come last, so checking them never delays new work.
+        let mut order: Vec<&Task> = tasks.iter().collect();
+        order.sort_by_cached_key(|task| session.journal.has_record(task.case.fit_ids[task.group]));
+        driver.for_each(order.len(), |index| order[index].run(driver, &session.journal, self.is_batch()))
     }
 
     fn results(&self, records: Vec<Vec<Record>>, driver: &Driver) -> Result<Results<'_>> {
@@ -73,18 +135,15 @@ impl Experiment {
         Ok(results)
     }
 
-    fn sample_and_publish(&self, driver: &Driver) -> Result<Results<'_>> {
+    fn sample_and_publish(
+        &self,
+        session: &Session,
+        tasks: Vec<Task>,
+        driver: &Driver,
+    ) -> Result<Results<'_>> {
         let started = Instant::now();
-        let journal =
-            Journal::new(self.folder.scratch(), JOURNAL_BYTES.min(self.options.memory / 8) as usize);
         let finished: Vec<bool> = self.cases.iter().map(Case::is_finished).collect();
-        let mut tasks = Vec::new();
-        for (case, _) in self.cases.iter().zip(&finished).filter(|(_, finished)| !**finished) {
-            let draws_at_hand = case.import(&journal);
-            let groups = 0..case.fit_ids.len();
-            tasks.extend(groups.map(|group| Task { case, group, draws_at_hand, record: OnceLock::new() }));
-        }
-        driver.for_each(tasks.len(), |index| tasks[index].run(driver, &journal, self.is_batch()))?;
+        self.sample(session, &tasks, driver)?;
 
         let mut fresh = tasks.into_iter().filter_map(|task| task.record.into_inner());
         let records = self.cases.iter().zip(&finished).map(|(case, &finished)| {
@@ -95,66 +154,7 @@ impl Experiment {
             }
         });
         let results = self.results(records.collect(), driver)?;
-        results.publish(&journal, &finished, driver.threads(), started.elapsed().as_secs_f64())?;
+        results.publish(session, &finished, driver.threads(), started.elapsed().as_secs_f64())?;
         Ok(results)
-    }
-}
-
-impl Task<'_> {
-    fn run(&self, driver: &Driver, journal: &Journal, is_batch: bool) -> Result<()> {
-        let id = self.case.fit_ids[self.group];
-        let record = match self.case.held.records.get(self.group) {
-            Some(Err(reason)) => Err(reason.clone()),
-            held => match self.finish(driver, journal, held.and_then(|record| record.as_ref().ok())) {
-                Ok(mut finished) => {
-                    finished.outcome.converged = self.case.accepts(&finished.outcome);
-                    Ok(finished)
-                }
-                Err(error) if is_batch && error.kind() == ErrorKind::Input => Err(error.message().to_owned()),
-                Err(error) => return Err(error),
-            },
-        };
-        if record.is_err() || !self.case.keeps_draws() {
-            journal.forget(id);
-        }
-        journal.put(id, [(Item::Record, journal.encode(self.record.get_or_init(|| record))?)])
-    }
-
-    /// Samples the fit and analyses its draws, unless the folder has the results.
-    fn finish(&self, driver: &Driver, journal: &Journal, held: Option<&Finished>) -> Result<Finished> {
-        let Self { case, group, .. } = *self;
-        if let Some(held) = held.filter(|held| self.draws_at_hand && case.is_answered_by(held)) {
-            return Ok(held.clone());
-        }
-        let (model, sink) =
-            (case.model(&case.data().groups[group])?, FitSink { journal, fit: case.fit_ids[group] });
-        let outcome = self.sample(driver, &model, &sink, held.map(|held| &held.outcome))?;
-        let sampled = Sampled { case, group, model: &model, outcome: &outcome, sink: &sink };
-        let assessment = case.compared.then(|| sampled.assess()).transpose()?;
-        let check = case.answer(group, &model, &outcome, &sink)?;
-        Ok(Finished { outcome, check, assessment })
-    }
-
-    /// Runs the fit to the length asked for, or to the length held if that is more.
-    fn sample(
-        &self,
-        driver: &Driver,
-        model: &Model,
-        sink: &FitSink,
-        held: Option<&Outcome>,
-    ) -> Result<Outcome> {
-        let case = self.case;
-        let kernel = model.kernel(case.settings.sampler.moves())?;
-        if kernel.parameters() != case.parameters() {
-            return Err(Error::input("this group's parameters differ from the other groups'"));
-        }
-        let (plan, least) = (case.plan(self.group), held.map_or(0, |held| held.draws));
-        if !held.is_some_and(|held| case.is_long_enough(held)) {
-            let outcome = driver.run(&*kernel, &plan, sink)?;
-            if outcome.draws >= least {
-                return Ok(outcome);
-            }
-        }
-        driver.run(&*kernel, &Plan { length: Length::Fixed(least), ..plan }, sink)
     }
 }

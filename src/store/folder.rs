@@ -22,6 +22,8 @@ pub(crate) const STATE: &str = ".gibbous/state";
 
 const PRIVATE: &str = ".gibbous";
 const SCRATCH: &str = ".gibbous/scratch";
+const WORK: &str = ".gibbous/work";
+const LOCKS: &str = ".gibbous/locks";
 /// The files that `run.json` must list if they are ours.
 const RESULTS: [&str; 7] = [COMPARISON, FITTED_COUNTS, MEMBERSHIP, FITS, SUMMARY, DRAWS, RUN];
 
@@ -45,6 +47,16 @@ impl Folder {
     /// Where unfinished files lie.
     pub fn scratch(&self) -> PathBuf {
         self.file(SCRATCH)
+    }
+
+    /// Where checkpoints lie, in a folder for each shard.
+    pub fn work(&self) -> PathBuf {
+        self.file(WORK)
+    }
+
+    /// Where processes show that they are alive.
+    pub fn locks(&self) -> PathBuf {
+        self.file(LOCKS)
     }
 
     /// The folder's `run.json`, if gibbous wrote one.
@@ -127,9 +139,14 @@ impl Folder {
 
     /// Removes unfinished files, and the folder itself if nothing else is in it.
     pub fn tidy(&self) {
-        // Leftovers do no harm, and a folder that is not empty is meant to stay.
-        let _ = fs::remove_dir_all(self.scratch());
-        let _ = fs::remove_dir(self.file(PRIVATE));
-        let _ = fs::remove_dir(&self.0);
+        super::discard(&self.scratch());
+        self.remove_if_empty();
+    }
+
+    /// Removes those of our folders that hold nothing.
+    pub fn remove_if_empty(&self) {
+        for folder in [self.locks(), self.file(PRIVATE), self.0.clone()] {
+            let _ = fs::remove_dir(folder);
+        }
     }
 }

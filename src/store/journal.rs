@@ -9,16 +9,16 @@ use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::checkpoint::{Occasion, Shelf};
 use super::part::{Extent, Floats, Part};
-use super::staging::Staging;
 use crate::{Error, Result};
 
 /// Names a fit by what it is, not by its place in a list.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Hash, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct FitId(pub u64);
 
 /// One piece of a fit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Hash, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Item {
     /// The results of the finished fit.
     Record,
@@ -26,12 +26,14 @@ pub(crate) enum Item {
     State { chain: usize },
     /// Consecutive draws of one column, from the draw numbered `start`.
     Draws { chain: usize, column: usize, start: u64 },
-    /// What the fit says about rows. It outlives [`Journal::forget`].
+    /// What the fit says about rows.
     Answers,
+    /// Checksums of the finished fit.
+    Seal,
 }
 
 /// The name of a blob.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Hash, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Key {
     pub fit: FitId,
     pub item: Item,
@@ -43,21 +45,32 @@ impl FitId {
     }
 }
 
+/// Bytes in memory, in a part, or both.
 #[derive(Clone)]
-enum Blob {
-    Held(Bytes),
-    Spilled(Arc<Part>, Extent),
+pub(super) struct Blob {
+    held: Option<Bytes>,
+    pub place: Option<(Arc<Part>, Extent)>,
+    /// Tells it from the blobs that had its key before.
+    pub serial: u64,
 }
 
 impl Blob {
-    fn held_bytes(&self) -> usize {
-        if let Self::Held(bytes) = self { bytes.len() } else { 0 }
+    pub fn stored(part: Arc<Part>, extent: Extent) -> Self {
+        Self { held: None, place: Some((part, extent)), serial: 0 }
     }
 
-    fn load(self) -> Result<Bytes> {
-        match self {
-            Self::Held(bytes) => Ok(bytes),
-            Self::Spilled(part, extent) => part.read(extent),
+    pub fn held_bytes(&self) -> usize {
+        self.held.as_ref().map_or(0, Bytes::len)
+    }
+
+    pub fn length(&self) -> usize {
+        self.place.as_ref().map_or(self.held_bytes(), |(_, extent)| extent.length as usize)
+    }
+
+    pub fn load(self) -> Result<Bytes> {
+        match (self.held, self.place) {
+            (None, Some((part, extent))) => part.read(extent),
+            (held, _) => Ok(held.unwrap_or_default()),
         }
     }
 }
@@ -74,33 +87,60 @@ impl Deref for Chunk {
 }
 
 #[derive(Default)]
-struct Contents {
-    blobs: BTreeMap<Key, Blob>,
-    held_bytes: usize,
-    parts: usize,
+pub(super) struct Contents {
+    pub blobs: BTreeMap<Key, Blob>,
+    pub held_bytes: usize,
+    /// Why the journal takes nothing more.
+    pub fault: Option<Error>,
+    serial: u64,
+    /// Blobs up to this serial came from files that outlast the process. None until it has resumed.
+    saved_serial: Option<u64>,
 }
 
 impl Contents {
-    fn insert(&mut self, key: Key, blob: Blob) {
+    pub fn insert(&mut self, key: Key, blob: Blob) {
+        self.serial += 1;
         self.held_bytes += blob.held_bytes();
-        self.held_bytes -= self.blobs.insert(key, blob).map_or(0, |old| old.held_bytes());
+        let old = self.blobs.insert(key, Blob { serial: self.serial, ..blob });
+        self.held_bytes -= old.map_or(0, |old| old.held_bytes());
+    }
+
+    pub fn take_all(&mut self) -> Vec<(Key, Blob)> {
+        self.held_bytes = 0;
+        std::mem::take(&mut self.blobs).into_iter().collect()
+    }
+
+    pub fn mark_saved(&mut self) {
+        self.saved_serial = Some(self.serial);
+    }
+
+    pub fn is_unsaved(&self, blob: &Blob) -> bool {
+        blob.place.is_none() && self.saved_serial.is_some_and(|saved| blob.serial > saved)
+    }
+
+    /// Frees the memory of the blobs that a part holds.
+    pub fn evict(&mut self) {
+        let stored = self.blobs.values_mut().filter(|blob| blob.place.is_some());
+        self.held_bytes -= stored.filter_map(|blob| blob.held.take()).map(|bytes| bytes.len()).sum::<usize>();
     }
 }
 
 /// The draws, chain states and results of every fit in a run. A later blob replaces one with its key.
 pub(crate) struct Journal {
-    scratch: PathBuf,
-    budget: usize,
+    pub(super) scratch: PathBuf,
+    pub(super) budget: usize,
+    pub(super) shelf: Mutex<Shelf>,
     contents: Mutex<Contents>,
 }
 
 impl Journal {
     /// An empty journal that spills into the folder `scratch` whenever it holds over `budget` bytes.
     pub fn new(scratch: PathBuf, budget: usize) -> Self {
-        Self { scratch, budget, contents: Mutex::default() }
+        let shelf = Mutex::new(Shelf { folder: scratch.clone(), ..Shelf::default() });
+        Self { scratch, budget, shelf, contents: Mutex::default() }
     }
 
-    fn contents(&self) -> MutexGuard<'_, Contents> {
+    pub(super) fn contents(&self) -> MutexGuard<'_, Contents> {
         self.contents.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -119,24 +159,14 @@ impl Journal {
     /// Adds blobs together: no part file holds some of them without the rest.
     pub fn put(&self, fit: FitId, blobs: impl IntoIterator<Item = (Item, Bytes)>) -> Result<()> {
         let mut contents = self.contents();
-        blobs.into_iter().for_each(|(item, bytes)| contents.insert(Key { fit, item }, Blob::Held(bytes)));
-        // Other threads wait for the disk here, which is what keeps memory within the budget.
-        if contents.held_bytes > self.budget { self.spill(&mut contents) } else { Ok(()) }
-    }
-
-    fn spill(&self, contents: &mut Contents) -> Result<()> {
-        contents.parts += 1;
-        let path = self.scratch.join(format!("{}-{}.part", std::process::id(), contents.parts));
-        let held = contents.blobs.iter().filter_map(|(key, blob)| match blob {
-            Blob::Held(bytes) => Some(Ok((*key, bytes.clone()))),
-            Blob::Spilled(..) => None,
-        });
-        let mut staging = Staging::new(self.scratch.clone());
-        staging.add(path.clone(), |out| Part::write(out, held))?;
-        staging.commit(|| Ok(()))?;
-        let (part, index) = Part::open(&path)?;
-        index.into_iter().for_each(|(key, extent)| contents.insert(key, Blob::Spilled(part.clone(), extent)));
-        Ok(())
+        contents.fault.clone().map_or(Ok(()), Err)?;
+        for (item, bytes) in blobs {
+            contents.insert(Key { fit, item }, Blob { held: Some(bytes), place: None, serial: 0 });
+        }
+        let is_over = contents.held_bytes > self.budget;
+        drop(contents);
+        // Every thread that adds more waits for the disk here, which keeps memory near the budget.
+        if is_over { self.save(Occasion::Spill) } else { Ok(()) }
     }
 
     /// Copies in the blobs of a part file whose items are `wanted`, checking each.
@@ -148,15 +178,18 @@ impl Journal {
 
     /// The value under a key, if there is one.
     pub fn get<T: DeserializeOwned>(&self, fit: FitId, item: Item) -> Result<Option<T>> {
-        let Some(blob) = self.contents().blobs.get(&Key { fit, item }).cloned() else { return Ok(None) };
-        postcard::from_bytes(&blob.load()?)
-            .map(Some)
-            .map_err(|cause| Error::system("read", &self.scratch, cause))
+        let value = self.bytes(fit, item)?.map(|bytes| postcard::from_bytes(&bytes));
+        value.transpose().map_err(|cause| Error::system("read", &self.scratch, cause))
     }
 
-    /// A fit's record, chain states and answers: with its draws, all that is needed to extend it.
+    pub(super) fn bytes(&self, fit: FitId, item: Item) -> Result<Option<Bytes>> {
+        let blob = self.contents().blobs.get(&Key { fit, item }).cloned();
+        blob.map(Blob::load).transpose()
+    }
+
+    /// Everything about a fit but its draws: with those, all that is needed to extend it.
     pub fn final_state(&self, fit: FitId) -> impl Iterator<Item = Result<(Key, Bytes)>> + use<> {
-        let answers = self.select(fit.keys(Item::Answers, Item::Answers));
+        let answers = self.select(fit.keys(Item::Answers, Item::Seal));
         self.select(fit.keys(Item::Record, Item::State { chain: usize::MAX })).chain(answers)
     }
 
@@ -166,10 +199,12 @@ impl Journal {
         blobs.into_iter().map(|(key, blob)| Ok((key, blob.load()?)))
     }
 
-    /// Drops everything about a fit but its answers.
+    /// Drops a fit's chains: their states and draws.
     pub fn forget(&self, fit: FitId) {
-        let keys =
-            fit.keys(Item::Record, Item::Draws { chain: usize::MAX, column: usize::MAX, start: u64::MAX });
+        let keys = fit.keys(
+            Item::State { chain: 0 },
+            Item::Draws { chain: usize::MAX, column: usize::MAX, start: u64::MAX },
+        );
         let mut contents = self.contents();
         let freed: usize =
             contents.blobs.extract_if(keys, |_, _| true).map(|(_, blob)| blob.held_bytes()).sum();

@@ -1,22 +1,29 @@
 //! The run folder: work in progress, the final files, and the state that lets a run be extended.
 
+mod checkpoint;
 mod draws_file;
 mod folder;
 mod index_column;
 mod journal;
+mod lock;
 mod part;
+mod recovery;
 mod row_file;
+mod seal;
 mod sink;
 mod staging;
 mod table;
 
+pub(crate) use checkpoint::{Occasion, discard, parts_in};
 pub(crate) use draws_file::{FitDraws, INDEX_COLUMNS, MOST_DRAWS, holds_draws, import_draws, write_draws};
 pub(crate) use folder::{COMPARISON, DRAWS, FITS, FITTED_COUNTS, Folder, MEMBERSHIP, RUN, STATE, SUMMARY};
 pub(crate) use journal::{FitId, Item, Journal, Key};
+pub(crate) use lock::{HEARTBEAT, Lock};
 pub(crate) use part::Part;
 pub(crate) use row_file::{RowFile, RowFormat};
+pub(crate) use seal::Shape;
 pub(crate) use sink::FitSink;
-pub(crate) use staging::Staging;
+pub(crate) use staging::{Staging, create_folder, files_in, sync_folder};
 pub use table::Table;
 
 /// The version of a run folder's layout, as `run.json` states it.

@@ -4,8 +4,10 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -15,12 +17,16 @@ use crate::{Error, Result};
 
 const MAGIC: [u8; 8] = *b"gibbous1";
 const FOOTER_BYTES: u64 = 24;
+/// A merge may read more parts than a process may have open. Those beyond this are opened for each read.
+const MOST_OPEN: usize = 128;
+
+static OPEN: AtomicUsize = AtomicUsize::new(0);
 
 /// Where a blob lies in its part.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Extent {
     offset: u64,
-    length: u64,
+    pub(super) length: u64,
     checksum: [u8; 8],
 }
 
@@ -30,7 +36,19 @@ type Index = Vec<(Key, Extent)>;
 /// An open part file.
 pub(crate) struct Part {
     path: PathBuf,
-    file: Mutex<File>,
+    file: Option<File>,
+    bytes: u64,
+    retired: AtomicBool,
+}
+
+impl Drop for Part {
+    fn drop(&mut self) {
+        OPEN.fetch_sub(usize::from(self.file.take().is_some()), Relaxed);
+        if *self.retired.get_mut() {
+            // If it stays, newer parts override it.
+            let _ = std::fs::remove_file(&self.path);
+        }
+    }
 }
 
 /// Lends floats' memory to [`Bytes`], so that draws are stored and read without a copy.
@@ -70,7 +88,9 @@ impl Part {
         let mut footer = [[0; 8]; 3];
         let end = file.seek(SeekFrom::End(-(FOOTER_BYTES as i64))).map_err(failed)?;
         file.read_exact(footer.as_flattened_mut()).map_err(failed)?;
-        let part = Self { path: path.to_owned(), file: Mutex::new(file) };
+        let file = (OPEN.load(Relaxed) < MOST_OPEN).then_some(file);
+        OPEN.fetch_add(usize::from(file.is_some()), Relaxed);
+        let part = Self { path: path.to_owned(), file, bytes: end, retired: AtomicBool::new(false) };
         let [length, checksum, magic] = footer;
         let length = u64::from_le_bytes(length);
         let offset = end.checked_sub(length).filter(|_| magic == MAGIC).ok_or_else(|| part.damaged())?;
@@ -84,14 +104,28 @@ impl Part {
         let length = extent.length as usize;
         let mut aligned = vec![0.0; length.div_ceil(size_of::<f64>())];
         let bytes = &mut bytemuck::cast_slice_mut(&mut aligned)[..length];
-        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
-        let read = file.seek(SeekFrom::Start(extent.offset)).and_then(|_| file.read_exact(bytes));
-        drop(file);
+        let read = match &self.file {
+            Some(file) => file.read_exact_at(bytes, extent.offset),
+            None => File::open(&self.path).and_then(|file| file.read_exact_at(bytes, extent.offset)),
+        };
         read.map_err(|cause| Error::system("read", &self.path, cause))?;
         if checksum(bytes) != extent.checksum {
             return Err(self.damaged());
         }
         Ok(Bytes::from_owner(Floats(aligned)).slice(..length))
+    }
+
+    pub(super) fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    pub(super) fn lies_in(&self, folder: &Path) -> bool {
+        self.path.parent() == Some(folder)
+    }
+
+    /// Has the file removed once nothing is reading it.
+    pub(super) fn retire(&self) {
+        self.retired.store(true, Relaxed);
     }
 
     fn damaged(&self) -> Error {

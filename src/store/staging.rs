@@ -43,11 +43,12 @@ impl Staging {
     }
 
     /// Syncs every file, calls `make_room`, then renames the files, the last added first.
-    pub fn commit(self, make_room: impl FnOnce() -> Result<()>) -> Result<()> {
+    /// What `make_room` returns lives until they are all renamed.
+    pub fn commit<G>(self, make_room: impl FnOnce() -> Result<G>) -> Result<()> {
         for (file, _, path) in &self.files {
             file.sync_data().map_err(|cause| Error::system("write", path, cause))?;
         }
-        make_room()?;
+        let _guard = make_room()?;
         self.files.into_iter().rev().try_for_each(|(_, name, path)| {
             name.persist(&path).map_err(|cause| Error::system("write", &path, cause.error))
         })
@@ -55,6 +56,16 @@ impl Staging {
 }
 
 /// Creates a folder and its parents.
-pub(super) fn create_folder(path: &Path) -> Result<()> {
+pub(crate) fn create_folder(path: &Path) -> Result<()> {
     std::fs::create_dir_all(path).map_err(|cause| Error::system("create the folder", path, cause))
+}
+
+/// What a folder holds, which is nothing if it cannot be read.
+pub(crate) fn files_in(folder: &Path) -> Vec<PathBuf> {
+    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+}
+
+/// Makes the renames in a folder outlast a power cut, on file systems that can.
+pub(crate) fn sync_folder(path: &Path) {
+    let _ = File::open(path).and_then(|folder| folder.sync_all());
 }

@@ -1,0 +1,96 @@
+//! Which share of a run's fits and chains a process takes.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::Experiment;
+use crate::{Error, Result};
+
+const MOST_SHARDS: usize = 100_000;
+/// With this many fits for each shard, whole fits balance well enough.
+const PLENTY: usize = 4;
+/// The name of the work of a process that is no shard.
+const WHOLE: &str = "all";
+
+/// One of several processes that share a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Shard {
+    pub(super) index: usize,
+    pub(super) count: usize,
+}
+
+impl Shard {
+    /// Shard `index` of `count`, from 1.
+    pub fn new(index: usize, count: usize) -> Result<Self> {
+        if (1..=count).contains(&index) && count <= MOST_SHARDS {
+            return Ok(Self { index, count });
+        }
+        Err(Error::input(format!("there is no shard {index} of {count}"))
+            .with_help(format!("shards count from 1, and there may be up to {MOST_SHARDS}")))
+    }
+
+    pub(super) fn all(count: usize) -> impl Iterator<Item = Self> {
+        (1..=count).map(move |index| Self { index, count })
+    }
+}
+
+impl FromStr for Shard {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let numbers =
+            text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
+        let (index, count) = numbers.ok_or_else(|| Error::input("write a shard as I/N, such as 2/8"))?;
+        Self::new(index, count)
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.index, self.count)
+    }
+}
+
+/// The name of a process's lock and of its folder of checkpoints.
+pub(super) fn work_name(shard: Option<Shard>) -> String {
+    shard.map_or(WHOLE.to_owned(), |shard| shard.to_string().replace('/', "-of-"))
+}
+
+/// The shard that [`work_name`] named.
+pub(super) fn shard_named(name: &str) -> Option<Shard> {
+    name.replace("-of-", "/").parse().ok()
+}
+
+/// A process's part in one fit.
+pub(super) enum Share {
+    /// Its chains, diagnostics and analysis.
+    Whole,
+    /// These chains alone. The merge does the rest.
+    Chains(Vec<usize>),
+}
+
+impl Experiment {
+    /// The case, group and share of each fit that a process has a part in. Pieces are dealt out in turn,
+    /// whatever the folder holds, so every shard agrees.
+    pub(super) fn shares(&self, shard: Option<Shard>) -> Vec<(usize, usize, Share)> {
+        let (Shard { index, count }, fits) =
+            (shard.unwrap_or(Shard { index: 1, count: 1 }), self.fit_count());
+        let splits_chains = fits < PLENTY * count && !fits.is_multiple_of(count);
+        let mut turns = (1..=count).cycle().map(|turn| turn == index);
+        let mut shares = Vec::new();
+        for (at, case) in self.cases.iter().enumerate() {
+            let sampler = &case.settings.sampler;
+            for group in 0..case.fit_ids.len() {
+                if splits_chains && sampler.draws.is_some() {
+                    let chains: Vec<_> = (0..sampler.chains).filter(|_| turns.next() == Some(true)).collect();
+                    shares.extend((!chains.is_empty()).then_some((at, group, Share::Chains(chains))));
+                } else if turns.next() == Some(true) {
+                    shares.push((at, group, Share::Whole));
+                }
+            }
+        }
+        shares
+    }
+}
