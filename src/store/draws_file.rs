@@ -175,9 +175,15 @@ fn write_variable(
     stretches: &[Stretch],
 ) -> ParquetResult<()> {
     let column = column.typed::<DoubleType>();
+    let mut rows = 0;
     for stretch in stretches {
         for draws in journal.draws(stretch.fit.id, stretch.chain, variable, stretch.draws.clone()) {
-            column.write_batch(&draws.map_err(|cause| ParquetError::External(cause.into()))?, None, None)?;
+            let draws = draws.map_err(|cause| ParquetError::External(cause.into()))?;
+            // The clock decides where chunks end. Pages must not follow it, or equal draws make unequal files.
+            let (head, rest) = draws.split_at(draws.len().min(PAGE_ROWS - rows % PAGE_ROWS));
+            for batch in [head].into_iter().chain(rest.chunks(PAGE_ROWS)) {
+                rows += column.write_batch(batch, None, None)?;
+            }
         }
     }
     Ok(())
