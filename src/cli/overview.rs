@@ -171,7 +171,7 @@ fn estimate_lines(fit: &Fit) -> Vec<String> {
         ranked.sort_unstable_by_key(|(_, row)| *row);
         rows = ranked.into_iter().map(|(_, row)| std::mem::take(&mut rows[row])).collect();
     }
-    let mut lines = aligned(&ESTIMATE_COLUMNS, 1, rows.into_iter());
+    let mut lines = aligned(&ESTIMATE_COLUMNS, 1, rows);
     lines.extend(rest_line(fit.estimates().count(), "more parameter", "summary.csv"));
     lines
 }

@@ -7,7 +7,8 @@ use crate::experiment::{Experiment, Fit, Results, Status, counted, listed, thous
 /// The most fits of a batch whose troubles are spelled out.
 const MOST_EXAMPLES: usize = 3;
 
-const ON_MODES: &str = "Look at the draws themselves, or try another number of components.";
+const ON_MODES: &str =
+    "Look at the draws themselves; in a mixture, another number of components may have one mode.";
 
 /// The verdict, a line at a time.
 pub(super) fn of(experiment: &Experiment, results: &Results) -> Vec<String> {
@@ -103,7 +104,7 @@ fn advice(fit: &Fit) -> String {
     match fit.disagreement() {
         Some(_) => format!(
             "Chains with a much lower log density are stuck; similar densities mean several real modes.\n\
-             Next: try another number of components or a firmer prior, or {longer}."
+             Next: try a firmer prior or, in a mixture, another number of components; or {longer}."
         ),
         None => format!("Next: {longer}. It continues from these draws."),
     }

@@ -10,6 +10,7 @@ use super::schedule::{Move, Schedule, UNEVEN};
 use super::tails;
 use super::{FREE_ALLOWANCE, TYPICAL_YIELD};
 use crate::math::level::vectorised;
+use crate::math::linear::{Matrix, dot};
 use crate::math::packed::{LANES, Lanes, Packed, flat, flat_mut};
 use crate::math::random::{self, Rng};
 use crate::math::vector::*;
@@ -34,7 +35,6 @@ const DEAR: Style = Style { good_enough: 2.1, freedom: 10, heats: &[0.3] };
 const LIGHT_TAILS: u32 = 32;
 const MOST_PARTS: usize = 16;
 const MOST_ROUNDS: usize = 16;
-const GIBBS_RUNS: usize = 8;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Learning {
@@ -99,6 +99,19 @@ impl Learning {
         &self.proposal.parts()[0]
     }
 
+    /// The Cholesky factor of the whole proposal's scale.
+    pub fn root(&self) -> Matrix {
+        let (parts, main) = (self.proposal.parts(), self.main_mode());
+        let total: f64 = parts.iter().map(|part| part.weight).sum();
+        let entry = |i: usize, j: usize| {
+            let offset = |part: &Part, at: usize| part.centre[at] - main.centre[at];
+            let own =
+                |part: &Part| dot(part.root.row(i), part.root.row(j)) + offset(part, i) * offset(part, j);
+            parts.iter().map(|part| part.weight / total * own(part)).sum()
+        };
+        Matrix::from_fn(main.centre.len(), entry).cholesky().unwrap_or_else(|| main.root.clone())
+    }
+
     /// One round. Returns the schedule when more would not pay.
     pub fn step(
         &mut self,
@@ -124,16 +137,22 @@ impl Learning {
         let jumps = Move { time: autocorrelation_time(flat(&weights)), cost: step_cost };
         let total: f64 = flat(&weights).iter().sum();
 
-        // The chain's own run comes last, after those from resampled proposals.
-        let sweeps =
-            (0.3 * count as f64 * step_cost / local.cost() / GIBBS_RUNS as f64).clamp(2.0, 64.0) as usize;
+        if jumps.time < style.good_enough && local.conditionals.is_none() {
+            let gibbs = Move { time: self.gibbs_time, cost: local.cost() };
+            return Some(Schedule::mixed(local, gibbs, jumps, self.proposal.clone()));
+        }
+
+        // The chain's own run comes last, after those from resampled proposals. Together they fill whole packs.
+        let affordable = 0.3 * count as f64 * step_cost / local.cost();
+        let (runs, sweeps) =
+            if affordable < 8.0 { (2, 4) } else { (8, (affordable / 8.0).clamp(2.0, 64.0) as usize) };
         let (mut path, mut moves, mut visited) =
             (Path::default(), vec![0.0; point.len()], Independence::default());
         visited.batch.points.reshape(0, point.len());
-        for run in 1..=GIBBS_RUNS {
+        for run in 1..=runs {
             let mut start: Vec<f64> =
                 scored.batch.points.row(random::categorical(flat(&weights), rng)).collect();
-            let start = if run == GIBBS_RUNS || total == 0.0 { &mut *point } else { &mut start };
+            let start = if run == runs || total == 0.0 { &mut *point } else { &mut start };
             if jumps.time > UNEVEN {
                 local.leap(start, rng);
             }
@@ -144,19 +163,16 @@ impl Learning {
             moves
                 .iter_mut()
                 .enumerate()
-                .for_each(|(at, sum)| *sum += path.mean_squared_move(at, 0) / GIBBS_RUNS as f64);
+                .for_each(|(at, sum)| *sum += path.mean_squared_move(at, 0) / runs as f64);
         }
 
         // Each set counts for about its effective size.
         normalise(&mut weights);
-        let gibbs_size = (GIBBS_RUNS * sweeps) as f64 / self.gibbs_time.min(sweeps as f64);
+        let gibbs_size = (runs * sweeps) as f64 / self.gibbs_time.min(sweeps as f64);
         let gibbs_share =
             if total > 0.0 { (gibbs_size / (gibbs_size + count as f64 / jumps.time)).max(0.05) } else { 1.0 };
         flat_mut(&mut weights).iter_mut().for_each(|weight| *weight *= 1.0 - gibbs_share);
-        weights.resize(
-            (count + GIBBS_RUNS * sweeps) / LANES,
-            Lanes::splat(gibbs_share / (GIBBS_RUNS * sweeps) as f64),
-        );
+        weights.resize((count + runs * sweeps) / LANES, Lanes::splat(gibbs_share / (runs * sweeps) as f64));
         let points = &mut scored.batch.points;
         points.extend(&visited.batch.points);
 
@@ -173,6 +189,9 @@ impl Learning {
         let hopeless = self.rounds >= 4 && jumps.effort() > 10.0 * gibbs.effort();
         let finished = self.rounds >= MOST_ROUNDS || (self.rounds >= 3 && self.spent > allowance);
         if jumps.time < style.good_enough || hopeless || finished {
+            // A sample with few effective points understates how long the chain will stick.
+            let doubt = if jumps.time > UNEVEN { 1.0 + 40.0 * jumps.time / count as f64 } else { 1.0 };
+            let jumps = Move { time: doubt * jumps.time, ..jumps };
             return Some(Schedule::mixed(local, gibbs, jumps, self.proposal.clone()));
         }
 

@@ -48,7 +48,7 @@ enum Stage {
 struct State {
     point: Vec<f64>,
     stage: Stage,
-    /// The shape of the main mode, which steers the steps that stand in for sweeps.
+    /// The proposal's overall shape, which steers the steps that stand in for sweeps.
     root: Option<Matrix>,
     /// Independence steps accepted, and taken.
     jumps: (u64, u64),
@@ -73,7 +73,7 @@ impl Sweeper for Local<'_> {
     fn sweep_once(&self, point: &mut [f64], rng: &mut Rng) -> f64 {
         match (self.conditionals, self.root) {
             (Some(conditionals), _) => conditionals.sweep(point, rng),
-            (None, Some(root)) => local::step(self.target, root, point, rng),
+            (None, Some(root)) => local::sweep(self.target, root, point, rng),
             (None, None) => unreachable!("a mode is climbed before the first step"),
         }
     }
@@ -81,8 +81,10 @@ impl Sweeper for Local<'_> {
 
 impl Local<'_> {
     fn cost(&self) -> f64 {
-        self.conditionals
-            .map_or(local::POINTS_PER_STEP * (self.target.cost() + 100.0), Conditionals::sweep_cost)
+        self.conditionals.map_or(
+            local::POINTS_PER_STEP * self.target.dimension() as f64 * (self.target.cost() + 100.0),
+            Conditionals::sweep_cost,
+        )
     }
 
     fn leap(&self, point: &mut [f64], rng: &mut Rng) {
@@ -127,7 +129,7 @@ impl Kernel for Auto<'_> {
     fn start(&self, rng: &mut Rng) -> Result<Box<dyn Chain + '_>> {
         let stage = match self.conditionals {
             Some(_) => Stage::Searching(Search::default()),
-            None => Stage::Surveying(Survey::of_starts(self.target, local::candidates(self.target, rng))),
+            None => Stage::Surveying(Survey::of_starts(local::candidates(self.target, rng))),
         };
         Ok(self.chain(State { point: Vec::new(), stage, root: None, jumps: (0, 0) }))
     }
@@ -140,6 +142,9 @@ impl Kernel for Auto<'_> {
 impl Chain for AutoChain<'_> {
     fn tune(&mut self, rng: &mut Rng) -> Result<bool> {
         let State { point, stage, root, .. } = &mut self.state;
+        if let (Stage::Learning(learning), None) = (&*stage, self.kernel.conditionals) {
+            *root = Some(learning.root());
+        }
         let local = self.kernel.local(root);
         let next = match stage {
             Stage::Searching(search) => {
@@ -148,7 +153,6 @@ impl Chain for AutoChain<'_> {
             Stage::Surveying(survey) => survey.step(self.kernel.target).map(|learning| {
                 if self.kernel.conditionals.is_none() {
                     point.clone_from(&learning.main_mode().centre);
-                    *root = Some(learning.main_mode().root.clone());
                 }
                 Stage::Learning(learning)
             }),

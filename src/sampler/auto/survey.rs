@@ -74,9 +74,9 @@ impl Survey {
         Stage::Surveying(Self::new(candidates, (0.3 * FREE_ALLOWANCE).max(0.05 * saving), gibbs_time))
     }
 
-    /// For a target without conditionals, whose slice steps each move one direction of many.
-    pub fn of_starts(target: &dyn Target, candidates: Vec<Candidate>) -> Self {
-        Self::new(candidates, FREE_ALLOWANCE, 2.0 * target.dimension() as f64)
+    /// For a target without conditionals, whose slice sweeps are taken to mix fairly well.
+    pub fn of_starts(candidates: Vec<Candidate>) -> Self {
+        Self::new(candidates, FREE_ALLOWANCE, 3.0)
     }
 
     fn new(mut candidates: Vec<Candidate>, allowance: f64, gibbs_time: f64) -> Self {
