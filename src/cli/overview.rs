@@ -40,8 +40,13 @@ fn data_lines(case: &Case) -> Vec<String> {
     let values = case.columns().filter(|(role, _)| is_value(role)).map(|(_, name)| format!("`{name}`"));
     let mut columns = format!("{} of {}", counted(observations, "observation"), listed(values, 6));
     let frequency = read.frequency.as_deref().map(|name| ("frequency", name));
-    for (role, name) in case.columns().filter(|(role, _)| !is_value(role)).chain(frequency) {
-        columns += &format!(", with {role} from `{name}`");
+    let others: Vec<_> = case.columns().filter(|(role, _)| !is_value(role)).chain(frequency).collect();
+    for same in others.chunk_by(|a, b| a.0 == b.0) {
+        columns += &format!(
+            ", with {} from {}",
+            same[0].0,
+            listed(same.iter().map(|(_, name)| format!("`{name}`")), 6)
+        );
     }
     if !read.by.is_empty() {
         columns += &format!(", in {} by {}", counted(groups.len() as u64, "group"), listed(&read.by, 6));
