@@ -14,6 +14,7 @@ mod run;
 mod screen;
 mod simulate;
 mod status;
+mod submit;
 mod verdict;
 
 use std::io::{self, BufWriter, Write};
@@ -44,6 +45,8 @@ enum Command {
     /// Run the experiment in a config file
     #[command(after_help = STATUSES)]
     Run(run::Arguments),
+    /// Send the experiment in a config file to Slurm, as a job array and a job that merges it
+    Submit(submit::Arguments),
     /// Show what is done, running and failed in a run folder
     Status(status::Arguments),
     /// Join the shards in a run folder, and give the verdict
@@ -74,6 +77,7 @@ pub fn main() -> ExitCode {
     let exit = level::requested().and_then(|_| match command {
         Command::Fit(arguments) => arguments.execute(),
         Command::Run(arguments) => arguments.execute(),
+        Command::Submit(arguments) => arguments.execute(),
         Command::Status(arguments) => arguments.execute(),
         Command::Merge(arguments) => arguments.execute(),
         Command::Predict(arguments) => arguments.execute(),

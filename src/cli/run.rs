@@ -11,7 +11,7 @@ use super::flags::{Flags, Format, Manner};
 use super::{Exit, dry_run, interrupt, overview, print, progress, say, screen, verdict};
 use crate::Result;
 use crate::engine::Driver;
-use crate::experiment::{Config, Experiment, Options, Results, Shard, Status};
+use crate::experiment::{Config, Experiment, Options, Results, Shard, Status, slurm};
 use crate::store::Table;
 
 /// The most memory that one fit's diagnostics use to work on several columns at once.
@@ -86,7 +86,7 @@ pub(super) fn to_the_end(experiment: &Experiment, flags: &Manner) -> Result<Exit
     Ok(flags.exit(results.status()))
 }
 
-/// The machine's memory, or the limit set by `ulimit -v` or `ulimit -d` if that is less.
+/// The machine's memory, or the limit set by `ulimit -v`, `ulimit -d` or Slurm if that is less.
 pub(super) fn available_memory() -> u64 {
     #[cfg(target_os = "linux")]
     let machine = {
@@ -98,6 +98,7 @@ pub(super) fn available_memory() -> u64 {
     [Resource::As, Resource::Data]
         .into_iter()
         .filter_map(|limit| getrlimit(limit).current)
+        .chain(slurm::granted_memory())
         .fold(machine, u64::min)
 }
 

@@ -26,10 +26,7 @@ pub struct Driver {
 impl Driver {
     /// A driver whose diagnostics try to stay within `memory` bytes. Zero threads means one per core.
     pub fn new(threads: usize, memory: usize) -> Result<Self> {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(|cause| {
-            Error::input(format!("cannot start {threads} threads: {cause}"))
-                .with_help("ask for fewer with --threads")
-        })?;
+        let pool = super::thread_pool(threads)?;
         Ok(Self {
             pool,
             memory,

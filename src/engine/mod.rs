@@ -9,6 +9,7 @@ mod segment;
 mod sink;
 #[cfg(test)]
 mod tests;
+mod threads;
 mod warmup;
 
 pub use driver::Driver;
@@ -19,3 +20,4 @@ pub(crate) use relabel::Labels;
 pub use segment::ChainState;
 pub(crate) use sink::evenly_spaced;
 pub use sink::{MemorySink, Sink, sample_draws};
+pub(crate) use threads::thread_pool;

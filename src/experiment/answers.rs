@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Case;
-use super::answers_columns::{Names, batch, labels, numbers, thread_pool, unit_columns};
+use super::answers_columns::{Names, batch, labels, numbers, unit_columns};
 use crate::analysis::{Budget, Curve, FitCheck, FittedCounts, Memberships, Replication, Unit};
 use crate::data::Rows;
-use crate::engine::{Outcome, Sink, evenly_spaced, sample_draws};
+use crate::engine::{Outcome, Sink, evenly_spaced, sample_draws, thread_pool};
 use crate::model::gp::GaussianProcess;
 use crate::model::{Model, Spec};
 use crate::sampler::{Draws, Target};

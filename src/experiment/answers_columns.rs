@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Float64Array, Int32Array, Int64Array, RecordBatch, StringArray};
-use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::analysis::Unit;
 use crate::data::Domain;
@@ -72,12 +71,4 @@ pub(super) fn labels<'a>(labels: impl Iterator<Item = &'a str>) -> ArrayRef {
 pub(super) fn batch(columns: impl IntoIterator<Item = (String, ArrayRef)>) -> Result<RecordBatch> {
     RecordBatch::try_from_iter_with_nullable(columns.into_iter().map(|(name, column)| (name, column, true)))
         .map_err(|cause| Error::input(format!("cannot make a table of these columns: {cause}")))
-}
-
-/// Zero threads means one for each core.
-pub(super) fn thread_pool(threads: usize) -> Result<ThreadPool> {
-    ThreadPoolBuilder::new().num_threads(threads).build().map_err(|cause| {
-        Error::input(format!("cannot start {threads} threads: {cause}"))
-            .with_help("ask for fewer with --threads")
-    })
 }

@@ -14,6 +14,8 @@ use crate::{Error, Result};
 
 /// The characters of a long line that an error shows on each side of the mistake.
 const EXCERPT_REACH: usize = 60;
+/// The key that lets a copy of a config keep its paths as they were written.
+pub(super) const RELATIVE_TO: &str = "relative_to";
 
 /// An experiment's description, not yet checked.
 #[derive(Clone, Debug, Default)]
@@ -53,7 +55,12 @@ impl Config {
     pub(super) fn portable(&self) -> (String, String) {
         let file = if self.stem().is_some() { &self.file } else { Path::new("the command line") };
         let file = std::path::absolute(file).unwrap_or_else(|_| file.to_owned());
-        (self.table.to_string(), file.display().to_string())
+        (self.to_toml(), file.display().to_string())
+    }
+
+    /// The config with the command line's changes. Its tables are inline, since sections would reorder a sweep's axes.
+    pub(super) fn to_toml(&self) -> String {
+        self.table.iter().map(|(key, value)| format!("{key} = {value}\n")).collect()
     }
 
     /// The config that [`Self::portable`] described.
@@ -84,9 +91,10 @@ impl Config {
         self.file.file_stem()
     }
 
-    /// A path in the config, which is relative to the config's file.
+    /// A path in the config, which is relative to the config's file unless `relative_to` names a folder.
     pub(super) fn resolve(&self, path: &Path) -> PathBuf {
-        self.file.parent().unwrap_or(Path::new("")).join(path)
+        let base = self.table.get(RELATIVE_TO).and_then(Value::as_str).unwrap_or_default();
+        self.file.parent().unwrap_or(Path::new("")).join(base).join(path)
     }
 
     /// Adds the place where the error's key was set. `swept` pairs keys with their places in the sweep.

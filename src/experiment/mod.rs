@@ -22,6 +22,7 @@ mod session;
 mod settings;
 mod shard;
 mod simulate;
+pub mod slurm;
 mod standing;
 mod sweep;
 mod tables;

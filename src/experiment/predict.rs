@@ -8,12 +8,13 @@ use arrow::array::{Int32Array, RecordBatch};
 use hashbrown::HashMap;
 use rayon::prelude::*;
 
-use super::answers_columns::{Names, batch, thread_pool, unit_columns};
+use super::answers_columns::{Names, batch, unit_columns};
 use super::predict_curve::{curve_columns, curve_points, keep_inputs};
 use super::predict_fits::Fits;
 use super::{Config, counted, listed};
 use crate::analysis::Unit;
 use crate::data::{Batch, Missing, ReadOptions, Rows, Seen, Stream};
+use crate::engine::thread_pool;
 use crate::model::Kind;
 use crate::store::RowFile;
 use crate::{Error, Result};

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::slurm::SlurmSettings;
 use super::thousands;
 use crate::data::{Missing, ReadOptions, Request};
 use crate::diagnostics::Thresholds;
@@ -28,6 +29,11 @@ pub(super) struct Settings {
     /// Always empty, since a sweep is expanded first. It is here to be suggested for a misspelling.
     #[serde(skip_serializing)]
     sweep: (),
+    #[serde(skip_serializing)]
+    pub slurm: SlurmSettings,
+    /// The config applies this to its paths. It is here to have its type checked.
+    #[serde(skip_serializing, rename = "relative_to")]
+    _relative_to: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use toml::{Table, Value};
 
-use super::config::{assign, overlap};
+use super::config::{RELATIVE_TO, assign, overlap};
 use super::thousands;
 use crate::{Error, Result};
 
@@ -138,7 +138,10 @@ impl Sweep {
                 return Err(mistake(&place, format!("{place} has {label} twice"), "remove one of them"));
             }
             for Assignment { key, place, .. } in axis.assignments() {
-                if overlap(key, "output.dir") || overlap(key, "data.by") || overlap(key, "sweep") {
+                if ["output.dir", "data.by", "sweep", "slurm", RELATIVE_TO]
+                    .iter()
+                    .any(|once| overlap(key, once))
+                {
                     return Err(mistake(
                         place,
                         format!("{key} cannot be swept"),
