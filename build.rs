@@ -31,6 +31,8 @@ fn main() -> io::Result<()> {
     let mut hasher = XxHash64::default();
     add_sources(&mut hasher, Path::new("src"))?;
     println!("cargo::rerun-if-changed=src");
+    // The binary embeds the examples.
+    println!("cargo::rerun-if-changed=configs");
     // `cargo package` includes the lock file, but a vendored copy may lack it.
     if let Ok(lock) = fs::read_to_string("Cargo.lock") {
         println!("cargo::rerun-if-changed=Cargo.lock");

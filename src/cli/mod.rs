@@ -2,6 +2,7 @@
 
 mod comparison;
 mod dry_run;
+mod example;
 mod fit;
 mod flags;
 mod interrupt;
@@ -15,13 +16,14 @@ mod screen;
 mod simulate;
 mod status;
 mod submit;
+mod tooling;
 mod verdict;
 
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::math::level;
 use crate::{Error, ErrorKind, Result};
@@ -58,6 +60,12 @@ enum Command {
     Simulate(simulate::Arguments),
     /// Analyse a finite Markov chain from its transition matrix
     Markov(markov::Arguments),
+    /// List the shipped examples, or write one into the current folder
+    Example(example::Arguments),
+    /// Print completions for a shell
+    Completions(tooling::Completions),
+    /// Print a JSON Schema for configs
+    Schema,
 }
 
 /// The exit statuses.
@@ -83,6 +91,9 @@ pub fn main() -> ExitCode {
         Command::Predict(arguments) => arguments.execute(),
         Command::Simulate(arguments) => arguments.execute(),
         Command::Markov(arguments) => arguments.execute(),
+        Command::Example(arguments) => arguments.execute(),
+        Command::Completions(arguments) => arguments.execute(Arguments::command()),
+        Command::Schema => tooling::schema(),
     });
     ExitCode::from(exit.unwrap_or_else(report) as u8)
 }

@@ -1,5 +1,6 @@
 //! What a caller asks of the reader.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// How a file is written. Whatever is left out is worked out from the file.
@@ -24,7 +25,7 @@ pub struct ReadOptions {
 }
 
 /// What becomes of a row in which a requested cell is empty or `NA`.
-#[derive(Clone, Copy, Default, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Missing {
     /// It is an error.

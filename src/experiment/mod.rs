@@ -37,6 +37,7 @@ pub use fit::{Fit, Status};
 pub use plan::{Experiment, Options};
 pub use predict::{Predicted, Prediction};
 pub use run::Results;
+pub use settings::config_schema;
 pub use shard::Shard;
 pub use simulate::Simulation;
 pub use standing::{Standing, Tally, Work, WorkState};

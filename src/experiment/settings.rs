@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::slurm::SlurmSettings;
@@ -19,14 +20,17 @@ const MOST_CHAINS: u64 = 65_536;
 const MOST_THINNING: u64 = 1_000_000;
 
 /// Everything that one case of an experiment sets.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
+#[schemars(title = "gibbous config", description = "The data, model, sampler and output of a run.")]
 pub(super) struct Settings {
     pub data: DataSettings,
     pub model: Spec,
     pub sampler: SamplerSettings,
     pub output: OutputSettings,
-    /// Always empty, since a sweep is expanded first. It is here to be suggested for a misspelling.
+    /// Keys and the values that they take in turn: one fit for each combination.
+    // Always empty, since a sweep is expanded first. It is here to be suggested for a misspelling.
+    #[schemars(with = "serde_json::Map<String, serde_json::Value>")]
     #[serde(skip_serializing)]
     sweep: (),
     #[serde(skip_serializing)]
@@ -36,7 +40,7 @@ pub(super) struct Settings {
     _relative_to: Option<PathBuf>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 pub(super) struct DataSettings {
     pub path: Option<PathBuf>,
@@ -54,14 +58,14 @@ pub(super) struct DataSettings {
     missing: Missing,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a column's name in quotes, or a list of them")]
 enum Names {
     One(String),
     Several(Vec<String>),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 pub(super) struct SamplerSettings {
     method: Method,
@@ -76,7 +80,7 @@ pub(super) struct SamplerSettings {
     stop: StopSettings,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 struct StopSettings {
     rhat: f64,
@@ -84,7 +88,7 @@ struct StopSettings {
     max_draws: u64,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 pub(super) struct OutputSettings {
     pub dir: Option<PathBuf>,
@@ -120,6 +124,11 @@ impl Default for OutputSettings {
     fn default() -> Self {
         Self { dir: None, draws: true, membership: true, report: true }
     }
+}
+
+/// A JSON Schema for a config.
+pub fn config_schema() -> serde_json::Value {
+    schemars::schema_for!(Settings).to_value()
 }
 
 fn names(names: Option<&Names>) -> Vec<String> {

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::density::{Definition, Density, Terms};
@@ -15,7 +16,7 @@ use crate::sampler::{Kernel, Moves};
 use crate::{Error, Result};
 
 /// A model and its priors. What is left out gets a default, some of them scaled to the data.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Spec {
     /// The kind of model.
@@ -28,15 +29,19 @@ pub struct Spec {
     pub components: usize,
     /// Priors, by parameter and then distribution: `rate.gamma = { shape = 1, rate = 0.1 }`.
     #[serde(skip_serializing_if = "toml::Table::is_empty")]
+    #[schemars(with = "serde_json::Map<String, serde_json::Value>")]
     pub prior: toml::Table,
     /// Parameters held at known values.
     #[serde(skip_serializing_if = "toml::Table::is_empty")]
+    #[schemars(with = "serde_json::Map<String, serde_json::Value>")]
     pub fixed: toml::Table,
     /// A density's named numbers.
     #[serde(skip_serializing_if = "toml::Table::is_empty")]
+    #[schemars(with = "serde_json::Map<String, serde_json::Value>")]
     pub constants: toml::Table,
     /// A density's parameters, each with optional `lower`, `upper` and `init`.
     #[serde(skip_serializing_if = "toml::Table::is_empty")]
+    #[schemars(with = "serde_json::Map<String, serde_json::Value>")]
     pub parameters: toml::Table,
     /// A density's log, up to a constant, apart from its likelihood.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -68,7 +73,7 @@ impl Default for Spec {
 }
 
 /// The kinds of model.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
     /// A finite mixture.

@@ -1,5 +1,6 @@
 //! The moves that a config asks for, and the kernel that makes them.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::auto::Auto;
@@ -10,7 +11,7 @@ use super::target::{Factors, Target};
 use crate::{Error, Result};
 
 /// How a posterior, or a block of its parameters, is sampled.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Method {
     /// The best mix of moves for the model, tuned in warm-up.
@@ -29,7 +30,7 @@ pub enum Method {
 }
 
 /// One number for all parameters, or one for each.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a number, or a list of numbers")]
 pub enum Numbers {
     /// For all.
@@ -39,7 +40,7 @@ pub enum Numbers {
 }
 
 /// A proposal that is used as given, on the parameters' own scale.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as { sd = 1 }")]
 pub struct ProposalSpec {
     /// The centre of an independence proposal.
@@ -51,7 +52,7 @@ pub struct ProposalSpec {
 }
 
 /// Parameters that are updated together.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct BlockSpec {
     /// Their names.

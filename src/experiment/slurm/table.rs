@@ -1,5 +1,6 @@
 //! The `[slurm]` table, and the `sbatch` options that it stands for.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{Error, Result};
@@ -36,7 +37,7 @@ const RESERVED: [&str; 14] = [
 ];
 
 /// What each job asks of the cluster. None of it changes the results.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 pub(in crate::experiment) struct SlurmSettings {
     partition: Option<Word>,
@@ -50,7 +51,7 @@ pub(in crate::experiment) struct SlurmSettings {
 }
 
 /// Text that may be all digits, and so be typed without quotes.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected text in quotes")]
 enum Word {
     Text(String),

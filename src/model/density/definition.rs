@@ -1,5 +1,6 @@
 //! The keys of a `density` model, checked.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::expression::{Graph, Id, Parser, Scope, Source, is_name};
@@ -13,7 +14,7 @@ const DENSITY: &str = "model.log_density";
 const LIKELIHOOD: &str = "model.log_likelihood";
 
 /// An expression, or several that are summed.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected an expression in quotes, or a list of them")]
 pub enum Terms {
     /// One expression.
