@@ -43,6 +43,11 @@ enum Phase {
 }
 
 impl ChainState {
+    #[cfg(test)]
+    pub(crate) fn with_draws(kept: u64) -> Self {
+        Self { kept, ..Self::default() }
+    }
+
     /// The number of draws kept so far.
     pub fn draws(&self) -> u64 {
         self.kept

@@ -94,6 +94,24 @@ fn an_extended_run_equals_a_fresh_one() {
 }
 
 #[test]
+fn a_stopped_run_keeps_its_draws_and_goes_on_to_the_same_end() {
+    let (driver, sink) = (Driver::new(1, 1 << 28).unwrap(), MemorySink::default());
+    let plan = |draws| Plan { chains: 1, thin: 20, ..fixed(draws) };
+    let kept = || sink.state(0).unwrap().map_or(0, |state| state.draws());
+    std::thread::scope(|scope| {
+        let endless = scope.spawn(|| driver.run(&toy(0.5), &plan(1 << 30), &sink));
+        while kept() == 0 {
+            std::thread::yield_now();
+        }
+        driver.stop();
+        assert_eq!(endless.join().unwrap().unwrap_err().kind(), crate::ErrorKind::Stopped);
+    });
+    let longer = plan(kept() + 100);
+    Driver::new(1, 1 << 28).unwrap().run(&toy(0.5), &longer, &sink).unwrap();
+    assert!(sink.column(0) == run(&toy(0.5), &longer, 1).1);
+}
+
+#[test]
 fn slow_chains_warm_up_and_run_for_longer() {
     let (quick, _) = run(&toy(0.1), &Plan::new(1), 2);
     let (slow, draws) = run(&toy(0.98), &Plan::new(1), 2);

@@ -27,6 +27,7 @@ mod standing;
 mod sweep;
 mod tables;
 mod task;
+mod union;
 mod wording;
 
 pub use case::Case;

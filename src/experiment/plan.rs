@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use indicatif::DecimalBytes;
+use serde::Deserialize;
 use toml::Table;
 
 use super::case::{Case, Tables};
@@ -17,7 +18,9 @@ use super::request::Request;
 use super::session::Session;
 use super::settings::Settings;
 use super::sweep::{Sweep, Variant};
-use super::{counted, thousands};
+use super::union::Combination;
+use super::{counted, listed, thousands};
+use crate::model::Kind;
 use crate::store::Folder;
 use crate::{Error, Result};
 
@@ -49,11 +52,16 @@ pub struct Experiment {
 }
 
 /// What the top folder of a sweep records.
+#[derive(Clone)]
 pub(super) struct Overview {
     pub keys: Vec<String>,
     pub identity: Identity,
     /// The sub-folders that the top folder's tables cover already.
     pub held: Vec<String>,
+    /// What those sub-folders stand for.
+    pub combinations: Vec<Combination>,
+    /// Sub-folders from earlier commands that the tables could not cover.
+    pub others: Vec<String>,
 }
 
 impl Experiment {
@@ -103,8 +111,10 @@ impl Experiment {
                 }
             }
         }
-        let held = serde_json::from_value(manifest["folders"].clone()).unwrap_or_default();
-        let sweep = (!keys.is_empty()).then(|| Overview { keys, identity, held });
+        let [held, others] =
+            ["folders", "other_folders"].map(|key| Vec::deserialize(&manifest[key]).unwrap_or_default());
+        let combinations = Vec::deserialize(&manifest["combinations"]).unwrap_or_default();
+        let sweep = (!keys.is_empty()).then(|| Overview { keys, identity, held, combinations, others });
         let (seconds_reading, config) = (started.elapsed().as_secs_f64(), config.clone());
         let experiment =
             Self { cases, folder, options, sweep, seconds_reading, config, session: Mutex::default() };
@@ -187,6 +197,7 @@ fn read_cases(config: &Config, base: &Table, sweep: &Sweep, options: &Options) -
     let read = |(variant, settings): (Variant, Settings)| {
         let case = Case::new(config, variant.clone(), settings, &mut tables)
             .map_err(|error| locate(&variant, error))?;
+        check_groups(&case).map_err(|error| locate(&variant, error))?;
         fits += case.data().groups.len();
         if fits > MOST_FITS {
             return Err(Error::input(format!("the run has more than {} fits", thousands(MOST_FITS as u64)))
@@ -195,6 +206,21 @@ fn read_cases(config: &Config, base: &Table, sweep: &Sweep, options: &Options) -
         Ok(case)
     };
     variants.into_iter().zip(settings).map(read).collect()
+}
+
+/// Groups share one table of draws, so a model with a parameter for each row needs groups of one size.
+fn check_groups(case: &Case) -> Result<()> {
+    let groups = &case.data().groups;
+    let odd = groups.iter().position(|group| group.rows.len() != groups[0].rows.len());
+    let Some(odd) = odd.filter(|_| case.settings.model.kind == Kind::PoissonGamma) else { return Ok(()) };
+    let size =
+        |at: usize| format!("{} has {}", case.fit_name(at), counted(groups[at].rows.len() as u64, "row"));
+    let sizes = listed([0, odd].into_iter().map(size), 2);
+    Err(Error::input(format!(
+        "a poisson-gamma model has a rate for each row, so its groups must be of one size: {sizes}"
+    ))
+    .for_key("data.by")
+    .with_help("put each group in a file of its own, and sweep data.path over the files"))
 }
 
 fn checked_settings(base: &Table, variant: &Variant, options: &Options) -> Result<Settings> {

@@ -1,15 +1,17 @@
 //! Assembles a run folder's final files from the journal.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::time::Instant;
 
 use serde_json::{Value, json};
 
 use super::identity::{Identity, build};
+use super::plan::Overview;
 use super::session::Session;
 use super::tables::{fits_table, summary_table};
 use super::{Experiment, Fit, Results, Status, counted};
 use crate::Result;
+use crate::engine::Driver;
 use crate::store::{
     COMPARISON, DRAWS, FITS, FITTED_COUNTS, FORMAT_VERSION, Folder, MEMBERSHIP, Part, RUN, STATE, SUMMARY,
     Staging, sync_folder, write_draws,
@@ -34,7 +36,8 @@ struct Contents<'a> {
     /// The swept keys that lead the tables.
     swept: &'a [String],
     files: Vec<&'static str>,
-    folders: Vec<String>,
+    /// What only a sweep's top folder says.
+    of_sweep: Vec<(&'static str, Value)>,
 }
 
 impl Experiment {
@@ -55,11 +58,11 @@ impl Results<'_> {
         &self,
         session: &Session,
         finished: &[bool],
-        threads: usize,
+        driver: &Driver,
         seconds: f64,
     ) -> Result<()> {
         let experiment = self.experiment;
-        let seconds_reading = experiment.seconds_reading;
+        let (threads, seconds_reading) = (driver.threads(), experiment.seconds_reading);
         let effort =
             Effort { threads, seconds_reading, seconds_sampling: seconds, writing_since: Instant::now() };
         let Some(sweep) = &experiment.sweep else { return self.publish_case(0, session, &effort) };
@@ -76,13 +79,30 @@ impl Results<'_> {
             case.folder.tidy();
             published?;
         }
+        match experiment.with_earlier_cases() {
+            Some(wider) => wider.held_results(driver)?.publish_top(sweep, session, &effort),
+            None => self.publish_top(sweep, session, &effort),
+        }
+    }
+
+    fn publish_top(&self, sweep: &Overview, session: &Session, effort: &Effort) -> Result<()> {
+        let (experiment, folder) = (self.experiment, &self.experiment.folder);
+        let folders: Vec<_> = experiment.cases.iter().map(|case| case.variant.folder()).collect();
+        let mut others: BTreeSet<_> = sweep.held.iter().chain(&sweep.others).collect();
+        for name in &folders {
+            others.remove(name);
+        }
         let mut contents = Contents {
             folder,
             identity: &sweep.identity,
             config: json!(experiment.config.table),
             swept: &sweep.keys,
             files: Vec::new(),
-            folders: experiment.cases.iter().map(|case| case.variant.folder()).collect(),
+            of_sweep: vec![
+                ("folders", json!(folders)),
+                ("combinations", json!(experiment.combinations())),
+                ("other_folders", json!(others)),
+            ],
         };
         let mut staging = folder.staging();
         if let Some(table) = self.comparison_table() {
@@ -90,7 +110,7 @@ impl Results<'_> {
             staging.add(folder.file(COMPARISON), |out| table.write_csv(out))?;
             contents.files.push(COMPARISON);
         }
-        contents.stage(&mut staging, self.fits(), &effort)?;
+        contents.stage(&mut staging, self.fits(), effort)?;
         staging.commit(|| session.renaming())
     }
 
@@ -124,7 +144,7 @@ impl Results<'_> {
         settings.sampler.draws = settings.sampler.draws.and(self.fits_of(index).map(|fit| fit.draws()).max());
         let config = without_nulls(json!(settings));
         let contents =
-            Contents { folder, identity: &case.identity, config, swept: &[], files, folders: Vec::new() };
+            Contents { folder, identity: &case.identity, config, swept: &[], files, of_sweep: Vec::new() };
         contents.stage(&mut staging, self.fits_of(index), effort)?;
         staging.commit(|| {
             let guard = session.renaming()?;
@@ -158,7 +178,7 @@ impl Contents<'_> {
             .add(self.folder.file(SUMMARY), |out| summary_table(self.swept, fits.clone()).write_csv(out))?;
         staging.add(self.folder.file(FITS), |out| fits_table(self.swept, fits.clone()).write_csv(out))?;
         self.files.extend([SUMMARY, FITS, RUN]);
-        let manifest = json!({
+        let mut manifest = json!({
             "format_version": FORMAT_VERSION,
             "version": env!("CARGO_PKG_VERSION"),
             "build": build(),
@@ -173,9 +193,10 @@ impl Contents<'_> {
                 "writing": effort.writing_since.elapsed().as_secs_f64(),
             },
             "files": self.files,
-            "folders": self.folders,
+            "folders": [],
             "identity": self.identity,
         });
+        self.of_sweep.into_iter().for_each(|(key, value)| manifest[key] = value);
         staging.add(self.folder.file(RUN), |out| writeln!(out, "{manifest:#}"))
     }
 }

@@ -178,3 +178,31 @@ impl Experiment {
         .with_help(format!("run each with its flag, such as --shard {}, and merge again", missing[0])))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::Driver;
+
+    #[test]
+    fn work_from_another_build_is_neither_continued_nor_merged() {
+        let out = tempfile::tempdir().unwrap();
+        let config =
+            Config::read(concat!(env!("CARGO_MANIFEST_DIR"), "/configs/deaths.toml").as_ref()).unwrap();
+        let memory = 1 << 30;
+        let plan =
+            |force| Experiment::plan(&config, Options { out: Some(out.path().to_owned()), force, memory });
+        let experiment = plan(false).unwrap();
+        experiment.run_shard(&Driver::new(1, 1 << 28).unwrap(), Shard::new(1, 2).unwrap()).unwrap();
+        assert_eq!(experiment.shards_complete(2).unwrap(), [true, false]);
+
+        let mut held = Request::all(&experiment.folder).remove(0);
+        held.build = "another".to_owned();
+        let (path, bytes) = held.file(&experiment.folder).unwrap();
+        std::fs::write(path, bytes).unwrap();
+        for error in [plan(false).err(), Experiment::of_shards(out.path(), memory).err()] {
+            assert!(error.unwrap().message().contains("another build"));
+        }
+        assert!(plan(true).is_ok());
+    }
+}

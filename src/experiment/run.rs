@@ -57,7 +57,7 @@ impl Experiment {
         {
             session.close(true);
         }
-        self.results(self.cases.iter().map(|case| case.held.records.clone()).collect(), driver)
+        self.held_results(driver)
     }
 
     /// Does one shard's share of the work, and saves it in the folder for [`Self::of_shards`].
@@ -127,6 +127,11 @@ impl Experiment {
         driver.for_each(order.len(), |index| order[index].run(driver, &session.journal, self.is_batch()))
     }
 
+    /// The results that the folder held when the plan was made.
+    pub(super) fn held_results(&self, driver: &Driver) -> Result<Results<'_>> {
+        self.results(self.cases.iter().map(|case| case.held.records.clone()).collect(), driver)
+    }
+
     fn results(&self, records: Vec<Vec<Record>>, driver: &Driver) -> Result<Results<'_>> {
         let held = self.cases[0].compared && !self.options.force;
         let refits = if held { Refits::read(&self.folder) } else { Refits::default() };
@@ -154,7 +159,7 @@ impl Experiment {
             }
         });
         let results = self.results(records.collect(), driver)?;
-        results.publish(session, &finished, driver.threads(), started.elapsed().as_secs_f64())?;
+        results.publish(session, &finished, driver, started.elapsed().as_secs_f64())?;
         Ok(results)
     }
 }

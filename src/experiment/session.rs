@@ -89,7 +89,6 @@ impl Session {
 
     /// Does `work` while other threads keep the lock alive and write checkpoints.
     pub fn attend<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let chores: [fn(&Self, Receiver<()>) -> Result<()>; 2] = [Self::keep_lock, Self::keep_saving];
         std::thread::scope(|scope| {
             let start = |chore: fn(&Self, Receiver<()>) -> Result<()>| {
                 let (working, ended) = channel();
@@ -99,7 +98,7 @@ impl Session {
                     .map(|_| working)
                     .map_err(|cause| Error::system("watch over", self.folder.path(), cause))
             };
-            let _working = chores.into_iter().map(start).collect::<Result<Vec<_>>>()?;
+            let _working = [start(Self::keep_lock)?, start(Self::keep_saving)?];
             work()
         })
     }

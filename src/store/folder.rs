@@ -132,7 +132,11 @@ impl Folder {
 
     /// The sub-folders that a sweep's `run.json` lists. A name can only match a folder directly inside.
     fn cases(&self, manifest: &Value) -> Vec<Self> {
-        let names = manifest["folders"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        let names = ["folders", "other_folders"]
+            .into_iter()
+            .filter_map(|key| manifest[key].as_array())
+            .flatten()
+            .filter_map(Value::as_str);
         let direct = names.filter(|name| Path::new(name).file_name().is_some_and(|last| last == *name));
         direct.map(|name| Self(self.file(name))).collect()
     }

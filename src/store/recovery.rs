@@ -91,3 +91,86 @@ impl Journal {
         contents.mark_saved();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::{ChainState, Sink};
+    use crate::sampler::Draws;
+    use crate::store::{FitSink, Occasion, parts_in};
+
+    const FIT: FitId = FitId(1);
+
+    fn reopen(folder: &Path) -> Journal {
+        let journal = Journal::new(folder.to_owned(), usize::MAX);
+        journal.resume(parts_in(folder), |_| Some(2), folder, (folder.join("preface"), Vec::new()));
+        journal
+    }
+
+    /// Saves draws up to `end`. Draw i is (i, -i).
+    fn advance(journal: &Journal, end: u64) {
+        let sink = FitSink { journal, fit: FIT };
+        let range = sink.state(0).unwrap().map_or(0, |state| state.draws())..end;
+        let columns = [1.0, -1.0].map(|sign| range.clone().map(|draw| sign * draw as f64).collect()).into();
+        sink.record(0, ChainState::with_draws(end), Draws { columns }).unwrap();
+        journal.save(Occasion::Routine).unwrap();
+    }
+
+    /// The chain's length, after checking that each draw is itself or its relabelled self.
+    fn length(journal: &Journal) -> usize {
+        let sink = FitSink { journal, fit: FIT };
+        let mut columns =
+            [(); 2].map(|()| vec![0.0; sink.state(0).unwrap().map_or(0, |state| state.draws() as usize)]);
+        (0..2).for_each(|column| sink.read(0, column, &mut columns[column]).unwrap());
+        for (draw, (a, b)) in columns[0].iter().zip(&columns[1]).enumerate() {
+            assert!(a.abs() == draw as f64 && a + b == 0.0, "draw {draw} is ({a}, {b})");
+        }
+        columns[0].len()
+    }
+
+    /// Changes a draw in the first column of a part, and leaves its index sound.
+    fn damage(folder: &Path, number: u64) {
+        let (_, path) = parts_in(folder).into_iter().find(|(other, _)| *other == number).unwrap();
+        let mut bytes = std::fs::read(&path).unwrap();
+        bytes[400] ^= 1;
+        std::fs::write(path, bytes).unwrap();
+    }
+
+    #[test]
+    fn a_chain_rolls_back_to_the_damage_and_may_be_cut_differently_after_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let journal = reopen(folder.path());
+        [100, 200, 300].into_iter().for_each(|end| advance(&journal, end));
+        assert_eq!(length(&reopen(folder.path())), 300);
+        damage(folder.path(), 2);
+        let journal = reopen(folder.path());
+        assert_eq!(length(&journal), 100);
+        [150, 250, 350].into_iter().for_each(|end| advance(&journal, end));
+        assert_eq!(length(&reopen(folder.path())), 350);
+    }
+
+    #[test]
+    fn columns_from_before_and_after_relabelling_are_never_mixed() {
+        let folder = tempfile::tempdir().unwrap();
+        let journal = reopen(folder.path());
+        advance(&journal, 100);
+        let swap = |draws: &mut Draws| {
+            draws.columns.swap(0, 1);
+            true
+        };
+        FitSink { journal: &journal, fit: FIT }.rewrite(0, 2, &swap).unwrap();
+        journal.save(Occasion::Routine).unwrap();
+        damage(folder.path(), 2);
+        assert_eq!(length(&reopen(folder.path())), 100);
+    }
+
+    #[test]
+    fn small_parts_are_joined_across_restarts() {
+        let folder = tempfile::tempdir().unwrap();
+        for step in 1..=40 {
+            advance(&reopen(folder.path()), 10 * step);
+            assert!(parts_in(folder.path()).len() <= 16);
+        }
+        assert_eq!(length(&reopen(folder.path())), 400);
+    }
+}

@@ -1,0 +1,105 @@
+//! A folder from an earlier build opens whole, and is never continued. See `fixtures/README.md`.
+
+mod common;
+
+use std::fs;
+use std::path::Path;
+
+use common::{Row, Scratch, assert_mentions, counts};
+use serde_json::Value;
+
+const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/run-folder");
+/// It has a failed group, a comparison of k, and a model that misfits.
+const FLAGS: &str = "--value count --exposure years --by site -k 1..2 --chains 2 --out run";
+const DRAWS: &str = "--draws 300";
+
+fn copy(from: &Path, to: &Path) {
+    if from.is_dir() {
+        fs::create_dir_all(to).unwrap();
+        from.read_dir().unwrap().flatten().for_each(|entry| copy(&entry.path(), &to.join(entry.file_name())));
+    } else {
+        fs::copy(from, to).unwrap();
+    }
+}
+
+fn stored() -> Scratch {
+    let scratch = Scratch::new();
+    copy(Path::new(FIXTURE), &scratch.path(""));
+    scratch
+}
+
+/// Checks that every stored cell is among the cells given now. Later versions may add columns.
+#[track_caller]
+fn assert_holds(stored: &[Row], now: &[Row]) {
+    assert!(!stored.is_empty() && stored.len() == now.len());
+    for (stored, now) in stored.iter().zip(now) {
+        for (column, cell) in stored.iter().filter(|(column, _)| *column != "reason") {
+            let numbers = cell.parse::<f64>().ok().zip(now[column].parse::<f64>().ok());
+            let close = numbers.is_some_and(|(a, b)| (a - b).abs() <= 1e-9 * (1.0 + a.abs()));
+            assert!(close || *cell == now[column], "{column} was {cell}, and is now {}", now[column]);
+        }
+    }
+}
+
+fn rows(table: &Value) -> Vec<Row> {
+    let text = |cell: &Value| match cell {
+        Value::Null => "NA".to_owned(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    };
+    let row = |row: &Value| {
+        row.as_object().unwrap().iter().map(|(name, cell)| (name.clone(), text(cell))).collect()
+    };
+    table.as_array().unwrap().iter().map(row).collect()
+}
+
+#[test]
+fn it_is_reprinted_predicted_from_and_described() {
+    let scratch = stored();
+    let before = scratch.snapshot("run");
+    let printed = scratch.run(&format!("fit sites.csv {FLAGS} {DRAWS} --format json"), 4);
+    let printed: Value = serde_json::from_str(&printed.out).unwrap();
+    for table in ["summary", "fits", "comparison"] {
+        assert_holds(&scratch.csv(&format!("run/{table}.csv")), &rows(&printed[table]));
+    }
+    let warnings = |run: &Value| run["warnings"].as_array().unwrap().len();
+    assert!(warnings(&printed) >= warnings(&scratch.json("run/run.json")));
+    scratch.run("predict run new.csv --out now.csv", 0);
+    assert_holds(&scratch.csv("predicted.csv"), &scratch.csv("now.csv"));
+    assert_mentions(&scratch.run("status run", 0).out, &["4 fits", "2 failed", "finished"]);
+    assert!(scratch.snapshot("run") == before);
+}
+
+#[test]
+fn it_is_not_extended() {
+    let scratch = stored();
+    let before = scratch.snapshot("run");
+    assert_mentions(&scratch.run(&format!("fit sites.csv {FLAGS} --draws 400"), 2).err, &["another build"]);
+    assert!(scratch.snapshot("run") == before);
+}
+
+#[test]
+#[ignore = "rewrites the fixture"]
+fn remake() {
+    let scratch = Scratch::new();
+    let data =
+        counts().fold("site,count,years\na,0,0\n".to_owned(), |text, count| format!("{text}b,{count},1\n"));
+    scratch.write("sites.csv", &data);
+    scratch.write("new.csv", "site,count,years\nb,3,1\nb,17,1\nb,90,2\n");
+    // Data from a pipe leave no path of this machine in the folder.
+    let (reader, mut writer) = std::io::pipe().unwrap();
+    std::io::Write::write_all(&mut writer, data.as_bytes()).unwrap();
+    drop(writer);
+    common::finish(scratch.command(&format!("fit /dev/stdin {FLAGS} {DRAWS}")).stdin(reader), 4);
+    scratch.run("predict run new.csv --out predicted.csv", 0);
+    for name in ["run/run.json", "run/components=1/run.json", "run/components=2/run.json"] {
+        let mut run = scratch.json(name);
+        run["build"] = "an earlier one".into();
+        scratch.write(name, &format!("{run:#}\n"));
+    }
+    let _ = fs::remove_dir_all(FIXTURE);
+    fs::create_dir(FIXTURE).unwrap();
+    for name in ["run", "sites.csv", "new.csv", "predicted.csv"] {
+        copy(&scratch.path(name), &Path::new(FIXTURE).join(name));
+    }
+}
