@@ -21,7 +21,7 @@ fn names() -> Vec<String> {
 
 #[test]
 fn every_example_is_listed_and_converges_in_an_empty_folder() {
-    let listing = Scratch::new().run("example", 0).stdout;
+    let listing = Scratch::new().run("example", 0).out;
     assert!(names().len() > 15);
     for name in names() {
         let scratch = Scratch::new();
@@ -38,9 +38,9 @@ fn an_example_never_replaces_a_changed_file() {
     scratch.run("example coup", 0);
     scratch.run("example coup", 0);
     scratch.write("coup.toml", "# mine");
-    assert_mentions(&scratch.run("example coup", 2).stderr, &["coup.toml is already here"]);
+    assert_mentions(&scratch.run("example coup", 2).err, &["coup.toml is already here"]);
     assert_eq!(scratch.read("coup.toml"), b"# mine");
-    assert_mentions(&scratch.run("example cuop", 2).stderr, &["did you mean `coup`"]);
+    assert_mentions(&scratch.run("example cuop", 2).err, &["did you mean `coup`"]);
 }
 
 #[test]
@@ -68,7 +68,7 @@ fn the_printed_commands_work() {
 #[test]
 fn completions_and_the_schema_know_the_options() {
     let scratch = Scratch::new();
-    assert_mentions(&scratch.run("completions bash", 0).stdout, &["--exposure", "markov"]);
-    let schema: serde_json::Value = serde_json::from_str(&scratch.run("schema", 0).stdout).unwrap();
+    assert_mentions(&scratch.run("completions bash", 0).out, &["--exposure", "markov"]);
+    let schema: serde_json::Value = serde_json::from_str(&scratch.run("schema", 0).out).unwrap();
     assert!(schema["$defs"]["StopSettings"]["properties"]["max_draws"].is_object());
 }
