@@ -101,6 +101,9 @@ impl Part {
 
     /// Reads one blob and checks it.
     pub fn read(&self, extent: Extent) -> Result<Bytes> {
+        if extent.length > self.bytes {
+            return Err(self.damaged());
+        }
         let length = extent.length as usize;
         let mut aligned = vec![0.0; length.div_ceil(size_of::<f64>())];
         let bytes = &mut bytemuck::cast_slice_mut(&mut aligned)[..length];
