@@ -7,7 +7,7 @@ use std::{fs, io};
 use twox_hash::XxHash64;
 
 /// Everything in `src` counts unless it is listed here. What `data` reads is hashed at run time.
-const BYSTANDERS: [&str; 5] = ["cli", "data", "main.rs", "markov", "report"];
+const BYSTANDERS: [&str; 6] = ["cli", "data", "main.rs", "markov", "report", "wording.rs"];
 /// The starts of the names of the crates whose arithmetic reaches a draw or a saved state.
 const CRATES: [&str; 9] =
     ["faer", "fearless_simd", "gemm", "libm", "postcard", "rand", "realfft", "rustfft", "statrs"];

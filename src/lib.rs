@@ -12,8 +12,10 @@ pub mod experiment;
 pub mod markov;
 pub mod math;
 pub mod model;
+pub mod report;
 pub mod sampler;
 pub mod store;
+mod wording;
 
 pub use engine::Plan;
 pub use error::{Error, ErrorKind, Location, Result};

@@ -50,7 +50,7 @@ pub(super) struct Flags {
     #[arg(long, help_heading = "Output")]
     pub force: bool,
     /// Leave out the HTML report
-    #[arg(long, hide = true)]
+    #[arg(long, help_heading = "Output")]
     no_report: bool,
     /// Check everything and list the fits, but write nothing
     #[arg(long, help_heading = "Output")]

@@ -1,6 +1,5 @@
 //! The command line: a file for each command. Only this module prints or picks an exit status.
 
-mod comparison;
 mod dry_run;
 mod example;
 mod fit;
@@ -11,13 +10,13 @@ mod merge;
 mod overview;
 mod predict;
 mod progress;
+mod report;
 mod run;
 mod screen;
 mod simulate;
 mod status;
 mod submit;
 mod tooling;
-mod verdict;
 
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
@@ -56,6 +55,8 @@ enum Command {
     Merge(merge::Arguments),
     /// Give each row's memberships and its own rate, probability or mean
     Predict(predict::Arguments),
+    /// Write a run's HTML report again, and its plots as SVG, PNG and CSV
+    Report(report::Arguments),
     /// Make data from a model's fixed parameters or its prior
     Simulate(simulate::Arguments),
     /// Analyse a finite Markov chain from its transition matrix
@@ -89,6 +90,7 @@ pub fn main() -> ExitCode {
         Command::Status(arguments) => arguments.execute(),
         Command::Merge(arguments) => arguments.execute(),
         Command::Predict(arguments) => arguments.execute(),
+        Command::Report(arguments) => arguments.execute(),
         Command::Simulate(arguments) => arguments.execute(),
         Command::Markov(arguments) => arguments.execute(),
         Command::Example(arguments) => arguments.execute(),

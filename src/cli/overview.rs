@@ -1,73 +1,27 @@
 //! The terminal summary: what was read, the model and its priors, and the estimates.
 
 use super::screen::{MOST_ROWS, aligned, headed};
-use super::{comparison, verdict};
-use crate::diagnostics::{Statistic, Summary};
 use crate::experiment::{
-    Case, Experiment, Fit, Results, Status, counted, decimals_for, listed, number, thousands,
+    CHOICE_COLUMNS, Choice, EACH_K_COLUMNS, Experiment, FIT_ROW_COLUMNS, Fit, Results, Status, counted,
+    listed, thousands,
 };
+use crate::report::{ESTIMATE_COLUMNS, estimate_row};
 
-const ESTIMATE_COLUMNS: [&str; 9] =
-    ["variable", "mean", "sd", "2.5%", "50%", "97.5%", "ess_bulk", "ess_tail", "rhat"];
-const UNDEFINED: &str = "NA";
-
-/// The data, model and priors of the first case, with a note where other cases differ.
+/// The data, model and priors, under their headings.
 pub(super) fn of_setup(experiment: &Experiment) -> Vec<String> {
-    let (cases, first) = (experiment.cases(), &experiment.cases()[0]);
-    let caveat = |differs: &dyn Fn(&Case) -> bool| {
-        cases.iter().any(differs).then(|| format!("(for {}; other cases differ)", first.name()))
-    };
-    let data = data_lines(first).into_iter().chain(caveat(&|case| !std::ptr::eq(case.data(), first.data())));
-    let model = [first.title().to_owned()].into_iter().chain(caveat(&|case| case.title() != first.title()));
-    let (priors, group) = first.priors();
-    let priors_caveat = match group {
-        Some(group) => {
-            Some(format!("(for {}; default priors scale with each group's data)", first.fit_name(group)))
-        }
-        None => caveat(&|case| case.priors().0 != priors),
-    };
-    let priors = priors.iter().cloned().chain(priors_caveat);
-    headed("Data", data).chain(headed("Model", model)).chain(headed("Priors", priors)).collect()
+    experiment.setup().into_iter().flat_map(|(heading, lines)| headed(heading, lines)).collect()
 }
 
-fn data_lines(case: &Case) -> Vec<String> {
-    let (groups, read) = (&case.data().groups, &case.data().description);
-    if read.columns.is_empty() {
-        return Vec::new();
-    }
-    let observations = groups.iter().map(|group| group.rows.observations()).sum::<f64>() as u64;
-    let is_value = |role: &str| role == "value" || role.starts_with("model.");
-    let values = case.columns().filter(|(role, _)| is_value(role)).map(|(_, name)| format!("`{name}`"));
-    let mut columns = format!("{} of {}", counted(observations, "observation"), listed(values, 6));
-    let frequency = read.frequency.as_deref().map(|name| ("frequency", name));
-    let others: Vec<_> = case.columns().filter(|(role, _)| !is_value(role)).chain(frequency).collect();
-    for same in others.chunk_by(|a, b| a.0 == b.0) {
-        columns += &format!(
-            ", with {} from {}",
-            same[0].0,
-            listed(same.iter().map(|(_, name)| format!("`{name}`")), 6)
-        );
-    }
-    if !read.by.is_empty() {
-        columns += &format!(", in {} by {}", counted(groups.len() as u64, "group"), listed(&read.by, 6));
-    }
-    let dialect = read.dialect.as_ref().map(|dialect| format!(" ({dialect})")).unwrap_or_default();
-    let mut lines =
-        vec![format!("{}: {}{dialect}", case.data_path().display(), counted(read.rows_read, "row")), columns];
-    if read.rows_dropped > 0 {
-        lines.push(format!("left out {} with a missing cell", counted(read.rows_dropped, "row")));
-    }
-    if !read.unused.is_empty() {
-        lines.push(format!("unused columns: {}", listed(&read.unused, 8)));
-    }
-    lines
+/// The verdict, and where the results are.
+pub(super) fn of_verdict(experiment: &Experiment, results: &Results) -> Vec<String> {
+    [results.verdict(), vec![format!("Results are in {}", experiment.folder().display())]].concat()
 }
 
 /// The whole summary, ending with the verdict.
 pub(super) fn of_results(experiment: &Experiment, results: &Results) -> Vec<String> {
     let mut lines = of_setup(experiment);
     let first = results.fits().next().filter(|_| !experiment.is_batch());
-    lines.extend(headed("Chains", first.and_then(|fit| chains_line(&fit))));
+    lines.extend(headed("Chains", first.and_then(|fit| fit.chains_line())));
     lines.extend(headed("Accept", first.and_then(|fit| acceptance_line(&fit))));
     lines.push(String::new());
     let estimates = results.fits().map(|fit| fit.estimates().count()).sum::<usize>();
@@ -78,13 +32,25 @@ pub(super) fn of_results(experiment: &Experiment, results: &Results) -> Vec<Stri
         None => fit_lines(results),
     });
     lines.push(String::new());
-    lines.extend(verdict::of(experiment, results));
+    lines.extend(of_verdict(experiment, results));
+    lines
+}
+
+/// A row for each k of a single choice, or else a row for each choice.
+fn choice_lines(results: &Results) -> Vec<String> {
+    let choices: Vec<Choice> = results.choices().take(MOST_ROWS).collect();
+    if let [choice] = &choices[..] {
+        return aligned(&EACH_K_COLUMNS, 2, choice.each_k());
+    }
+    let mut lines = aligned(&CHOICE_COLUMNS, 1, choices.iter().map(Choice::row));
+    let rest = results.choices().count() - choices.len();
+    lines.extend((rest > 0).then(|| format!("and {} more in comparison.csv", thousands(rest as u64))));
     lines
 }
 
 /// The comparison of k, and the best fit's estimates if there is only one choice to make.
 fn comparison_lines(results: &Results) -> Vec<String> {
-    let (mut lines, mut choices) = (comparison::table(results), results.choices());
+    let (mut lines, mut choices) = (choice_lines(results), results.choices());
     let only = choices.next().filter(|_| choices.next().is_none());
     if let Some(fit) = only.and_then(|choice| choice.best_fit()) {
         lines.extend([String::new(), format!("With k = {}:", fit.components())]);
@@ -105,58 +71,9 @@ fn acceptance_line(fit: &Fit) -> Option<String> {
     Some(listed(rates, 8)).filter(|line| !line.is_empty())
 }
 
-fn chains_line(fit: &Fit) -> Option<String> {
-    let (plan, warmup) = (fit.case.plan(fit.group), &fit.outcome()?.warmup);
-    let (least, most) = (*warmup.iter().min()?, *warmup.iter().max()?);
-    let warmup =
-        if least == most { thousands(most) } else { format!("{} to {}", thousands(least), thousands(most)) };
-    let thinned =
-        if plan.thin > 1 { format!(", keeping one in {}", thousands(plan.thin)) } else { String::new() };
-    Some(format!(
-        "{} x {}{thinned}, after a warm-up of {warmup}",
-        thousands(plan.chains as u64),
-        counted(fit.draws(), "draw")
-    ))
-}
-
-fn ess_cell(ess: Option<f64>) -> String {
-    ess.map_or(UNDEFINED.to_owned(), |ess| thousands(ess as u64))
-}
-
-fn rhat_cell(rhat: Option<f64>) -> String {
-    rhat.map_or(UNDEFINED.to_owned(), |rhat| format!("{rhat:.3}"))
-}
-
-/// Each estimate to the place of the sd's second digit, but to two digits of its own if it is far smaller.
-/// The mean gains a digit when its Monte Carlo error is below that digit's unit.
-fn estimate_cells(summary: &Summary) -> [String; 5] {
-    let spread = summary.sd.ok().filter(|sd| *sd > 0.0);
-    let cell = |value: Statistic, digits: i32| {
-        value.map_or(UNDEFINED.to_owned(), |value| {
-            number(
-                value,
-                spread.map_or(decimals_for(value, 4), |sd| {
-                    decimals_for(sd, digits).max(decimals_for(value, 2))
-                }),
-            )
-        })
-    };
-    let [lower, _, median, _, upper] = summary.quantiles;
-    let precise = spread
-        .zip(summary.mcse_mean.ok())
-        .is_some_and(|(sd, mcse)| decimals_for(mcse, 1) > decimals_for(sd, 3));
-    let [sd, lower, median, upper] = [summary.sd, lower, median, upper].map(|value| cell(value, 2));
-    [cell(summary.mean, if precise { 3 } else { 2 }), sd, lower, median, upper]
-}
-
 fn estimate_rows<'a>(fit: &Fit<'a>) -> impl Iterator<Item = Vec<String>> + use<'a> {
     fit.estimates().map(|(parameter, summary)| {
-        let (name, [mean, sd, lower, median, upper]) = (parameter.name.clone(), estimate_cells(summary));
-        if parameter.fixed {
-            return vec![name, mean, "fixed".to_owned()];
-        }
-        let [bulk, tail] = [summary.ess_bulk.ok(), summary.ess_tail.ok()].map(ess_cell);
-        vec![name, mean, sd, lower, median, upper, bulk, tail, rhat_cell(summary.rhat.ok())]
+        estimate_row(&parameter.name, summary, parameter.fixed.then_some("fixed"))
     })
 }
 
@@ -196,18 +113,7 @@ fn fit_lines(results: &Results) -> Vec<String> {
     if fits.len() > MOST_ROWS {
         fits.sort_by_key(|fit| fit.status() == Status::Converged);
     }
-    let rows = fits.iter().take(MOST_ROWS).map(|fit| {
-        let [n, draws] = [fit.observations(), fit.draws()].map(thousands);
-        vec![
-            fit.name(),
-            fit.status().to_string(),
-            n,
-            draws,
-            ess_cell(fit.least_ess()),
-            rhat_cell(fit.largest_rhat()),
-        ]
-    });
-    let mut lines = aligned(&["fit", "status", "n", "draws", "min_ess", "max_rhat"], 2, rows);
+    let mut lines = aligned(&FIT_ROW_COLUMNS, 2, fits.iter().take(MOST_ROWS).map(Fit::overview_row));
     lines.extend(rest_line(fits.len(), "more fit", "fits.csv"));
     lines.push("Each fit's estimates are in summary.csv.".to_owned());
     lines

@@ -8,7 +8,7 @@ use rustix::process::{Resource, getrlimit};
 use serde::Serialize;
 
 use super::flags::{Flags, Format, Manner};
-use super::{Exit, dry_run, interrupt, overview, print, progress, say, screen, verdict};
+use super::{Exit, dry_run, interrupt, overview, print, progress, say, screen};
 use crate::Result;
 use crate::engine::Driver;
 use crate::experiment::{Config, Experiment, Options, Results, Shard, Status, slurm};
@@ -81,7 +81,7 @@ pub(super) fn to_the_end(experiment: &Experiment, flags: &Manner) -> Result<Exit
         Format::Json => write_json(out, experiment, &results),
     })?;
     if flags.format != Format::Table && !flags.quiet {
-        say(&verdict::of(experiment, &results).join("\n"));
+        say(&overview::of_verdict(experiment, &results).join("\n"));
     }
     Ok(flags.exit(results.status()))
 }

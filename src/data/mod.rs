@@ -26,5 +26,6 @@ pub use groups::Group;
 pub use request::{Column, Domain, Missing, ReadOptions, Request, RowCheck, RowFault};
 pub use rows::Rows;
 pub(crate) use stream::{Batch, Seen, Stream};
+pub(crate) use table::read_first;
 pub use table::{Description, Table, read};
 pub use transitions::Transitions;

@@ -64,6 +64,17 @@ pub fn read(path: &Path, options: &ReadOptions, request: &Request) -> Result<Tab
     reader.finish(&records)
 }
 
+/// The first `most` rows of a file that [`read`] has accepted, in order, without those that lack a cell.
+pub(crate) fn read_first(path: &Path, options: &ReadOptions, request: Request, most: u64) -> Result<Table> {
+    let request = Request { check: None, collapse: false, ..request };
+    let mut records = Records::open(path, options, &request.names())?;
+    let mut reader = Reader::new(&records, &request, Missing::Drop)?;
+    while reader.description.rows_read < most && records.advance()? {
+        reader.take(&records)?;
+    }
+    Ok(Table { groups: reader.groups.finish(), description: reader.description })
+}
+
 /// A column that is read as numbers.
 struct Field {
     index: usize,

@@ -43,7 +43,7 @@ pub(super) struct Answers {
     anchors: (Vec<Vec<f64>>, Vec<f64>),
     /// Evenly spaced draws, by column.
     sample: Vec<Vec<f64>>,
-    counts: Option<FittedCounts>,
+    pub counts: Option<FittedCounts>,
 }
 
 impl Answers {
@@ -62,7 +62,13 @@ impl Answers {
         Ok(Names::new(self.model(spec)?.mixture()?, components))
     }
 
-    fn model(&self, spec: &Spec) -> Result<Model> {
+    /// At most `most` evenly spaced draws of its sample.
+    pub fn thinned_sample(&self, most: usize) -> Draws {
+        let thin = |column: &Vec<f64>| evenly_spaced(column.len(), most).map(|draw| column[draw]).collect();
+        Draws { columns: self.sample.iter().map(thin).collect() }
+    }
+
+    pub fn model(&self, spec: &Spec) -> Result<Model> {
         let (columns, frequency) = self.anchors.clone();
         spec.build(&Rows { columns, frequency }, &self.names)
     }

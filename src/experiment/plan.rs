@@ -123,6 +123,7 @@ impl Experiment {
                 .iter()
                 .try_for_each(|held| experiment.check_request(held, None))?;
         }
+        experiment.check_report()?;
         Ok(experiment)
     }
 

@@ -57,7 +57,9 @@ impl Experiment {
         {
             session.close(true);
         }
-        self.held_results(driver)
+        let results = self.held_results(driver)?;
+        results.bring_report_up_to_date(driver)?;
+        Ok(results)
     }
 
     /// Does one shard's share of the work, and saves it in the folder for [`Self::of_shards`].
@@ -159,7 +161,9 @@ impl Experiment {
             }
         });
         let results = self.results(records.collect(), driver)?;
+        self.remove_report()?;
         results.publish(session, &finished, driver, started.elapsed().as_secs_f64())?;
+        results.bring_report_up_to_date(driver)?;
         Ok(results)
     }
 }

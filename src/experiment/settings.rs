@@ -50,6 +50,8 @@ pub(super) struct DataSettings {
     trials: Option<String>,
     inputs: Option<Names>,
     by: Option<Names>,
+    /// What the report plots the data against.
+    pub x: Option<String>,
     delimiter: Option<char>,
     decimal: Option<char>,
     header: Option<bool>,
@@ -94,7 +96,7 @@ pub(super) struct OutputSettings {
     pub dir: Option<PathBuf>,
     pub draws: bool,
     pub membership: bool,
-    report: bool,
+    pub report: bool,
 }
 
 impl Default for SamplerSettings {

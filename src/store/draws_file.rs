@@ -189,7 +189,7 @@ fn write_variable(
     Ok(())
 }
 
-fn open(path: &Path) -> Result<SerializedFileReader<File>> {
+pub(super) fn open(path: &Path) -> Result<SerializedFileReader<File>> {
     let file = File::open(path).map_err(|cause| Error::system("read", path, cause))?;
     SerializedFileReader::new(file).map_err(|cause| Error::system("read", path, cause))
 }

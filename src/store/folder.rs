@@ -17,6 +17,9 @@ pub(crate) const FITS: &str = "fits.csv";
 pub(crate) const MEMBERSHIP: &str = "membership.parquet";
 pub(crate) const FITTED_COUNTS: &str = "fitted_counts.csv";
 pub(crate) const COMPARISON: &str = "comparison.csv";
+pub(crate) const REPORT: &str = "report.html";
+/// What the report needs of the data.
+pub(crate) const OUTLINE: &str = ".gibbous/outline";
 /// The fits' results and final chain states. It is renamed last, so it vouches for the other files.
 pub(crate) const STATE: &str = ".gibbous/state";
 

@@ -2,6 +2,7 @@
 
 mod checkpoint;
 mod draws_file;
+mod draws_reader;
 mod folder;
 mod index_column;
 mod journal;
@@ -16,7 +17,10 @@ mod table;
 
 pub(crate) use checkpoint::{Occasion, discard, parts_in};
 pub(crate) use draws_file::{FitDraws, INDEX_COLUMNS, MOST_DRAWS, holds_draws, import_draws, write_draws};
-pub(crate) use folder::{COMPARISON, DRAWS, FITS, FITTED_COUNTS, Folder, MEMBERSHIP, RUN, STATE, SUMMARY};
+pub(crate) use draws_reader::DrawsReader;
+pub(crate) use folder::{
+    COMPARISON, DRAWS, FITS, FITTED_COUNTS, Folder, MEMBERSHIP, OUTLINE, REPORT, RUN, STATE, SUMMARY,
+};
 pub(crate) use journal::{FitId, Item, Journal, Key};
 pub(crate) use lock::{HEARTBEAT, Lock};
 pub(crate) use part::Part;

@@ -1,8 +1,7 @@
 //! Whether the results can be trusted, and what to do next.
 
-use super::comparison;
+use super::{Fit, Results, Status, counted, listed, thousands, verdict_k};
 use crate::engine::Length;
-use crate::experiment::{Experiment, Fit, Results, Status, counted, listed, thousands};
 
 /// The most fits of a batch whose troubles are spelled out.
 const MOST_EXAMPLES: usize = 3;
@@ -10,19 +9,20 @@ const MOST_EXAMPLES: usize = 3;
 const ON_MODES: &str =
     "Look at the draws themselves; in a mixture, another number of components may have one mode.";
 
-/// The verdict, a line at a time.
-pub(super) fn of(experiment: &Experiment, results: &Results) -> Vec<String> {
-    let mut lines = match results.fits().next() {
-        Some(fit) if !experiment.is_batch() => of_one(&fit),
-        _ => of_batch(results),
-    };
-    let doubts = results.fits().flat_map(|fit| fit.comparison_doubts().map(move |doubt| (fit, doubt)));
-    lines.extend(
-        doubts.take(MOST_EXAMPLES).map(|(fit, doubt)| format!("Take care: for {}, {doubt}.", fit.name())),
-    );
-    lines.extend(comparison::verdict(results));
-    lines.push(format!("Results are in {}", experiment.folder().display()));
-    lines
+impl Results<'_> {
+    /// The verdict, a line at a time.
+    pub fn verdict(&self) -> Vec<String> {
+        let mut lines = match self.fits().next() {
+            Some(fit) if !self.experiment.is_batch() => of_one(&fit),
+            _ => of_batch(self),
+        };
+        let doubts = self.fits().flat_map(|fit| fit.comparison_doubts().map(move |doubt| (fit, doubt)));
+        lines.extend(
+            doubts.take(MOST_EXAMPLES).map(|(fit, doubt)| format!("Take care: for {}, {doubt}.", fit.name())),
+        );
+        lines.extend(verdict_k::verdict(self));
+        lines
+    }
 }
 
 fn of_one(fit: &Fit) -> Vec<String> {

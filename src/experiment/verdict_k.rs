@@ -1,11 +1,14 @@
-//! The terminal's account of a sweep over k: the evidence for each, and which the data support.
+//! A sweep over k in words: the evidence for each, and which the data support.
 
 use std::collections::BTreeMap;
 
-use super::screen::{MOST_ROWS, aligned};
-use crate::experiment::{Choice, Results, counted, listed, thousands};
+use super::{Choice, Results, counted, listed, thousands};
+use crate::report::UNDEFINED;
 
-const UNDEFINED: &str = "NA";
+/// The columns of [`Choice::row`] and of [`Choice::each_k`].
+pub(crate) const CHOICE_COLUMNS: [&str; 4] = ["fits", "best k", "probability", "firm"];
+pub(crate) const EACH_K_COLUMNS: [&str; 8] =
+    ["k", "status", "log evidence", "se", "probability", "elpd_loo", "se", ""];
 
 fn probability_cell(probability: Option<f64>) -> String {
     match probability {
@@ -20,45 +23,38 @@ fn best_probability(choice: &Choice) -> String {
     probability_cell(choice.probabilities.iter().flatten().copied().reduce(f64::max))
 }
 
-/// A row for each k of a single choice, or else a row for each choice.
-pub(super) fn table(results: &Results) -> Vec<String> {
-    let choices: Vec<Choice> = results.choices().take(MOST_ROWS).collect();
-    if let [choice] = &choices[..] {
-        return each_k(choice);
+impl Choice<'_> {
+    pub(crate) fn row(&self) -> Vec<String> {
+        let best = self.best.map_or(UNDEFINED.to_owned(), |best| best.components.to_string());
+        let firm = if self.is_firm() { "yes" } else { "no" };
+        vec![self.name.clone(), best, best_probability(self), firm.to_owned()]
     }
-    let rows = choices.iter().map(|choice| {
-        let best = choice.best.map_or(UNDEFINED.to_owned(), |best| best.components.to_string());
-        let firm = if choice.is_firm() { "yes" } else { "no" };
-        vec![choice.name.clone(), best, best_probability(choice), firm.to_owned()]
-    });
-    let mut lines = aligned(&["fits", "best k", "probability", "firm"], 1, rows);
-    let rest = results.choices().count() - choices.len();
-    lines.extend((rest > 0).then(|| format!("and {} more in comparison.csv", thousands(rest as u64))));
-    lines
-}
 
-fn each_k(choice: &Choice) -> Vec<String> {
-    let cell = |value: Option<f64>, decimals| value.map_or(UNDEFINED.into(), |x| format!("{x:.decimals$}"));
-    let rows = choice.fits.iter().zip(&choice.probabilities).map(|(fit, &probability)| {
-        let (evidence, loo) = (fit.evidence(), fit.loo());
-        let notes = [
-            (choice.best.is_some_and(|best| best.components == fit.components()), "best"),
-            (evidence.is_some_and(|evidence| !evidence.trusted), "evidence untrusted"),
-            (loo.is_some_and(|loo| loo.unreliable > 0), "high Pareto k"),
-        ];
-        let notes: Vec<_> = notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)).collect();
-        vec![
-            fit.components().to_string(),
-            fit.status().to_string(),
-            cell(evidence.map(|evidence| evidence.log_marginal_likelihood), 2),
-            cell(evidence.map(|evidence| evidence.se), 3),
-            probability_cell(probability),
-            cell(loo.map(|loo| loo.elpd), 1),
-            cell(loo.and_then(|loo| loo.se), 1),
-            notes.join(", "),
-        ]
-    });
-    aligned(&["k", "status", "log evidence", "se", "probability", "elpd_loo", "se", ""], 2, rows)
+    pub(crate) fn each_k(&self) -> Vec<Vec<String>> {
+        let cell =
+            |value: Option<f64>, decimals| value.map_or(UNDEFINED.into(), |x| format!("{x:.decimals$}"));
+        let rows = self.fits.iter().zip(&self.probabilities).map(|(fit, &probability)| {
+            let (evidence, loo) = (fit.evidence(), fit.loo());
+            let notes = [
+                (self.best.is_some_and(|best| best.components == fit.components()), "best"),
+                (evidence.is_some_and(|evidence| !evidence.trusted), "evidence untrusted"),
+                (loo.is_some_and(|loo| loo.unreliable > 0), "high Pareto k"),
+            ];
+            let notes: Vec<_> =
+                notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)).collect();
+            vec![
+                fit.components().to_string(),
+                fit.status().to_string(),
+                cell(evidence.map(|evidence| evidence.log_marginal_likelihood), 2),
+                cell(evidence.map(|evidence| evidence.se), 3),
+                probability_cell(probability),
+                cell(loo.map(|loo| loo.elpd), 1),
+                cell(loo.and_then(|loo| loo.se), 1),
+                notes.join(", "),
+            ]
+        });
+        rows.collect()
+    }
 }
 
 /// Which k the data support, and how firmly. Nothing unless k is swept.

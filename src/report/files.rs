@@ -1,0 +1,68 @@
+//! A report's files: the page, and each plot as SVG, PNG and CSV.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use super::page::{LARGE, OPENING};
+use super::{Block, Figure, Report};
+use crate::store::create_folder;
+use crate::{Error, Result};
+
+const MOST_NAME_LETTERS: usize = 60;
+
+/// Whether a report may take this path: nothing is there, or an earlier report is.
+pub(crate) fn is_replaceable(path: &Path) -> bool {
+    let mut start = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(OPENING.len() as u64).read_to_end(&mut start));
+    !path.exists() || read.is_ok() && OPENING.as_bytes().starts_with(&start)
+}
+
+/// Writes a file that appears whole. It can be made again, so it is not worth a sync.
+pub(crate) fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
+    let write = || {
+        let folder = path.parent().unwrap_or(path);
+        let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+        file.write_all(bytes)?;
+        io::Result::Ok(file.persist(path)?)
+    };
+    write().map(drop).map_err(|cause| Error::system("write", path, cause))
+}
+
+/// Such as `07-trace-of-rate-1`, which any file system and shell accept.
+fn file_stem(index: usize, figure: &Figure) -> String {
+    let words =
+        figure.title.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    format!("{:02}-{:.MOST_NAME_LETTERS$}", index + 1, words.collect::<Vec<_>>().join("-").to_lowercase())
+}
+
+impl Report {
+    /// Writes the page to `path`, replacing any file there.
+    pub fn write_html(&self, path: &Path) -> Result<()> {
+        replace_file(path, self.html().as_bytes())
+    }
+
+    /// Writes each plot into `folder` as SVG, PNG and CSV, and returns how many plots there are.
+    pub fn write_plots(&self, folder: &Path) -> Result<usize> {
+        create_folder(folder)?;
+        let blocks = self.sections.iter().flat_map(|section| &section.blocks);
+        let figures: Vec<_> = blocks.flat_map(Block::figures).collect();
+        figures.par_iter().enumerate().try_for_each(|(index, figure)| {
+            let mut csv = Vec::new();
+            let formats = [
+                ("svg", Ok(figure.svg(LARGE).into_bytes())),
+                ("png", figure.png(LARGE).map_err(io::Error::other)),
+                ("csv", figure.numbers().write_csv(&mut csv).map(|()| csv)),
+            ];
+            formats.into_iter().try_for_each(|(extension, bytes)| {
+                let path = folder.join(file_stem(index, figure)).with_extension(extension);
+                bytes
+                    .and_then(|bytes| fs::write(&path, bytes))
+                    .map_err(|cause| Error::system("write", &path, cause))
+            })
+        })?;
+        Ok(figures.len())
+    }
+}

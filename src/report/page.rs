@@ -1,0 +1,176 @@
+//! A report's contents, and its HTML.
+
+use std::fmt::{self, Display, Formatter};
+
+use html_escape::{encode_double_quoted_attribute as attribute, encode_text as text};
+use serde::{Deserialize, Serialize};
+
+use super::drawing::Size;
+use super::{Figure, MOST_PLOTTED, ReadChain, Variable, chain_blocks, estimate_blocks, most_telling};
+use crate::Result;
+
+/// How every report begins, which tells it from other people's files.
+pub(super) const OPENING: &str = "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\"><meta name=\"generator\" content=\"gibbous\">";
+pub(super) const LARGE: Size = [460.0, 300.0];
+const SMALL: Size = [250.0, 200.0];
+
+/// A verdict, and the tables and plots behind it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Report {
+    pub(crate) title: String,
+    pub(crate) converged: bool,
+    /// A line each. One that begins with a space is a detail of the one before.
+    pub(crate) verdict: Vec<String>,
+    pub(crate) sections: Vec<Section>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Section {
+    pub heading: String,
+    pub blocks: Vec<Block>,
+}
+
+impl Section {
+    pub fn new(heading: &str, blocks: Vec<Block>) -> Self {
+        Self { heading: heading.to_owned(), blocks }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Block {
+    Text(String),
+    /// A name, and a line about it.
+    Item(String, String),
+    /// Lines under short headings.
+    Facts(Vec<(String, Vec<String>)>),
+    /// The first `words` columns hold text, and the rest numbers.
+    Table {
+        header: Vec<String>,
+        words: usize,
+        rows: Vec<Vec<String>>,
+    },
+    Figures(Vec<Figure>),
+    /// Small figures under one name.
+    Panel(String, Vec<Figure>),
+}
+
+impl Block {
+    pub fn table(header: &[&str], words: usize, rows: impl IntoIterator<Item = Vec<String>>) -> Self {
+        let header = header.iter().map(|&name| name.to_owned()).collect();
+        Self::Table { header, words, rows: rows.into_iter().collect() }
+    }
+
+    pub(super) fn figures(&self) -> &[Figure] {
+        match self {
+            Self::Figures(figures) | Self::Panel(_, figures) => figures,
+            _ => &[],
+        }
+    }
+}
+
+impl Report {
+    /// The report on any sampler's draws: the verdict a line at a time, the estimates, and plots of the
+    /// chains. `read` is asked only for the few variables and chains that are plotted, a variable at a time.
+    pub fn of_draws(
+        title: &str,
+        converged: bool,
+        verdict: Vec<String>,
+        variables: &[Variable],
+        chains: usize,
+        read: &mut ReadChain,
+    ) -> Result<Self> {
+        let (plotted, total) = most_telling(variables, MOST_PLOTTED);
+        let sections = vec![
+            Section::new("Estimates", estimate_blocks(variables)),
+            Section::new("Chains", chain_blocks(&plotted, total, chains, read)?),
+        ];
+        Ok(Self { title: title.to_owned(), converged, verdict, sections })
+    }
+
+    /// One page, which runs no script and loads nothing.
+    pub fn html(&self) -> String {
+        Html(self).to_string()
+    }
+}
+
+/// A part of a report as HTML, in which all text is escaped.
+struct Html<'a, T>(&'a T);
+
+impl Display for Html<'_, Report> {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        let Report { title, converged, verdict, sections } = self.0;
+        let (title, style) = (text(title), include_str!("style.css"));
+        writeln!(
+            out,
+            "{OPENING}<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\
+             <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\
+             <title>{title}</title>\n<style>{style}</style></head><body><main><h1>{title}</h1>"
+        )?;
+        write!(out, "<div class=\"verdict {}\">", if *converged { "sound" } else { "unsound" })?;
+        for line in verdict {
+            let class = if line.starts_with(' ') { " class=\"detail\"" } else { "" };
+            writeln!(out, "<p{class}>{}</p>", text(line))?;
+        }
+        writeln!(out, "</div>")?;
+        for Section { heading, blocks } in sections.iter().filter(|section| !section.blocks.is_empty()) {
+            writeln!(out, "<section><h2>{}</h2>", text(heading))?;
+            blocks.iter().try_for_each(|block| writeln!(out, "{}", Html(block)))?;
+            writeln!(out, "</section>")?;
+        }
+        writeln!(out, "<footer>gibbous {}</footer></main></body></html>", env!("CARGO_PKG_VERSION"))
+    }
+}
+
+fn picture(figure: &Figure, size: Size) -> String {
+    format!("<div role=\"img\" aria-label=\"{}\">{}</div>", attribute(&figure.title), figure.svg(size))
+}
+
+impl Display for Html<'_, Block> {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        match self.0 {
+            Block::Text(words) => write!(out, "<p class=\"note\">{}</p>", text(words)),
+            Block::Item(name, line) => write!(out, "<p><b>{}</b>: {}.</p>", text(name), text(line)),
+            Block::Facts(facts) => {
+                write!(out, "<dl>")?;
+                for (heading, lines) in facts.iter().filter(|(_, lines)| !lines.is_empty()) {
+                    write!(out, "<dt>{}</dt>", text(heading))?;
+                    lines.iter().try_for_each(|line| write!(out, "<dd>{}</dd>", text(line)))?;
+                }
+                write!(out, "</dl>")
+            }
+            Block::Table { header, words, rows } => {
+                write!(out, "<div class=\"table\" tabindex=\"0\"><table>")?;
+                for (tag, row) in [("th", header)].into_iter().chain(rows.iter().map(|row| ("td", row))) {
+                    write!(out, "<tr>")?;
+                    for column in 0..header.len() {
+                        let class = if column < *words { " class=\"words\"" } else { "" };
+                        write!(
+                            out,
+                            "<{tag}{class}>{}</{tag}>",
+                            text(row.get(column).map_or("", String::as_str))
+                        )?;
+                    }
+                    writeln!(out, "</tr>")?;
+                }
+                write!(out, "</table></div>")
+            }
+            Block::Figures(figures) => {
+                write!(out, "<div class=\"figures\">")?;
+                for figure in figures {
+                    let [title, caption] = [&figure.title, &figure.caption].map(text);
+                    let picture = picture(figure, LARGE);
+                    writeln!(
+                        out,
+                        "<figure><h3>{title}</h3>{picture}<figcaption>{caption}</figcaption></figure>"
+                    )?;
+                }
+                write!(out, "</div>")
+            }
+            Block::Panel(name, figures) => {
+                write!(out, "<h3>{}</h3><div class=\"panel\">", text(name))?;
+                figures.iter().try_for_each(|figure| writeln!(out, "{}", picture(figure, SMALL)))?;
+                write!(out, "</div>")
+            }
+        }
+    }
+}
