@@ -1,5 +1,6 @@
 //! The command line: a file for each command. Only this module prints or picks an exit status.
 
+mod diagnose;
 mod dry_run;
 mod example;
 mod fit;
@@ -53,6 +54,9 @@ enum Command {
     /// Join the shards in a run folder, and give the verdict
     #[command(after_help = STATUSES)]
     Merge(merge::Arguments),
+    /// Summarise any sampler's draws, and judge their convergence
+    #[command(after_help = STATUSES)]
+    Diagnose(diagnose::Arguments),
     /// Give each row's memberships and its own rate, probability or mean
     Predict(predict::Arguments),
     /// Write a run's HTML report again, and its plots as SVG, PNG and CSV
@@ -89,6 +93,7 @@ pub fn main() -> ExitCode {
         Command::Submit(arguments) => arguments.execute(),
         Command::Status(arguments) => arguments.execute(),
         Command::Merge(arguments) => arguments.execute(),
+        Command::Diagnose(arguments) => arguments.execute(),
         Command::Predict(arguments) => arguments.execute(),
         Command::Report(arguments) => arguments.execute(),
         Command::Simulate(arguments) => arguments.execute(),

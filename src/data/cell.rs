@@ -43,7 +43,7 @@ pub(super) fn is_missing(cell: &str) -> bool {
 }
 
 /// The user's text for a message: in backticks, short, and with nothing that a terminal acts on.
-pub(super) fn shown(text: &str) -> String {
+pub(crate) fn shown(text: &str) -> String {
     const LONGEST: usize = 60;
     let mut shown = String::from("`");
     for character in text.chars().take(LONGEST) {

@@ -2,6 +2,7 @@
 //!
 //! A file makes one pass: `source` turns it into UTF-8 text or recognises Parquet, `records` gives
 //! either as rows of text cells, `number` reads the cells, and `rows` collects and collapses them.
+//! A `sheet` is a table too large to collect, such as a sampler's draws, and is read a column at a time.
 
 mod cell;
 mod columns;
@@ -15,16 +16,23 @@ mod repeats;
 mod request;
 mod rows;
 mod scanner;
+mod sheet;
+mod sheet_parquet;
+mod sheet_text;
 mod source;
+mod spool;
 mod stream;
 mod table;
 mod text;
 mod totals;
 mod transitions;
 
+pub(crate) use cell::shown;
 pub use groups::Group;
 pub use request::{Column, Domain, Missing, ReadOptions, Request, RowCheck, RowFault};
 pub use rows::Rows;
+pub(crate) use sheet::{Content, Heading, Sheet};
+pub(crate) use spool::Room;
 pub(crate) use stream::{Batch, Seen, Stream};
 pub(crate) use table::read_first;
 pub use table::{Description, Table, read};

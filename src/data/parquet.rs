@@ -36,10 +36,8 @@ impl ParquetRecords {
     pub fn open(path: &Path, input: impl ChunkReader + 'static, wanted: &[&str]) -> Result<Self> {
         let builder =
             ParquetRecordBatchReaderBuilder::try_new(input).map_err(|cause| unreadable(path, cause))?;
-        // pandas stores its row names under a name of this form.
-        let name =
-            |name: &String| if name.starts_with("__index_level_") { String::new() } else { name.clone() };
-        let names: Vec<String> = builder.schema().fields().iter().map(|field| name(field.name())).collect();
+        let names: Vec<String> =
+            builder.schema().fields().iter().map(|field| column_name(field.name())).collect();
         let is_wanted = |name: &str| wanted.is_empty() || wanted.iter().any(|wanted| same_name(name, wanted));
         let decoded: Vec<usize> = (0..names.len()).filter(|&index| is_wanted(&names[index])).collect();
         let mask = ProjectionMask::roots(builder.parquet_schema(), decoded.iter().copied());
@@ -91,7 +89,12 @@ impl ParquetRecords {
     }
 }
 
-fn unreadable(path: &Path, cause: impl Display) -> Error {
+/// Empty for the column in which pandas stores its row names.
+pub(super) fn column_name(name: &str) -> String {
+    if name.starts_with("__index_level_") { String::new() } else { name.to_owned() }
+}
+
+pub(super) fn unreadable(path: &Path, cause: impl Display) -> Error {
     Error::input(format!("cannot read this Parquet file ({cause})"))
         .at(path, None, None)
         .with_help("check that it was copied whole, or save the table as CSV")

@@ -38,13 +38,24 @@ impl Records {
         wanted: &[&str],
         decoded: &[&str],
     ) -> Result<Self> {
+        let source = source::open(path, options.encoding.as_deref())?;
+        Self::of(source::display_name(path), source, options, wanted, decoded)
+    }
+
+    /// As [`Self::open_columns`], for a file that is open already.
+    pub(super) fn of(
+        name: &Path,
+        source: Source,
+        options: &ReadOptions,
+        wanted: &[&str],
+        decoded: &[&str],
+    ) -> Result<Self> {
         if let Some(mark) = options.decimal.filter(|mark| !matches!(mark, '.' | ',')) {
             return Err(Error::input(format!("{mark:?} is not a decimal mark"))
                 .for_key("data.decimal")
                 .with_help("set data.decimal to \".\" or \",\""));
         }
-        let name = source::display_name(path);
-        let format = match source::open(path, options.encoding.as_deref())? {
+        let format = match source {
             Source::Text(input, encoding) => {
                 Format::Text(TextRecords::open(name, input, encoding, options, wanted)?.into())
             }
@@ -67,6 +78,11 @@ impl Records {
     /// The typed columns behind the cells, if the file is Parquet.
     pub(super) fn parquet(&self) -> Option<&ParquetRecords> {
         if let Format::Parquet(parquet) = &self.format { Some(parquet) } else { None }
+    }
+
+    /// The reader behind the cells, if the file is text.
+    pub(super) fn text(&mut self) -> Option<&mut TextRecords> {
+        if let Format::Text(text) = &mut self.format { Some(text) } else { None }
     }
 
     /// Whether the names come from the file.

@@ -22,6 +22,9 @@ pub struct ReadOptions {
     /// Whether the table is a matrix of probabilities, whose header is optional and may hold numbers.
     #[serde(skip)]
     pub matrix: bool,
+    /// Whether lines that start with `#` are comments inside the table too, and not only above it.
+    #[serde(skip)]
+    pub comments: bool,
 }
 
 /// What becomes of a row in which a requested cell is empty or `NA`.

@@ -27,6 +27,8 @@ pub(super) struct Scanner<'a> {
     path: PathBuf,
     input: Box<dyn Read + 'a>,
     exhausted: bool,
+    /// Whether the text's last line had no end.
+    unended: bool,
     buffer: Vec<u8>,
     /// The whole lines in `buffer` that are still to be read.
     unread: Range<usize>,
@@ -51,6 +53,7 @@ impl<'a> Scanner<'a> {
             path: path.to_owned(),
             input,
             exhausted: false,
+            unended: false,
             buffer: Vec::new(),
             unread: 0..0,
             filled: 0,
@@ -103,6 +106,20 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
+    /// Passes over the comments and blank lines that come next.
+    pub fn skip_remarks(&mut self, is_remark: fn(&[u8]) -> bool) -> Result<()> {
+        while (!self.unread.is_empty() || self.fetch()?) && lines(self.unread()).next().is_some_and(is_remark)
+        {
+            self.skip_lines(1)?;
+        }
+        Ok(())
+    }
+
+    /// Whether the current record is the last, and had no line end.
+    pub fn is_unended(&self) -> bool {
+        self.unended && self.unread.is_empty()
+    }
+
     /// Adds at least one line to [`Self::unread`], unless the text has ended.
     pub fn fetch(&mut self) -> Result<bool> {
         let known = self.unread.len();
@@ -120,6 +137,7 @@ impl<'a> Scanner<'a> {
             let got = (&mut self.input).take(wanted as u64).read_to_end(&mut self.buffer);
             self.exhausted = got.map_err(|cause| read_failure(&self.path, &cause))? < wanted;
             if self.exhausted && self.buffer.last().is_some_and(|&byte| byte != b'\n') {
+                self.unended = self.buffer.last() != Some(&b'\r');
                 self.buffer.push(b'\n');
             }
             // A final CR may be half of a CRLF.

@@ -28,6 +28,12 @@ pub(super) struct TextRecords {
     /// In a file with one column: blank lines still to be given as empty cells, before the scanner's record.
     gap: Option<Range<u64>>,
     repeats: Repeats,
+    /// The comments above the table, without their `#`.
+    pub comments: Vec<String>,
+    has_inner_comments: bool,
+    /// Whether a last line with no end is still being written, and whether one was left out.
+    pub may_grow: bool,
+    pub was_cut: bool,
 }
 
 impl TextRecords {
@@ -57,7 +63,13 @@ impl TextRecords {
                 "save the table as CSV; for UTF-16 with no byte-order mark, use --set data.encoding=utf-16le",
             ));
         }
-        let layout = layout::detect(sample, &options, wanted).map_err(|error| error.at(path, None, None))?;
+        let comments = lines(sample).take_while(|line| is_remark(line));
+        let comments =
+            comments.map(|line| String::from_utf8_lossy(line).trim().trim_start_matches('#').to_owned());
+        let comments: Vec<String> = comments.collect();
+        let blanked = options.comments.then(|| blank_comments(sample, comments.len()));
+        let layout = layout::detect(blanked.as_deref().unwrap_or(sample), &options, wanted)
+            .map_err(|error| error.at(path, None, None))?;
         let lines_skipped = scanner.lines_read() + layout.lines_before_table;
         scanner.skip_lines(layout.lines_before_data)?;
         scanner.set_delimiter(layout.delimiter);
@@ -76,6 +88,10 @@ impl TextRecords {
             blank_rows: 0,
             gap: None,
             repeats: Repeats::default(),
+            comments,
+            has_inner_comments: options.comments,
+            may_grow: false,
+            was_cut: false,
         })
     }
 
@@ -89,11 +105,21 @@ impl TextRecords {
             return Ok(true);
         }
         let width = self.layout.names.len();
+        if self.has_inner_comments {
+            self.scanner.skip_remarks(is_remark)?;
+        }
         let first_line = self.scanner.lines_read() + 1;
         while self.scanner.advance()? {
+            if self.may_grow && self.scanner.is_unended() {
+                self.was_cut = true;
+                break;
+            }
             let record = self.scanner.record();
             // pandas writes a lone missing value as "", which is a cell wherever it comes.
             if record.cells().all(is_blank) && !(width == 1 && self.scanner.raw().starts_with(b"\"")) {
+                if self.has_inner_comments {
+                    self.scanner.skip_remarks(is_remark)?;
+                }
                 continue;
             }
             if record.spans.len() != width
@@ -178,6 +204,15 @@ impl TextRecords {
 #[inline]
 fn is_blank(cell: &[u8]) -> bool {
     cell.iter().all(u8::is_ascii_whitespace)
+}
+
+/// The sample with a blank line for each comment after its first `kept` lines.
+fn blank_comments(sample: &[u8], kept: usize) -> Vec<u8> {
+    let blanked = lines(sample).enumerate().map(|(index, line)| match index >= kept && is_remark(line) {
+        true => b" \n",
+        false => line,
+    });
+    blanked.collect::<Vec<_>>().concat()
 }
 
 /// How many unread bytes the layout is found from, once enough have been fetched.

@@ -9,6 +9,7 @@ mod indicator;
 mod marginal;
 mod modes;
 mod moments;
+mod nested;
 mod ranks;
 mod runs;
 mod scores;
@@ -20,5 +21,6 @@ mod summary;
 
 pub use groups::{ChainGroup, chain_groups};
 pub use moments::ess_mean;
+pub use nested::rhat_nested;
 pub use summariser::{Summariser, summarise};
 pub use summary::{Mode, QUANTILES, Statistic, Summary, Thresholds, Undefined};

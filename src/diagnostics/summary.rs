@@ -104,6 +104,9 @@ pub struct Thresholds {
 }
 
 impl Thresholds {
+    /// The advice of Vehtari et al. (2021).
+    pub const USUAL: Self = Self { rhat: 1.01, ess: 400.0 };
+
     /// Whether R-hat and both effective sample sizes are defined and acceptable.
     pub fn met_by(&self, summary: &Summary) -> bool {
         summary.rhat.is_ok_and(|rhat| rhat <= self.rhat)

@@ -13,6 +13,7 @@ mod threads;
 mod warmup;
 
 pub use driver::Driver;
+pub(crate) use outcome::{BYTES_PER_DRAW, column_by_column};
 pub use outcome::{Camp, Disagreement, Outcome};
 pub use plan::{Length, Plan};
 pub use progress::Snapshot;

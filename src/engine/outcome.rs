@@ -14,7 +14,7 @@ use crate::sampler::{Acceptance, Draws, Interchangeable};
 /// R-hat above this is more than a short run's noise.
 const DISAGREEING_RHAT: f64 = 1.1;
 /// A column and its summary's scratch space, in bytes per draw.
-const BYTES_PER_DRAW: usize = 40;
+pub(crate) const BYTES_PER_DRAW: usize = 40;
 
 /// What a fit's chains came to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,6 +57,35 @@ pub struct Camp {
     pub log_posterior: f64,
 }
 
+/// Does `work` on each of `count` columns of `draws` draws, as many at once as `memory` bytes allow.
+///
+/// `work` gets the column's index and a vector to read it into.
+pub(crate) fn column_by_column<T: Send>(
+    count: usize,
+    draws: usize,
+    memory: usize,
+    work: impl Fn(usize, &mut Vec<f64>) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let affordable = memory / (BYTES_PER_DRAW * draws);
+    let next = AtomicUsize::new(0);
+    let shares: Result<Vec<_>> = (0..affordable.clamp(1, rayon::current_num_threads()))
+        .into_par_iter()
+        .map(|_| {
+            let (mut values, mut done) = (Vec::new(), Vec::new());
+            loop {
+                let index = next.fetch_add(1, Ordering::Relaxed);
+                if index >= count {
+                    return Ok(done);
+                }
+                done.push((index, work(index, &mut values)?));
+            }
+        })
+        .collect();
+    let mut done: Vec<_> = shares?.into_iter().flatten().collect();
+    done.sort_by_key(|(index, _)| *index);
+    Ok(done.into_iter().map(|(_, result)| result).collect())
+}
+
 /// The first `draws` draws of every chain in a sink.
 pub(super) struct Prefix<'a> {
     pub sink: &'a dyn Sink,
@@ -88,23 +117,10 @@ impl Prefix<'_> {
     /// Summarises the chosen columns, as many at once as `memory` bytes allow.
     pub fn summarise(&self, columns: &[usize], memory: usize) -> Result<Vec<Summary>> {
         let summariser = Summariser::new(self.chains, self.draws);
-        let affordable = memory / (BYTES_PER_DRAW * self.chains * self.draws);
-        let next = AtomicUsize::new(0);
-        let shares: Result<Vec<_>> = (0..affordable.clamp(1, rayon::current_num_threads()))
-            .into_par_iter()
-            .map(|_| {
-                let (mut values, mut done) = (Vec::new(), Vec::new());
-                loop {
-                    let index = next.fetch_add(1, Ordering::Relaxed);
-                    let Some(&column) = columns.get(index) else { return Ok(done) };
-                    self.read(column, &mut values)?;
-                    done.push((index, summariser.summarise(&values)));
-                }
-            })
-            .collect();
-        let mut done: Vec<_> = shares?.into_iter().flatten().collect();
-        done.sort_by_key(|(index, _)| *index);
-        Ok(done.into_iter().map(|(_, summary)| summary).collect())
+        column_by_column(columns.len(), self.chains * self.draws, memory, |index, values| {
+            self.read(columns[index], values)?;
+            Ok(summariser.summarise(values))
+        })
     }
 
     /// Sorts the chains into camps by the parameter with the worst R-hat.

@@ -43,7 +43,7 @@ impl Plan {
     /// What counts as converged.
     pub fn thresholds(&self) -> Thresholds {
         match &self.length {
-            Length::Fixed(_) => Thresholds { rhat: 1.01, ess: 400.0 },
+            Length::Fixed(_) => Thresholds::USUAL,
             Length::Until { thresholds, .. } => Thresholds { ..*thresholds },
         }
     }

@@ -5,7 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::assessment::Assessment;
-use super::{Case, decimals_for, listed, number, thousands};
+use super::shortfall::shortfalls;
+use super::{Case, decimals_for, listed, number};
 use crate::analysis::FitCheck;
 use crate::diagnostics::{Statistic, Summary};
 use crate::engine::{Camp, Outcome};
@@ -102,11 +103,11 @@ impl<'a> Fit<'a> {
     }
 
     /// Each parameter with its summary.
-    pub fn estimates(&self) -> impl Iterator<Item = (&'a Parameter, &'a Summary)> + use<'a> {
+    pub fn estimates(&self) -> impl Iterator<Item = (&'a Parameter, &'a Summary)> + Clone + use<'a> {
         self.case.parameters().iter().zip(self.outcome().map_or(&[][..], |outcome| &outcome.summaries))
     }
 
-    fn free_estimates(&self) -> impl Iterator<Item = (&'a Parameter, &'a Summary)> + use<'a> {
+    fn free_estimates(&self) -> impl Iterator<Item = (&'a Parameter, &'a Summary)> + Clone + use<'a> {
         self.estimates().filter(|(parameter, _)| !parameter.fixed)
     }
 
@@ -128,52 +129,8 @@ impl<'a> Fit<'a> {
 
     /// A line for each threshold that is missed, naming the parameters that miss it, worst first.
     pub fn shortfalls(&self) -> Vec<String> {
-        let thresholds = self.case.plan(self.group).thresholds();
-        // Rounding away from the threshold keeps a near miss from looking like a pass.
-        let rhat = |rhat: f64| format!("{:.3}", (rhat * 1e3).ceil() / 1e3);
-        let ess = |negated: f64| thousands(-negated as u64);
-        let too_few = format!("below {}", thousands(thresholds.ess.ceil() as u64));
-        [
-            self.misses(
-                "R-hat",
-                |summary| summary.rhat,
-                thresholds.rhat,
-                &format!("above {}", thresholds.rhat),
-                rhat,
-            ),
-            self.misses("bulk ESS", |summary| Ok(-summary.ess_bulk?), -thresholds.ess, &too_few, ess),
-            self.misses("tail ESS", |summary| Ok(-summary.ess_tail?), -thresholds.ess, &too_few, ess),
-        ]
-        .concat()
-    }
-
-    /// The lines for one diagnostic, whose `badness` must be defined and at most `limit`.
-    fn misses(
-        &self,
-        diagnostic: &str,
-        badness: fn(&Summary) -> Statistic,
-        limit: f64,
-        fault: &str,
-        show: fn(f64) -> String,
-    ) -> Vec<String> {
-        let (mut over, mut undefined, mut lines) = (Vec::new(), Vec::new(), Vec::new());
-        for (parameter, summary) in self.free_estimates() {
-            match badness(summary) {
-                Ok(value) if value > limit => over.push((value, &parameter.name)),
-                Ok(_) => {}
-                Err(cause) => undefined.push((cause, &parameter.name)),
-            }
-        }
-        over.sort_by(|a, b| b.0.total_cmp(&a.0));
-        if !over.is_empty() {
-            let names = over.iter().map(|(value, name)| format!("{name} ({})", show(*value)));
-            lines.push(format!("{diagnostic} is {fault} for {}", listed(names, 3)));
-        }
-        if let Some(&(cause, _)) = undefined.first() {
-            let names = undefined.iter().filter(|(other, _)| *other == cause).map(|(_, name)| name);
-            lines.push(format!("{diagnostic} is undefined for {}: {cause}", listed(names, 3)));
-        }
-        lines
+        let estimates = self.free_estimates().map(|(parameter, summary)| (parameter.name.as_str(), summary));
+        shortfalls(estimates, self.case.plan(self.group).thresholds())
     }
 
     /// Why it failed or did not converge.

@@ -4,11 +4,11 @@ use serde_json::{Value, json};
 
 use super::comparison::COMPARISON_COLUMNS;
 use super::{Fit, Results};
-use crate::diagnostics::Summary;
+use crate::diagnostics::{Statistic, Summary};
 use crate::sampler::{LOG_POSTERIOR, Parameter};
 use crate::store::{INDEX_COLUMNS, Table};
 
-const SUMMARY_COLUMNS: &[&str] = &[
+pub(super) const SUMMARY_COLUMNS: &[&str] = &[
     "variable",
     "mean",
     "sd",
@@ -84,13 +84,18 @@ pub(super) fn summary_table<'a>(
     fits: impl Iterator<Item = Fit<'a>> + Clone + 'a,
 ) -> Table<'a> {
     table_by_fit(swept, fits, SUMMARY_COLUMNS, |fit| {
-        fit.estimates().map(|(parameter, summary)| {
-            let Summary { mean, sd, mcse_mean, mcse_sd, quantiles, ess_bulk, ess_tail, rhat, .. } = *summary;
-            let numbers =
-                [mean, sd, mcse_mean, mcse_sd].into_iter().chain(quantiles).chain([ess_bulk, ess_tail, rhat]);
-            [json!(parameter.name)].into_iter().chain(numbers.map(|number| json!(number.ok()))).collect()
-        })
+        fit.estimates().map(|(parameter, summary)| summary_row(&parameter.name, summary))
     })
+}
+
+/// The numbers under [`SUMMARY_COLUMNS`].
+pub(super) fn summary_statistics(summary: &Summary) -> impl Iterator<Item = Statistic> + use<> {
+    let Summary { mean, sd, mcse_mean, mcse_sd, quantiles, ess_bulk, ess_tail, rhat, .. } = *summary;
+    [mean, sd, mcse_mean, mcse_sd].into_iter().chain(quantiles).chain([ess_bulk, ess_tail, rhat])
+}
+
+pub(super) fn summary_row(name: &str, summary: &Summary) -> Vec<Value> {
+    [json!(name)].into_iter().chain(summary_statistics(summary).map(|number| json!(number.ok()))).collect()
 }
 
 pub(super) fn fits_table<'a>(

@@ -1,0 +1,221 @@
+//! `gibbous diagnose`: the summary and convergence of any sampler's draws.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use clap::Args;
+use serde::Serialize;
+
+use super::flags::Format;
+use super::overview::{ESTIMATE_COLUMNS, estimate_row, rhat_cell, screenful};
+use super::screen::{self, MOST_ROWS, aligned, headed};
+use super::{Exit, print, run, say};
+use crate::data::ReadOptions;
+use crate::engine::Driver;
+use crate::experiment::{Config, Diagnosis, Findings, Inquiry, Sample, Variable, counted, listed, thousands};
+use crate::store::{Reading, Table};
+use crate::{Error, Result};
+
+/// The most samples whose troubles are spelled out.
+const MOST_EXAMPLES: usize = 3;
+
+#[derive(Args)]
+pub(super) struct Arguments {
+    /// Run folders, or CSV, Parquet, CmdStan or CODA files. Several files are several chains
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Only these variables, as in 'mu,theta[1,*]'. A name covers its elements
+    #[arg(long, value_name = "PATTERNS")]
+    variables: Vec<String>,
+    /// Columns whose labels split the draws into separate posteriors [default: text before the chain column]
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    by: Vec<String>,
+    /// Judge by nested R-hat: the chains fall, in order, into K sets that each share a start
+    #[arg(long, value_name = "K", value_parser = clap::value_parser!(u32).range(2..))]
+    superchains: Option<u32>,
+    /// How a text file is written, as in data.decimal=,
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// Threads [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    threads: Option<u16>,
+    /// How results are printed
+    #[arg(long, value_enum, default_value = "table", help_heading = "Output")]
+    format: Format,
+    /// Print no notes or verdict beside CSV or JSON
+    #[arg(long, short, help_heading = "Output")]
+    quiet: bool,
+    /// Exit with status 0 even if the chains have not converged
+    #[arg(long, help_heading = "Output")]
+    allow_unconverged: bool,
+}
+
+impl Arguments {
+    pub fn execute(self) -> Result<Exit> {
+        let variables = self.variables.iter().flat_map(|list| patterns(list)).collect();
+        let inquiry = Inquiry {
+            paths: self.paths,
+            reading: Reading { variables, by: self.by, options: read_options(&self.set)? },
+            superchains: self.superchains.map(|sets| sets as usize),
+            memory: run::available_memory(),
+        };
+        let diagnosis = inquiry.diagnose(&Driver::new(self.threads.map_or(0, usize::from), 0)?)?;
+        print(|out| match self.format {
+            Format::Table => screen::write(out, &overview(&diagnosis)),
+            Format::Csv => diagnosis.variables_table(false).write_csv(out),
+            Format::Json => write_json(out, &diagnosis),
+        })?;
+        if self.format != Format::Table && !self.quiet {
+            say(&[diagnosis.notes.clone(), verdict(&diagnosis)].concat().join("\n"));
+        }
+        Ok(if diagnosis.converged() || self.allow_unconverged { Exit::Done } else { Exit::NotConverged })
+    }
+}
+
+/// Splits a list at the commas that are outside brackets.
+fn patterns(list: &str) -> impl Iterator<Item = String> {
+    let mut is_inside = false;
+    let parts = list.split(move |character| {
+        is_inside = character == '[' || (is_inside && character != ']');
+        character == ',' && !is_inside
+    });
+    parts.map(|pattern| pattern.trim().to_owned())
+}
+
+fn read_options(settings: &[String]) -> Result<ReadOptions> {
+    let refused = |cause: &str| {
+        Error::input(format!("cannot use --set: {}", cause.trim())).with_help(
+            "set data.delimiter, data.decimal, data.header, data.skip or data.encoding, as in data.skip=2",
+        )
+    };
+    let pairs = settings.iter().map(|setting| {
+        let pair = setting.strip_prefix("data.").and_then(|rest| rest.split_once('='));
+        let (key, text) = pair.filter(|(key, _)| *key != "missing").ok_or_else(|| refused(setting))?;
+        Ok((key.to_owned(), Config::value(text)))
+    });
+    pairs.collect::<Result<toml::Table>>()?.try_into().map_err(|cause| refused(cause.message()))
+}
+
+fn write_json(out: &mut dyn Write, diagnosis: &Diagnosis) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Document<'a> {
+        converged: bool,
+        files: Vec<String>,
+        notes: &'a [String],
+        samples: Table<'a>,
+        variables: Table<'a>,
+    }
+    let document = Document {
+        converged: diagnosis.converged(),
+        files: diagnosis.files.iter().map(|file| file.display().to_string()).collect(),
+        notes: &diagnosis.notes,
+        samples: diagnosis.samples_table(),
+        variables: diagnosis.variables_table(true),
+    };
+    serde_json::to_writer_pretty(&mut *out, &document)?;
+    writeln!(out)
+}
+
+fn overview(diagnosis: &Diagnosis) -> Vec<String> {
+    let files = listed(diagnosis.files.iter().map(|file| file.display()), 4);
+    let mut lines: Vec<String> =
+        headed("Draws", [files].into_iter().chain(diagnosis.notes.clone())).collect();
+    if let [sample] = &diagnosis.samples[..] {
+        let divergences =
+            sample.findings.divergences.map(|count| format!(", with {}", counted(count, "divergence")));
+        let size = format!("{} of {}", size(sample), counted(sample.variables.len() as u64, "variable"));
+        lines.extend(headed("Chains", [size + &divergences.unwrap_or_default()]));
+    }
+    lines.push(String::new());
+    lines.extend(table(diagnosis));
+    lines.push(String::new());
+    lines.extend(verdict(diagnosis));
+    lines
+}
+
+fn size(sample: &Sample) -> String {
+    format!("{} x {}", thousands(sample.chains as u64), counted(sample.draws as u64, "draw"))
+}
+
+fn row(variable: &Variable) -> Vec<String> {
+    let mut row =
+        estimate_row(&variable.name, &variable.summary, variable.is_constant().then_some("constant"));
+    row.extend(variable.rhat_nested.filter(|_| !variable.is_constant()).map(|rhat| rhat_cell(rhat.ok())));
+    row
+}
+
+/// The estimates, or a line for each sample if there are too many of both.
+fn table(diagnosis: &Diagnosis) -> Vec<String> {
+    let columns: Vec<&str> =
+        ESTIMATE_COLUMNS.into_iter().chain(diagnosis.is_nested.then_some("rhat_nested")).collect();
+    let total: usize = diagnosis.samples.iter().map(|sample| sample.variables.len()).sum();
+    let mut lines = match &diagnosis.samples[..] {
+        [sample] => aligned(&columns, 1, screenful(sample.variables.iter().map(row).collect())),
+        samples if total <= MOST_ROWS => {
+            let rows = samples.iter().flat_map(|sample| {
+                let names =
+                    std::iter::once(diagnosis.name_of(sample)).chain(std::iter::repeat(String::new()));
+                names.zip(&sample.variables).map(|(name, variable)| [vec![name], row(variable)].concat())
+            });
+            aligned(&[&["sample"], &columns[..]].concat(), 2, rows)
+        }
+        samples => {
+            let mut samples: Vec<&Sample> = samples.iter().collect();
+            samples.sort_by_key(|sample| sample.findings.problems.is_empty());
+            let rows = samples.into_iter().take(MOST_ROWS).map(|sample| {
+                let status = if sample.findings.problems.is_empty() { "converged" } else { "unconverged" };
+                vec![diagnosis.name_of(sample), status.to_owned(), size(sample)]
+            });
+            aligned(&["sample", "status", "chains"], 2, rows)
+        }
+    };
+    lines.extend((total > MOST_ROWS).then(|| {
+        format!(
+            "--format csv lists all {}, and --variables chooses among them.",
+            counted(total as u64, "row")
+        )
+    }));
+    lines
+}
+
+fn verdict(diagnosis: &Diagnosis) -> Vec<String> {
+    let (samples, thresholds) = (&diagnosis.samples, Findings::THRESHOLDS);
+    let troubled: Vec<&Sample> =
+        samples.iter().filter(|sample| !sample.findings.problems.is_empty()).collect();
+    let mut lines = vec![match (troubled.len(), samples.len()) {
+        (0, _) if diagnosis.is_nested => {
+            format!("Converged: every nested R-hat is at most {}.", thresholds.rhat)
+        }
+        (0, _) => {
+            format!(
+                "Converged: every R-hat is at most {} and every ESS is at least {}.",
+                thresholds.rhat, thresholds.ess
+            )
+        }
+        (_, 1) => "Not converged: do not rely on these estimates yet.".to_owned(),
+        (some, all) => {
+            format!("Not converged: {} of {}.", thousands(some as u64), counted(all as u64, "sample"))
+        }
+    }];
+    let about = |sample: &Sample, line: &String| match samples.len() {
+        1 => line.clone(),
+        _ => format!("{}: {line}", diagnosis.name_of(sample)),
+    };
+    let most = if samples.len() == 1 { usize::MAX } else { MOST_EXAMPLES };
+    for sample in troubled.iter().take(most) {
+        lines.extend(
+            sample.findings.problems.iter().take(most).map(|line| format!("  {}", about(sample, line))),
+        );
+    }
+    let advice = troubled.first().and_then(|sample| sample.findings.advice.as_ref());
+    lines.extend(advice.map(|advice| format!("Next: {advice}.")));
+    let warnings =
+        samples.iter().flat_map(|sample| sample.findings.warnings.iter().map(|line| about(sample, line)));
+    lines.extend(warnings.take(most).map(|line| format!("Take care: {line}.")));
+    let constant = samples[0].variables.iter().filter(|variable| variable.is_constant());
+    let constant = listed(constant.map(|variable| &variable.name), MOST_EXAMPLES);
+    if samples.len() == 1 && !constant.is_empty() {
+        lines.push(format!("Not judged, since all draws are equal: {constant}."));
+    }
+    lines
+}

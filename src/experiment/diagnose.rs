@@ -1,0 +1,269 @@
+//! Summarises and judges any sampler's draws, a variable at a time.
+
+use std::collections::HashMap;
+use std::hash::BuildHasher;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use foldhash::quality::FixedState;
+use rayon::prelude::*;
+use serde_json::{Value, json};
+
+use super::diagnose_findings::{Examined, Findings};
+use super::tables::{SUMMARY_COLUMNS, summary_row, summary_statistics};
+use crate::data::Room;
+use crate::diagnostics::{Statistic, Summariser, Summary, Undefined, rhat_nested};
+use crate::engine::{BYTES_PER_DRAW, Driver, column_by_column};
+use crate::store::{Alarm, Batch, Chains, Ensemble, Reading, Table, sources};
+use crate::{Error, Result};
+
+/// Small groups are read together, up to this many rows.
+const BATCH_ROWS: usize = 1 << 20;
+
+/// What to diagnose.
+#[derive(Clone, Debug, Default)]
+pub struct Inquiry {
+    /// Run folders, or CSV, Parquet, Stan or CODA files. Their chains are pooled.
+    pub paths: Vec<PathBuf>,
+    /// Which draws to take from them.
+    pub reading: Reading,
+    /// For nested R-hat: how many sets the chains fall into, in order, that each share a start.
+    pub superchains: Option<usize>,
+    /// The bytes of memory that the process may use.
+    pub memory: u64,
+}
+
+/// One variable of one posterior.
+pub struct Variable {
+    /// Its name, with any indices in brackets.
+    pub name: String,
+    /// Its estimates and diagnostics.
+    pub summary: Summary,
+    /// Nested R-hat, if it was asked for.
+    pub rhat_nested: Option<Statistic>,
+    /// The chains in which it never moves, from 0.
+    pub(super) still_chains: Vec<usize>,
+}
+
+impl Variable {
+    /// Whether all its draws are equal, as those of a value that the model fixes are.
+    pub fn is_constant(&self) -> bool {
+        self.summary.rhat == Err(Undefined::Constant)
+    }
+
+    /// Why each statistic that has no value has none.
+    fn reasons(&self) -> Value {
+        let named = SUMMARY_COLUMNS[1..].iter().copied().zip(summary_statistics(&self.summary));
+        let named = named.chain(self.rhat_nested.map(|rhat| ("rhat_nested", rhat)));
+        named.filter_map(|(name, statistic)| Some((name, statistic.err()?.to_string()))).collect()
+    }
+}
+
+/// The chains of one posterior: all of them, or those of one group in one case.
+pub struct Sample {
+    /// Its value in each of [`Diagnosis::label_columns`].
+    pub labels: Vec<String>,
+    /// The number of chains.
+    pub chains: usize,
+    /// Draws per chain.
+    pub draws: usize,
+    /// Its variables, in the order of the file.
+    pub variables: Vec<Variable>,
+    /// What is wrong with it.
+    pub findings: Findings,
+}
+
+/// What some files of draws came to.
+#[derive(Default)]
+pub struct Diagnosis {
+    /// The files that held chains.
+    pub files: Vec<PathBuf>,
+    /// What was left out in reading.
+    pub notes: Vec<String>,
+    /// The columns that tell the samples apart: `case` in a sweep, then the groups'.
+    pub label_columns: Vec<String>,
+    /// At least one sample.
+    pub samples: Vec<Sample>,
+    /// Whether nested R-hat decides convergence.
+    pub is_nested: bool,
+}
+
+/// What tells a chain from any other, summed over its variables in any order.
+#[derive(Default)]
+pub(super) struct Fingerprint {
+    pub hash: AtomicU64,
+    /// How often a draw differs from the one before.
+    pub moves: AtomicU64,
+}
+
+impl Inquiry {
+    /// Reads the draws and judges them, on the driver's threads.
+    pub fn diagnose(&self, driver: &Driver) -> Result<Diagnosis> {
+        if self.paths.is_empty() {
+            return Err(Error::input("there are no draws to diagnose").with_help("name a file or a folder"));
+        }
+        let mut diagnosis = Diagnosis { is_nested: self.superchains.is_some(), ..Diagnosis::default() };
+        for source in sources(&self.paths)? {
+            driver.install(|| {
+                let chains = Chains::open(&source.files, &self.reading, &Room::new(self.share()))?;
+                diagnosis.files.extend(chains.paths().map(PathBuf::from));
+                diagnosis.notes.extend(chains.notes.iter().cloned());
+                let case = source.case.iter().map(|_| "case".to_owned());
+                let by = chains.by.iter().map(|name| {
+                    let taken =
+                        SUMMARY_COLUMNS.contains(&name.as_str()) || (name == "case" && source.case.is_some());
+                    if taken { format!("{name}_by") } else { name.clone() }
+                });
+                let columns: Vec<String> = case.chain(by).collect();
+                if !diagnosis.samples.is_empty() && columns != diagnosis.label_columns {
+                    return Err(Error::input("the cases of this sweep have different groups")
+                        .with_help("give one of its folders at a time"));
+                }
+                diagnosis.label_columns = columns;
+                for batch in chains.batches(BATCH_ROWS) {
+                    diagnosis.samples.extend(self.examine(&chains, &batch, source.case.as_ref())?);
+                }
+                Ok(())
+            })?;
+        }
+        Ok(diagnosis)
+    }
+
+    /// The bytes for holding a text file's draws, and again for working on columns.
+    fn share(&self) -> usize {
+        (self.memory / 6).min(1 << 31) as usize
+    }
+
+    fn check(&self, batch: &Batch) -> Result<()> {
+        let needed = batch.rows().saturating_mul(BYTES_PER_DRAW + 8) as u64;
+        if needed > self.memory {
+            let message =
+                format!("{} draws of one variable need {} MB of memory", batch.rows(), needed >> 20);
+            return Err(Error::input(message).with_help("thin the chains, or use a larger machine"));
+        }
+        let Some(sets) = self.superchains else { return Ok(()) };
+        let uneven = batch.ensembles.iter().map(Ensemble::chains).find(|chains| !chains.is_multiple_of(sets));
+        uneven.map_or(Ok(()), |chains| {
+            Err(Error::input(format!("{chains} chains do not divide into {sets} superchains"))
+                .with_help("give --superchains the number of starting points, each with equally many chains"))
+        })
+    }
+
+    fn examine(&self, chains: &Chains, batch: &Batch, case: Option<&String>) -> Result<Vec<Sample>> {
+        self.check(batch)?;
+        let (mut summarisers, mut parts, mut end) = (HashMap::new(), Vec::new(), 0);
+        for ensemble in batch.ensembles {
+            let (shape, start) = ((ensemble.chains(), ensemble.draws), end);
+            summarisers.entry(shape).or_insert_with(|| Summariser::new(shape.0, shape.1));
+            end += shape.0 * shape.1;
+            let prints: Vec<Fingerprint> = (0..shape.0).map(|_| Fingerprint::default()).collect();
+            parts.push((ensemble, start..end, prints));
+        }
+        let by_variable =
+            column_by_column(chains.variables.len(), batch.rows(), self.share(), |index, values| {
+                batch.read(index, values)?;
+                let variables = parts.par_iter().map(|(ensemble, place, prints)| {
+                    let (draws, count) = (&values[place.clone()], ensemble.chains());
+                    Variable {
+                        name: chains.variables[index].clone(),
+                        summary: summarisers[&(count, ensemble.draws)].summarise(draws),
+                        rhat_nested: self.superchains.map(|sets| rhat_nested(draws, count, sets)),
+                        still_chains: take_prints(draws, index, prints),
+                    }
+                });
+                Ok(variables.collect::<Vec<_>>())
+            })?;
+        drop(summarisers);
+        let mut by_ensemble: Vec<Vec<Variable>> =
+            parts.iter().map(|_| Vec::with_capacity(by_variable.len())).collect();
+        for variables in by_variable {
+            by_ensemble.iter_mut().zip(variables).for_each(|(list, variable)| list.push(variable));
+        }
+        let mut alarms = [Vec::new(), Vec::new()];
+        batch.read_alarm(Alarm::Divergent, &mut alarms[0])?;
+        batch.read_alarm(Alarm::DeepestTree, &mut alarms[1])?;
+        let samples = parts.par_iter().zip(by_ensemble).map(|((ensemble, place, prints), variables)| {
+            let alarms = alarms.each_ref().map(|raised| raised.get(place.clone()));
+            let findings = Examined { chains, ensemble, variables: &variables, prints, alarms }.findings()?;
+            let labels = case.into_iter().chain(&ensemble.labels).cloned().collect();
+            Ok(Sample { labels, chains: ensemble.chains(), draws: ensemble.draws, variables, findings })
+        });
+        samples.collect()
+    }
+}
+
+/// Adds a variable's draws to each chain's fingerprint, and lists the chains in which it never moves.
+fn take_prints(draws: &[f64], variable: usize, prints: &[Fingerprint]) -> Vec<usize> {
+    let mut still = Vec::new();
+    for (index, (chain, print)) in draws.chunks_exact(draws.len() / prints.len()).zip(prints).enumerate() {
+        let bits: &[u64] = bytemuck::cast_slice(chain);
+        let moves = bits.windows(2).filter(|pair| pair[0] != pair[1]).take(Findings::TELLING_MOVES).count();
+        print.hash.fetch_add(FixedState::with_seed(variable as u64).hash_one(bits), Ordering::Relaxed);
+        print.moves.fetch_add(moves as u64, Ordering::Relaxed);
+        still.extend((moves == 0).then_some(index));
+    }
+    still
+}
+
+impl Diagnosis {
+    /// Whether every sample has converged.
+    pub fn converged(&self) -> bool {
+        self.samples.iter().all(|sample| sample.findings.problems.is_empty())
+    }
+
+    /// A sample's labels as one phrase, which is empty if there is nothing to tell apart.
+    pub fn name_of(&self, sample: &Sample) -> String {
+        let pairs = self.label_columns.iter().zip(&sample.labels);
+        let pairs =
+            pairs.map(|(name, label)| if name == "case" { label.clone() } else { format!("{name}={label}") });
+        pairs.collect::<Vec<_>>().join(", ")
+    }
+
+    /// A row for each variable of each sample, as in `summary.csv`.
+    ///
+    /// `with_reasons` adds `undefined`, which maps each statistic that has no value to the reason.
+    pub fn variables_table(&self, with_reasons: bool) -> Table<'_> {
+        let extra = [("rhat_nested", self.is_nested), ("undefined", with_reasons)];
+        let columns = extra.into_iter().filter_map(|(name, wanted)| wanted.then_some(name));
+        self.table(SUMMARY_COLUMNS.iter().copied().chain(columns), move |sample| {
+            sample.variables.iter().map(move |variable| {
+                let mut row = summary_row(&variable.name, &variable.summary);
+                row.extend(variable.rhat_nested.map(|rhat| json!(rhat.ok())));
+                row.extend(with_reasons.then(|| variable.reasons()));
+                row
+            })
+        })
+    }
+
+    /// A row for each sample, with its size and its findings.
+    pub fn samples_table(&self) -> Table<'_> {
+        let columns = ["converged", "chains", "draws", "divergences", "problems", "warnings"];
+        self.table(columns, |Sample { chains, draws, findings, .. }| {
+            let Findings { problems, warnings, divergences, .. } = findings;
+            let converged = problems.is_empty();
+            [vec![
+                json!(converged),
+                json!(chains),
+                json!(draws),
+                json!(divergences),
+                json!(problems),
+                json!(warnings),
+            ]]
+        })
+    }
+
+    fn table<'a, I: IntoIterator<Item = Vec<Value>> + 'a>(
+        &'a self,
+        columns: impl IntoIterator<Item = &'a str>,
+        rows: impl Fn(&'a Sample) -> I + Copy + 'a,
+    ) -> Table<'a> {
+        let header =
+            self.label_columns.iter().cloned().chain(columns.into_iter().map(str::to_owned)).collect();
+        Table::new(header, move || {
+            self.samples.iter().flat_map(move |sample| {
+                let labels = || sample.labels.iter().map(|label| json!(label));
+                rows(sample).into_iter().map(move |row| labels().chain(row).collect())
+            })
+        })
+    }
+}

@@ -1,0 +1,204 @@
+//! What is wrong with a set of chains, in plain words.
+
+use std::collections::HashMap;
+use std::sync::atomic::Ordering;
+
+use super::diagnose::{Fingerprint, Variable};
+use super::shortfall::{rhat_misses, shortfalls};
+use super::{counted, decimals_for, listed, number, thousands};
+use crate::Result;
+use crate::diagnostics::{Thresholds, Undefined, chain_groups};
+use crate::store::{Chains, Ensemble};
+
+/// A chain with fewer draws has no ESS, and may stand still by chance.
+const LEAST_DRAWS: usize = 10;
+/// From this many chains, each of under [`SHORT`] draws, nested R-hat is the better judge.
+const MANY_CHAINS: usize = 16;
+const SHORT: usize = 100;
+
+/// The verdict on a set of chains.
+#[derive(Default)]
+pub struct Findings {
+    /// Why they have not converged, causes first. Empty if they have.
+    pub problems: Vec<String>,
+    /// What else the reader should know.
+    pub warnings: Vec<String>,
+    /// What to do about the first problem.
+    pub advice: Option<String>,
+    /// The divergent transitions, if the sampler reports them.
+    pub divergences: Option<u64>,
+}
+
+impl Findings {
+    /// What every variable that is not constant must reach.
+    pub const THRESHOLDS: Thresholds = Thresholds::USUAL;
+    /// Chains that move less often, as short ones of 0s and 1s do, may be equal by chance.
+    pub(super) const TELLING_MOVES: usize = 32;
+
+    fn add(&mut self, problems: impl IntoIterator<Item = String>, advice: &str) {
+        self.problems.extend(problems);
+        if self.advice.is_none() && !self.problems.is_empty() {
+            self.advice = Some(advice.to_owned());
+        }
+    }
+}
+
+/// An ensemble, with what one pass over its variables found.
+pub(super) struct Examined<'a> {
+    pub chains: &'a Chains,
+    pub ensemble: &'a Ensemble,
+    pub variables: &'a [Variable],
+    pub prints: &'a [Fingerprint],
+    /// Which draws diverged, and which reached the deepest tree, if the files tell.
+    pub alarms: [Option<&'a [f64]>; 2],
+}
+
+fn passes(variable: &Variable) -> bool {
+    match variable.rhat_nested {
+        Some(rhat) => rhat.is_ok_and(|rhat| rhat <= Findings::THRESHOLDS.rhat),
+        None => Findings::THRESHOLDS.met_by(&variable.summary),
+    }
+}
+
+impl Examined<'_> {
+    pub fn findings(&self) -> Result<Findings> {
+        let mut findings = Findings { warnings: self.warnings(), ..Findings::default() };
+        findings.divergences = self.alarms[0].map(|raised| raised.iter().sum::<f64>() as u64);
+        let (chains, draws) = (self.ensemble.chains(), self.ensemble.draws);
+        let is_nested = self.variables.iter().any(|variable| variable.rhat_nested.is_some());
+        let longer = if !is_nested && chains >= MANY_CHAINS && draws < SHORT {
+            "if sets of these short chains share a start, judge them with --superchains; otherwise run them longer"
+        } else {
+            "run the chains longer; if that does not help, lengthen the warm-up or reparameterise"
+        };
+        if !is_nested && (draws < LEAST_DRAWS || ((chains * draws) as f64) < Findings::THRESHOLDS.ess) {
+            let is_short = draws < LEAST_DRAWS || !self.free().all(passes);
+            let size = format!("{} of {}", counted(chains as u64, "chain"), counted(draws as u64, "draw"));
+            findings.add(is_short.then(|| format!("there are too few draws: {size}")), longer);
+        }
+        findings.add(self.copies(), "give each chain its own seed, and name each file once");
+        findings.add(self.stuck(), "start such chains elsewhere, or give the sampler smaller steps");
+        findings
+            .add(self.disagreement()?, "look for several modes or swapped labels, or lengthen the warm-up");
+        let is_broken = |variable: &Variable| variable.summary.mean == Err(Undefined::NotFinite);
+        let broken =
+            listed(self.free().filter(|variable| is_broken(variable)).map(|variable| &variable.name), 3);
+        findings.add(
+            (!broken.is_empty())
+                .then(|| format!("some draws are missing, infinite or not a number for {broken}")),
+            "find where the model overflows, or leave such variables out with --variables",
+        );
+        let judged = self.free().filter(|variable| !is_broken(variable));
+        let misses = if is_nested {
+            let rhats = judged.filter_map(|variable| Some((variable.name.as_str(), variable.rhat_nested?)));
+            rhat_misses("nested R-hat", rhats, Findings::THRESHOLDS.rhat)
+        } else {
+            shortfalls(
+                judged.map(|variable| (variable.name.as_str(), &variable.summary)),
+                Findings::THRESHOLDS,
+            )
+        };
+        findings.add(misses, longer);
+        Ok(findings)
+    }
+
+    fn free(&self) -> impl Iterator<Item = &Variable> + Clone {
+        self.variables.iter().filter(|variable| !variable.is_constant())
+    }
+
+    /// "chain 2" or "chains 1 and 3".
+    fn named(&self, chains: &[usize]) -> String {
+        let names = listed(chains.iter().map(|&chain| self.chains.chain_name(self.ensemble, chain)), 4);
+        format!("chain{} {names}", if chains.len() == 1 { "" } else { "s" })
+    }
+
+    fn copies(&self) -> Vec<String> {
+        let mut alike = HashMap::<u64, Vec<usize>>::new();
+        for (chain, print) in self.prints.iter().enumerate() {
+            if print.moves.load(Ordering::Relaxed) >= Findings::TELLING_MOVES as u64 {
+                alike.entry(print.hash.load(Ordering::Relaxed)).or_default().push(chain);
+            }
+        }
+        let mut sets: Vec<_> = alike.into_values().filter(|chains| chains.len() > 1).collect();
+        sets.sort_unstable();
+        let line =
+            |set: &Vec<usize>| format!("{} are copies, so R-hat and ESS flatter them", self.named(set));
+        sets.iter().take(3).map(line).collect()
+    }
+
+    /// Chains in which nothing moves, or else in which a variable that fails stands still.
+    fn stuck(&self) -> Option<String> {
+        if self.free().next().is_none() {
+            return Some("every chain is stuck: no variable ever moves".to_owned());
+        }
+        if self.ensemble.draws < LEAST_DRAWS {
+            return None;
+        }
+        let mut frozen: Vec<usize> = (0..self.prints.len()).collect();
+        frozen.retain(|&chain| self.prints[chain].moves.load(Ordering::Relaxed) == 0);
+        let failing = || self.free().filter(|variable| variable.summary.mean.is_ok() && !passes(variable));
+        let first = failing().find(|variable| !variable.still_chains.is_empty())?;
+        let (chains, what) = if frozen.is_empty() {
+            let alike = failing().filter(|variable| variable.still_chains == first.still_chains);
+            (&first.still_chains, listed(alike.map(|variable| &variable.name), 3))
+        } else {
+            (&frozen, "any variable".to_owned())
+        };
+        let verb = if chains.len() == 1 { "is" } else { "are" };
+        Some(format!("{} {verb} stuck: there is no change in {what}", self.named(chains)))
+    }
+
+    /// Where the chains sit for the variable with the worst R-hat, if they sit apart.
+    fn disagreement(&self) -> Result<Option<String>> {
+        let rhats = self.variables.iter().enumerate().filter(|(_, variable)| !passes(variable));
+        let rhats = rhats.filter_map(|(index, variable)| match variable.summary.rhat {
+            Err(Undefined::StuckChains) => Some((index, f64::INFINITY)),
+            rhat => Some((index, rhat.ok().filter(|&rhat| rhat > Findings::THRESHOLDS.rhat)?)),
+        });
+        let worst = rhats.max_by(|a, b| a.1.total_cmp(&b.1)).filter(|_| self.ensemble.draws >= LEAST_DRAWS);
+        let Some((index, _)) = worst else { return Ok(None) };
+        let (variable, mut draws) = (&self.variables[index], Vec::new());
+        self.chains.alone(self.ensemble).read(index, &mut draws)?;
+        let camps = chain_groups(&draws, self.ensemble.chains());
+        let decimals = decimals_for(variable.summary.sd.unwrap_or(1.0), 3);
+        let places = camps
+            .iter()
+            .map(|camp| format!("{} in {}", number(camp.mean, decimals), self.named(&camp.chains)));
+        Ok((camps.len() > 1)
+            .then(|| format!("the chains disagree: {} is near {}", variable.name, listed(places, 4))))
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let (mut warnings, Ensemble { draws, longest, .. }) = (Vec::new(), self.ensemble);
+        let meanings = [
+            "diverged, so the estimates may be biased; raise adapt delta or reparameterise",
+            "reached the deepest tree allowed, which slows mixing; raise max_depth or reparameterise",
+        ];
+        for (raised, meaning) in
+            self.alarms.iter().zip(meanings).filter_map(|(raised, text)| Some(((*raised)?, text)))
+        {
+            let (count, all) =
+                (raised.iter().sum::<f64>() as u64, counted(raised.len() as u64, "transition"));
+            warnings.extend((count > 0).then(|| format!("{} of {all} {meaning}", thousands(count))));
+        }
+        if longest > draws {
+            let [draws, longest] = [*draws, *longest].map(|count| thousands(count as u64));
+            warnings.push(format!(
+                "the chains have {draws} to {longest} draws, so the first {draws} of each are used"
+            ));
+        }
+        if self.ensemble.chains() == 1 {
+            warnings.push(
+                "there is only one chain, so R-hat compares its halves and cannot see a missed mode"
+                    .to_owned(),
+            );
+        }
+        let multimodal = self.free().filter(|variable| variable.summary.modes.len() > 1 && passes(variable));
+        let multimodal = listed(multimodal.map(|variable| &variable.name), 3);
+        warnings.extend(
+            (!multimodal.is_empty())
+                .then(|| format!("several modes make the mean misleading for {multimodal}")),
+        );
+        warnings
+    }
+}

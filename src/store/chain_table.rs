@@ -1,0 +1,267 @@
+//! Tables with a row for each draw and a column for each variable: CSV, Parquet and Stan's CSV.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::chains::{Chain, ChainFile, Chains, Ensemble, Reading};
+use super::stan::{StanRun, bracketed};
+use crate::Result;
+use crate::data::{Content, Heading, Room, Sheet, shown};
+
+/// The columns that number draws, in `posterior`'s spelling and in others'. The first found gives the order.
+const DOTTED: (&str, &[&str]) = (".chain", &[".iteration", ".draw"]);
+const PLAIN: (&str, &[&str]) = ("chain", &[".iteration", "iteration", "iter", ".draw", "draw"]);
+const LOG_DENSITY: &str = "lp__";
+/// The rows of the label columns that are held at once.
+const SLAB: usize = 1 << 18;
+
+/// What each column of a file is for.
+#[derive(Default)]
+struct Roles {
+    chain: Option<usize>,
+    order: Option<usize>,
+    by: Vec<usize>,
+    variables: Vec<(String, usize)>,
+    alarms: [Option<(usize, f64)>; 2],
+    not_numbers: Vec<String>,
+}
+
+impl Roles {
+    fn of(heading: &Heading, stan: Option<StanRun>, reading: &Reading) -> Result<Self> {
+        let Heading { names, contents, .. } = heading;
+        let find = |wanted: &str| names.iter().position(|name| name.eq_ignore_ascii_case(wanted));
+        // A Stan program may well have a variable called `chain`.
+        let (chain, orders) = if stan.is_some() || find(DOTTED.0).is_some() { DOTTED } else { PLAIN };
+        let (chain, orders): (_, Vec<usize>) =
+            (find(chain), orders.iter().filter_map(|name| find(name)).collect());
+        let named = reading.by.iter().map(|name| {
+            names.iter().position(|other| other == name).or_else(|| find(name)).ok_or_else(|| {
+                heading
+                    .error(format!("there is no column {} to group by", shown(name)))
+                    .with_help("check --by")
+            })
+        });
+        let mut by = named.collect::<Result<Vec<_>>>()?;
+        if by.is_empty() {
+            let leading = 0..chain.unwrap_or(0);
+            by.extend(
+                leading.filter(|&column| contents[column] == Content::Labels && !names[column].is_empty()),
+            );
+        }
+        let deepest = find("treedepth__").zip(stan.and_then(|stan| stan.max_depth).map(|depth| depth as f64));
+        let alarms = [find("divergent__").map(|column| (column, 1.0)), deepest]
+            .map(|alarm| alarm.filter(|&(column, _)| contents[column] == Content::Numbers));
+        let order = orders.first().copied().filter(|&column| contents[column] == Content::Numbers);
+        let mut roles = Self { chain, order, by, alarms, ..Self::default() };
+        let has_stan_names = stan.is_some() || names.first().is_some_and(|name| name == LOG_DENSITY);
+        for (column, name) in names.iter().enumerate() {
+            let is_index = Some(column) == chain || orders.contains(&column) || roles.by.contains(&column);
+            if is_index || name.is_empty() || (name.ends_with("__") && name != LOG_DENSITY) {
+                continue;
+            }
+            let name = if has_stan_names { bracketed(name) } else { name.clone() };
+            match contents[column] {
+                _ if !reading.wants(&name) => {}
+                Content::Numbers => roles.variables.push((name, column)),
+                _ => roles.not_numbers.push(name),
+            }
+        }
+        Ok(roles)
+    }
+
+    fn contents(&self, width: usize) -> Vec<Content> {
+        let mut contents = vec![Content::Other; width];
+        let numbers = self.variables.iter().map(|(_, column)| *column).chain(self.order);
+        numbers
+            .chain(self.alarms.iter().flatten().map(|(column, _)| *column))
+            .for_each(|column| contents[column] = Content::Numbers);
+        self.by.iter().chain(&self.chain).for_each(|&column| contents[column] = Content::Labels);
+        contents
+    }
+}
+
+/// A chain's group labels, its own label if it has one, and its rows.
+type Labelled = (Vec<String>, Vec<Range<usize>>);
+
+struct Table {
+    sheet: Sheet,
+    roles: Roles,
+    variables: Vec<String>,
+    by: Vec<String>,
+    warmup_rows: usize,
+    chains: Vec<Labelled>,
+}
+
+impl Table {
+    fn read(path: &Path, reading: &Reading, room: &Arc<Room>) -> Result<Self> {
+        let heading = Heading::open(path, &reading.options, &[DOTTED.0, PLAIN.0, LOG_DENSITY])?;
+        let stan = StanRun::of(&heading)?;
+        let roles = Roles::of(&heading, stan, reading)?;
+        let variables: Vec<String> = roles.variables.iter().map(|(name, _)| name.clone()).collect();
+        reading.check(&variables, &heading.path)?;
+        let by = roles.by.iter().map(|&column| heading.names[column].clone()).collect();
+        let contents = roles.contents(heading.names.len());
+        let sheet = heading.load(&contents, stan.is_some(), room)?;
+        let warmup_rows = stan.map_or(0, |stan| stan.warmup_rows.min(sheet.rows));
+        let keys: Vec<usize> = roles.by.iter().copied().chain(roles.chain).collect();
+        let mut chains = split(&sheet, &keys, warmup_rows..sheet.rows)?;
+        if roles.chain.is_some() {
+            if let Some((_, rows)) =
+                chains.iter().find(|(labels, _)| labels.last().is_some_and(|label| label == "NA"))
+            {
+                let error = sheet.error(format!("draw {} belongs to no chain", rows[0].start + 1));
+                return Err(error.with_help("fill in the chain column, or delete the row"));
+            }
+        }
+        if let Some(column) = roles.order {
+            put_in_order(&sheet, column, &mut chains)?;
+        }
+        Ok(Self { sheet, roles, variables, by, warmup_rows, chains })
+    }
+
+    /// Where this file has each variable of the `first`.
+    fn places(&self, first: &Self) -> Result<Vec<(usize, usize)>> {
+        let columns: HashMap<&String, usize> =
+            self.roles.variables.iter().map(|(name, column)| (name, *column)).collect();
+        let lacking = first.variables.iter().find(|name| !columns.contains_key(name));
+        let (mine, theirs) = (self.variables.len(), first.variables.len());
+        let difference = match lacking {
+            Some(name) => format!("the file lacks {}, which is", shown(name)),
+            None if mine != theirs => format!("the file has {mine} variables, and there are {theirs}"),
+            None if self.by != first.by => "the file has other group columns than those".to_owned(),
+            None => return Ok(first.variables.iter().map(|name| (columns[name], 0)).collect()),
+        };
+        Err(self
+            .sheet
+            .error(format!("{difference} in {}", first.sheet.path.display()))
+            .with_help("give chains of one model, or choose what they share with --variables"))
+    }
+}
+
+/// The `rows` that have each combination of labels in the columns `keys`, in order of first appearance.
+fn split(sheet: &Sheet, keys: &[usize], rows: Range<usize>) -> Result<Vec<Labelled>> {
+    let (mut chains, mut by_codes, mut by_labels) = (Vec::<Labelled>::new(), HashMap::new(), HashMap::new());
+    let (mut columns, mut codes) = (vec![Vec::new(); keys.len()], Vec::new());
+    for first in rows.clone().step_by(SLAB) {
+        let length = SLAB.min(rows.end - first);
+        for (&key, column) in keys.iter().zip(&mut columns) {
+            column.clear();
+            sheet.read(key, first..first + length, column)?;
+        }
+        let mut start = 0;
+        while start < length {
+            codes.clear();
+            codes.extend(columns.iter().map(|column| column[start].to_bits()));
+            let end = columns.iter().zip(&codes).fold(length, |end, (column, &code)| {
+                (start..end).find(|&row| column[row].to_bits() != code).unwrap_or(end)
+            });
+            let chain = by_codes.get(&codes).copied().unwrap_or_else(|| {
+                let labels =
+                    keys.iter().zip(&codes).map(|(&key, &code)| sheet.label(key, f64::from_bits(code)));
+                let chain = *by_labels.entry(labels.collect::<Vec<_>>()).or_insert_with_key(|labels| {
+                    chains.push((labels.clone(), Vec::new()));
+                    chains.len() - 1
+                });
+                by_codes.insert(codes.clone(), chain);
+                chain
+            });
+            extend(&mut chains[chain].1, first + start..first + end);
+            start = end;
+        }
+    }
+    Ok(chains)
+}
+
+fn extend(stretches: &mut Vec<Range<usize>>, rows: Range<usize>) {
+    match stretches.last_mut() {
+        Some(last) if last.end == rows.start => last.end = rows.end,
+        _ => stretches.push(rows),
+    }
+}
+
+/// Sorts each chain's rows by the iteration in `column`.
+fn put_in_order(sheet: &Sheet, column: usize, chains: &mut [Labelled]) -> Result<()> {
+    // Chains start in the order of the file, so one window of the column serves many.
+    let (mut window, mut iterations) = (0..0, Vec::new());
+    for (_, stretches) in chains {
+        let (start, end) = (stretches[0].start, stretches[stretches.len() - 1].end);
+        if start < window.start || end > window.end {
+            window = start..sheet.rows.min(end + SLAB);
+            iterations.clear();
+            sheet.read(column, window.clone(), &mut iterations)?;
+        }
+        let iteration = |row: usize| iterations[row - window.start];
+        if stretches.iter().cloned().flatten().map(iteration).is_sorted_by(|a, b| a < b) {
+            continue;
+        }
+        let mut rows: Vec<usize> = stretches.drain(..).flatten().collect();
+        if let Some(row) = rows.iter().find(|&&row| iteration(row).is_nan()) {
+            let error = sheet.error(format!("draw {} has no iteration number", row + 1));
+            return Err(error.with_help("fill it in, or delete that column"));
+        }
+        rows.sort_by(|&a, &b| iteration(a).total_cmp(&iteration(b)));
+        if let Some(&[a, b]) = rows.windows(2).find(|pair| iteration(pair[0]) == iteration(pair[1])) {
+            let message =
+                format!("draws {} and {} are both iteration {} of one chain", a + 1, b + 1, iteration(a));
+            return Err(sheet
+                .error(message)
+                .with_help("call the chain column `chain`, and name any column of groups with --by"));
+        }
+        rows.into_iter().for_each(|row| extend(stretches, row..row + 1));
+    }
+    Ok(())
+}
+
+fn notes(tables: &[Table]) -> Vec<String> {
+    let mut notes = Vec::new();
+    let (warmup, skipped) =
+        (tables.iter().map(|table| table.warmup_rows).sum::<usize>(), &tables[0].roles.not_numbers);
+    notes.extend((warmup > 0).then(|| format!("left out {warmup} saved warm-up draws")));
+    notes.extend(
+        skipped.iter().take(8).map(|name| format!("left out {}, which does not hold numbers", shown(name))),
+    );
+    notes.extend((skipped.len() > 8).then(|| format!("left out {} more such columns", skipped.len() - 8)));
+    for Table { sheet, chains, .. } in tables {
+        let path = sheet.path.display();
+        if chains.is_empty() {
+            notes.push(format!("left out {path}, which has no draws yet"));
+        } else if sheet.was_cut {
+            notes.push(format!("left out the unfinished last line of {path}"));
+        }
+    }
+    notes
+}
+
+/// Reads at least one file. Those with the same variables pool their chains.
+pub(super) fn read(paths: &[PathBuf], reading: &Reading, room: &Arc<Room>) -> Result<Chains> {
+    // A thread that waits for help may start another file, so only so many are opened at once.
+    let rounds = paths
+        .chunks(rayon::current_num_threads())
+        .flat_map(|paths| paths.par_iter().map(|path| Table::read(path, reading, room)).collect::<Vec<_>>());
+    let tables = rounds.collect::<Result<Vec<_>>>()?;
+    let places = tables.iter().map(|table| table.places(&tables[0])).collect::<Result<Vec<_>>>()?;
+    let (variables, by, notes) = (tables[0].variables.clone(), tables[0].by.clone(), notes(&tables));
+    let (mut files, mut groups, mut positions) = (Vec::new(), Vec::new(), HashMap::new());
+    for (file, (table, places)) in tables.into_iter().zip(places).enumerate() {
+        for (mut labels, rows) in table.chains {
+            let label = table.roles.chain.and_then(|_| labels.pop());
+            let group = *positions.entry(labels).or_insert_with_key(|labels| {
+                groups.push((labels.clone(), Vec::new()));
+                groups.len() - 1
+            });
+            groups[group].1.push(Chain { file, label, rows });
+        }
+        files.push(ChainFile { sheet: table.sheet, places, alarms: table.roles.alarms });
+    }
+    let ensembles = groups.into_iter().map(|(labels, mut chains): (_, Vec<Chain>)| {
+        chains.sort_by_key(|chain| {
+            (chain.file, chain.label.as_ref().and_then(|label| label.parse::<i64>().ok()))
+        });
+        Ensemble::new(labels, chains)
+    });
+    Chains::new(variables, by, files, ensembles.collect(), notes)
+}
