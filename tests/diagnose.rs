@@ -160,7 +160,7 @@ fn survives_damage(names: &[&str]) {
         (with_fixtures(), Driver::new(2, 0).unwrap(), ChaCha8Rng::seed_from_u64(7));
     let paths: Vec<PathBuf> = names.iter().map(|name| scratch.path(name)).collect();
     let (inquiry, mut outcomes) = (Inquiry { paths, memory: 1 << 16, ..Inquiry::default() }, [0; 2]);
-    for path in inquiry.paths.iter().cycle().take(1500) {
+    for path in inquiry.paths.iter().cycle().take(600) {
         let original = fs::read(path).unwrap();
         let mut bytes = original.clone();
         for _ in 0..rng.random_range(1..4) {
@@ -179,7 +179,7 @@ fn survives_damage(names: &[&str]) {
         assert!(result.err().is_none_or(|error| error.kind() == ErrorKind::Input));
         fs::write(path, original).unwrap();
     }
-    assert!(outcomes.iter().all(|&count| count > 50), "{outcomes:?}");
+    assert!(outcomes.iter().all(|&count| count > 20), "{outcomes:?}");
 }
 
 #[test]

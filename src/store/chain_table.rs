@@ -109,13 +109,11 @@ impl Table {
         let warmup_rows = stan.map_or(0, |stan| stan.warmup_rows.min(sheet.rows));
         let keys: Vec<usize> = roles.by.iter().copied().chain(roles.chain).collect();
         let mut chains = split(&sheet, &keys, warmup_rows..sheet.rows)?;
-        if roles.chain.is_some() {
-            if let Some((_, rows)) =
-                chains.iter().find(|(labels, _)| labels.last().is_some_and(|label| label == "NA"))
-            {
-                let error = sheet.error(format!("draw {} belongs to no chain", rows[0].start + 1));
-                return Err(error.with_help("fill in the chain column, or delete the row"));
-            }
+        let is_unlabelled =
+            |(labels, _): &&Labelled| roles.chain.and(labels.last()).is_some_and(|label| label == "NA");
+        if let Some((_, rows)) = chains.iter().find(is_unlabelled) {
+            let error = sheet.error(format!("draw {} belongs to no chain", rows[0].start + 1));
+            return Err(error.with_help("fill in the chain column, or delete the row"));
         }
         if let Some(column) = roles.order {
             put_in_order(&sheet, column, &mut chains)?;
