@@ -152,6 +152,15 @@ fn a_sweep_with_groups_gives_the_runs_own_summary() {
     assert_eq!(scratch.csv("again.csv"), expected.collect::<Vec<_>>());
 }
 
+#[test]
+fn a_report_has_plots_and_replaces_no_other_file() {
+    let scratch = with_fixtures();
+    scratch.run("diagnose CODAindex.txt --report chains.html", 3);
+    let page = String::from_utf8(scratch.read("chains.html")).unwrap();
+    assert!(page.contains("theta[2,1]") && page.contains("<svg") && page.contains("too few draws"));
+    assert!(scratch.run("diagnose CODAindex.txt --report stan_1.csv", 2).err.contains("is not a report"));
+}
+
 /// Damages one of the files at a time. Each result must be a diagnosis or a mistake of the user's.
 fn survives_damage(names: &[&str]) {
     const INSERTS: [&str; 14] =

@@ -7,12 +7,13 @@ use clap::Args;
 use serde::Serialize;
 
 use super::flags::Format;
-use super::overview::{ESTIMATE_COLUMNS, estimate_row, rhat_cell, screenful};
+use super::overview::screenful;
 use super::screen::{self, MOST_ROWS, aligned, headed};
 use super::{Exit, print, run, say};
 use crate::data::ReadOptions;
 use crate::engine::Driver;
 use crate::experiment::{Config, Diagnosis, Findings, Inquiry, Sample, Variable, counted, listed, thousands};
+use crate::report::{ESTIMATE_COLUMNS, estimate_row, rhat_cell};
 use crate::store::{Reading, Table};
 use crate::{Error, Result};
 
@@ -42,6 +43,9 @@ pub(super) struct Arguments {
     /// How results are printed
     #[arg(long, value_enum, default_value = "table", help_heading = "Output")]
     format: Format,
+    /// Also write an HTML report, with plots of the chains
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    report: Option<PathBuf>,
     /// Print no notes or verdict beside CSV or JSON
     #[arg(long, short, help_heading = "Output")]
     quiet: bool,
@@ -60,6 +64,9 @@ impl Arguments {
             memory: run::available_memory(),
         };
         let diagnosis = inquiry.diagnose(&Driver::new(self.threads.map_or(0, usize::from), 0)?)?;
+        if let Some(path) = &self.report {
+            diagnosis.write_report(verdict(&diagnosis), path)?;
+        }
         print(|out| match self.format {
             Format::Table => screen::write(out, &overview(&diagnosis)),
             Format::Csv => diagnosis.variables_table(false).write_csv(out),

@@ -81,8 +81,8 @@ fn rest_line(count: usize, noun: &str, file: &str) -> Option<String> {
     (count > MOST_ROWS).then(|| format!("and {} in {file}", counted((count - MOST_ROWS) as u64, noun)))
 }
 
-fn estimate_lines(fit: &Fit) -> Vec<String> {
-    let mut rows: Vec<Vec<String>> = estimate_rows(fit).collect();
+/// As many rows of estimates as fit on the screen.
+pub(super) fn screenful(mut rows: Vec<Vec<String>>) -> Vec<Vec<String>> {
     if rows.len() > MOST_ROWS {
         // Each kind of parameter gets its share of the screen, so `beta` is not lost behind the rates.
         let stem = |row: &Vec<String>| row[0].split('[').next().unwrap_or_default().to_owned();
@@ -93,7 +93,11 @@ fn estimate_lines(fit: &Fit) -> Vec<String> {
         ranked.sort_unstable_by_key(|(_, row)| *row);
         rows = ranked.into_iter().map(|(_, row)| std::mem::take(&mut rows[row])).collect();
     }
-    let mut lines = aligned(&ESTIMATE_COLUMNS, 1, rows);
+    rows
+}
+
+fn estimate_lines(fit: &Fit) -> Vec<String> {
+    let mut lines = aligned(&ESTIMATE_COLUMNS, 1, screenful(estimate_rows(fit).collect()));
     lines.extend(rest_line(fit.estimates().count(), "more parameter", "summary.csv"));
     lines
 }

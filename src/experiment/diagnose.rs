@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::hash::BuildHasher;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use foldhash::quality::FixedState;
@@ -10,10 +10,12 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::diagnose_findings::{Examined, Findings};
+use super::listed;
 use super::tables::{SUMMARY_COLUMNS, summary_row, summary_statistics};
 use crate::data::Room;
 use crate::diagnostics::{Statistic, Summariser, Summary, Undefined, rhat_nested};
 use crate::engine::{BYTES_PER_DRAW, Driver, column_by_column};
+use crate::report::{self, Report, is_replaceable};
 use crate::store::{Alarm, Batch, Chains, Ensemble, Reading, Table, sources};
 use crate::{Error, Result};
 
@@ -86,6 +88,8 @@ pub struct Diagnosis {
     pub samples: Vec<Sample>,
     /// Whether nested R-hat decides convergence.
     pub is_nested: bool,
+    /// The draws, for plots, unless they are a sweep's.
+    draws: Option<Chains>,
 }
 
 /// What tells a chain from any other, summed over its variables in any order.
@@ -123,6 +127,7 @@ impl Inquiry {
                 for batch in chains.batches(BATCH_ROWS) {
                     diagnosis.samples.extend(self.examine(&chains, &batch, source.case.as_ref())?);
                 }
+                diagnosis.draws = source.case.is_none().then_some(chains);
                 Ok(())
             })?;
         }
@@ -209,6 +214,37 @@ impl Diagnosis {
     /// Whether every sample has converged.
     pub fn converged(&self) -> bool {
         self.samples.iter().all(|sample| sample.findings.problems.is_empty())
+    }
+
+    /// Writes the HTML report of a lone sample, under the lines of `verdict`.
+    pub fn write_report(&self, verdict: Vec<String>, path: &Path) -> Result<()> {
+        let (Some(draws), [sample]) = (&self.draws, &self.samples[..]) else {
+            return Err(Error::input(
+                "--report plots one posterior, and these draws are of groups or a sweep",
+            )
+            .with_help("use `gibbous report` on a run folder, or give the draws of one group"));
+        };
+        if !is_replaceable(path) {
+            return Err(Error::input(format!("{} exists, and is not a report", path.display()))
+                .with_help("give --report another name"));
+        }
+        let variables = sample.variables.iter().map(|variable| report::Variable {
+            name: variable.name.clone(),
+            summary: variable.summary.clone(),
+            fixed: variable.is_constant(),
+        });
+        let (batch, mut held, mut values) = (draws.alone(&draws.ensembles[0]), None, Vec::new());
+        let mut read = |variable: usize, chain: usize, out: &mut Vec<f64>| {
+            if held.replace(variable) != Some(variable) {
+                batch.read(variable, &mut values)?;
+            }
+            out.extend(&values[chain * sample.draws..][..sample.draws]);
+            Ok(())
+        };
+        let title = listed(self.files.iter().map(|file| file.display()), 2);
+        let variables: Vec<_> = variables.collect();
+        Report::of_draws(&title, self.converged(), verdict, &variables, sample.chains, &mut read)?
+            .write_html(path)
     }
 
     /// A sample's labels as one phrase, which is empty if there is nothing to tell apart.
