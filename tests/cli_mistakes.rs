@@ -72,3 +72,24 @@ fn a_missing_or_faulty_file_is_named() {
 fn a_folder_that_cannot_be_made_is_a_system_failure() {
     assert_mentions(&Scratch::new().run("run run.toml --out counts.csv/out", 1).err, &["counts.csv/out"]);
 }
+
+#[test]
+fn draws_that_no_disk_could_hold_are_refused_at_once() {
+    let scratch = Scratch::new();
+    let printed = scratch.run("fit counts.csv -k 901..1000 --draws 1e7 --out out", 2);
+    assert!(
+        printed.err.contains("the whole disk holds") || printed.err.contains("of memory"),
+        "{}",
+        printed.err
+    );
+    assert!(!scratch.path("out").exists());
+}
+
+#[test]
+fn predictions_never_replace_a_run_s_results() {
+    let scratch = Scratch::new();
+    scratch.run("fit counts.csv --out out", 0);
+    let before = scratch.snapshot("out");
+    assert!(scratch.run("predict out --out out/summary.csv", 2).err.contains("belongs to a run's results"));
+    assert!(scratch.snapshot("out") == before);
+}

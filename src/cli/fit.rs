@@ -17,7 +17,7 @@ pub(super) struct Arguments {
     /// The number of components, or a range such as 1..5 with both ends included [default: 2]
     #[arg(short = 'k', long, value_name = "K", allow_negative_numbers = true)]
     components: Option<String>,
-    /// The column of observations; needed unless the file has one column
+    /// The column of observations; needed unless the file has one column. Repeat it for a multivariate family
     #[arg(long, value_name = "COLUMN")]
     value: Vec<String>,
     /// The column that says how many times each row occurred

@@ -13,6 +13,8 @@ use crate::math::random;
 use crate::sampler::{Acceptance, Draws, Kernel, LARGEST_BATCH};
 
 const LONGEST_SEGMENT: Duration = Duration::from_millis(100);
+/// Storing a segment costs something for each column, so a model with very many runs longer ones.
+const TIME_PER_COLUMN: Duration = Duration::from_micros(100);
 const VALUES_PER_SEGMENT: usize = 1 << 20;
 
 /// Everything needed to continue a chain.
@@ -123,7 +125,7 @@ impl ChainState {
             } else {
                 self.warmup().is_some()
             };
-            if done || started.elapsed() > LONGEST_SEGMENT {
+            if done || started.elapsed() > LONGEST_SEGMENT.max(TIME_PER_COLUMN * width as u32) {
                 (self.kernel, self.position) = (Some(live.save()), rng.get_word_pos());
                 self.acceptance = live.acceptance();
                 kept.columns.iter_mut().for_each(Vec::shrink_to_fit);

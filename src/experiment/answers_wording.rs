@@ -70,7 +70,7 @@ fn describe(finding: &Finding, name: &str, counts: bool) -> String {
                 [Some(from), None] => format!("of {from} or more"),
                 [None, to] => format!("of {} or less", to.unwrap_or_default()),
             };
-            format!("`{name}` has {} values {range}, {}", whole(observed), beside(&whole))
+            format!("`{name}` has about {} values {range}, {}", whole(observed), beside(&whole))
         }
     }
 }

@@ -118,6 +118,9 @@ impl Experiment {
         let (seconds_reading, config) = (started.elapsed().as_secs_f64(), config.clone());
         let experiment =
             Self { cases, folder, options, sweep, seconds_reading, config, session: Mutex::default() };
+        if !experiment.is_finished() {
+            experiment.check_room()?;
+        }
         if !experiment.options.force && !experiment.is_finished() {
             Request::all(&experiment.folder)
                 .iter()
@@ -222,6 +225,32 @@ fn check_groups(case: &Case) -> Result<()> {
     ))
     .for_key("data.by")
     .with_help("put each group in a file of its own, and sweep data.path over the files"))
+}
+
+impl Experiment {
+    /// Refuses a fixed number of draws that the whole file system could not hold. One that is only
+    /// short of free space may start, since a full disk loses nothing.
+    fn check_room(&self) -> Result<()> {
+        let bytes = |case: &Case| case.bytes_per_draw() * case.settings.sampler.draws.unwrap_or(0) as f64;
+        let needed = self.cases.iter().map(bytes).sum::<f64>() as u64;
+        let places = self.folder.path().ancestors().chain([Path::new(".")]);
+        let size = places
+            .filter_map(|place| rustix::fs::statvfs(place).ok())
+            .next()
+            .map(|disk| disk.f_blocks * disk.f_frsize);
+        match size.filter(|&size| size > 0 && needed > size.max(1 << 30)) {
+            Some(size) => {
+                let message = format!(
+                    "the draws need {}, and the whole disk holds {}",
+                    DecimalBytes(needed),
+                    DecimalBytes(size)
+                );
+                Err(Error::input(message)
+                    .with_help("keep fewer draws and raise thin, or set output.draws = false"))
+            }
+            None => Ok(()),
+        }
+    }
 }
 
 fn checked_settings(base: &Table, variant: &Variant, options: &Options) -> Result<Settings> {

@@ -252,6 +252,11 @@ impl<'a> Settings<'a> {
         Ok(values)
     }
 
+    /// Adds a line to those that are printed with the priors.
+    pub fn note(&mut self, line: String) {
+        self.lines.push((String::new(), line));
+    }
+
     /// Refuses keys that the model did not ask for. Returns the full priors, and lines to print.
     pub fn finish(self) -> Result<(Table, Vec<String>)> {
         check_keys("model.prior", self.prior, &self.resolved)?;

@@ -11,6 +11,7 @@ use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
 use super::Staging;
+use super::folder::{COMPARISON, DRAWS, FITS, FITTED_COUNTS, MEMBERSHIP, RUN, SUMMARY};
 use crate::{Error, Result};
 
 /// A Parquet row group is held in memory until it has about this many cells.
@@ -102,6 +103,10 @@ impl<'a> RowFile<'a> {
                 .any(|input| input.as_ref().canonicalize().is_ok_and(|input| input == target))
         {
             return refuse("is an input, and would be overwritten", "choose another file with --out");
+        }
+        let results = [RUN, DRAWS, SUMMARY, FITS, MEMBERSHIP, FITTED_COUNTS, COMPARISON];
+        if path.with_file_name(RUN).is_file() && results.iter().any(|name| path.ends_with(name)) {
+            return refuse("belongs to a run's results", "choose another name with --out");
         }
         if path.is_dir() {
             return refuse("is a folder", "give --out the name of a file");

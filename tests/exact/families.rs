@@ -88,7 +88,7 @@ fn zero_inflated_poisson() {
 fn binomial() {
     let prior = |rng: &mut Rng| with_weights(two_sorted(|| dirichlet(&[0.8, 2.0], rng)[0]), rng);
     let row = |p: &[f64], rng: &mut Rng| {
-        let (prob, trials) = (p[pick(p, rng)], (uniform(rng) * 5.0).floor());
+        let (prob, trials) = (p[pick(p, rng)], (uniform(rng) * 4.0).ceil());
         vec![(0..trials as usize).filter(|_| uniform(rng) < prob).count() as f64, trials]
     };
     check("family = 'binomial'\nprior.prob.beta = { alpha = 0.8, beta = 2 }", ("0.8", "1"), &prior, &row);

@@ -78,6 +78,27 @@ fn the_default_prior_follows_tight_clusters_far_apart() {
 }
 
 #[test]
+fn a_small_narrow_component_keeps_its_width() {
+    let rng = &mut rng(14);
+    let rows = clustered(2100, 15, |j| {
+        vec![if j == 0 { 0.5 + 0.02 * normal(rng) } else { 5.0 * (j % 2) as f64 + normal(rng) }]
+    });
+    let fit = fit_with_defaults("family = 'normal'\ncomponents = 3", &rows);
+    assert!((mean(&fit, "sd[2]") - 0.02).abs() < TOLERANCE * fit.summary("sd[2]").sd.unwrap());
+}
+
+/// On a five-point scale, the mode with a spike on the commonest answer is far above all others.
+#[test]
+fn every_chain_finds_a_spike_on_tied_values() {
+    let rows =
+        Rows::collapsed(vec![vec![1.0, 2.0, 3.0, 4.0, 5.0]], Some(vec![100.0, 250.0, 350.0, 200.0, 100.0]));
+    let model = model(&spec("family = 'normal'\nprior.precision.gamma = { shape = 1.5, rate = 2 }"), &rows);
+    assert!(model.priors().iter().any(|line| line.contains("35% of `x1` equal 3")));
+    let fit = fit(&model, Method::Auto, &Plan { chains: 32, ..fixed(100) });
+    assert!(fit.column("mean[1]").iter().chain(&fit.column("mean[2]")).all(|mean| (mean - 3.0).abs() < 0.5));
+}
+
+#[test]
 fn degenerate_columns_give_a_fit_or_a_message() {
     let rng = &mut rng(10);
     fit_with_defaults(

@@ -91,14 +91,20 @@ impl Sketch {
         let least = losses.clone().fold(0.0, f64::min);
         let misfit: Vec<f64> =
             losses.zip(frequency).map(|(loss, frequency)| frequency * (loss - least + 1e-3)).collect();
-        let tries = if others.is_empty() { 1 } else { rng.random_range(1..=6) };
+        // A spike can sit where the others fit well, so some seeds are narrow and go where rows are many.
+        let spike =
+            !others.is_empty() && family.narrow(&mut family.initial(), 0.0) && rng.random_range(0..3) == 0;
+        let tries = if others.is_empty() { 1 } else { rng.random_range(1..=6) + 4 * usize::from(spike) };
         let candidates = (0..tries).map(|_| {
-            let row = random::categorical(&misfit, rng);
+            let row = random::categorical(if spike { &frequency[..misfit.len()] } else { &misfit }, rng);
             let mut own = self.centred_on(
                 family,
                 row,
                 holder(row).map_or_else(|| family.initial(), |seed| seed.own.clone()),
             );
+            if spike {
+                family.narrow(&mut own, 1.0 + 4.0 * random::uniform(rng));
+            }
             space.impose_fixed(index, &mut own);
             let seed = self.seed(family, own);
             let gains = seed

@@ -61,7 +61,7 @@ fn leap_rate(local: Local, round_cost: f64, struggling: bool) -> f64 {
 impl Schedule {
     pub fn gibbs_only(local: Local, time: f64) -> Self {
         let thin = Move { time, cost: local.cost() }.thinning(local);
-        let draws = (1e5 / (thin as f64 * local.cost())).clamp(1.0, 32.0) as usize;
+        let draws = (1e5 / (thin as f64 * local.cost())).clamp(8.0, 32.0) as usize;
         let leap_rate = leap_rate(local, (draws * thin) as f64 * local.cost(), time > 10.0);
         Self { sweeps: (draws * thin, thin), period: 1, leap_rate, leaps_due: 0.0, round: 0, jumps: None }
     }

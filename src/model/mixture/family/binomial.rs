@@ -5,13 +5,13 @@
 use super::{
     Block, Family, Formula, LOG_ZERO, Layout, Registration, Slot, free_components, linear_log_density,
 };
-use crate::Result;
 use crate::data::{Domain, RowFault, Rows};
 use crate::math::packed::Lanes;
 use crate::math::random::{self, Rng};
 use crate::math::vector::*;
 use crate::model::mixture::tiles::Members;
 use crate::model::settings::{Argument, Range, Settings};
+use crate::{Error, Result};
 
 pub(super) const BINOMIAL: Registration = Registration {
     extra: Some(("trials", Domain::Count)),
@@ -46,7 +46,10 @@ fn log_beta(a: f64, b: f64) -> f64 {
     libm::lgamma(a) + libm::lgamma(b) - libm::lgamma(a + b)
 }
 
-fn build(_: &Rows, _: &[String], settings: &mut Settings) -> Result<Box<dyn Family>> {
+fn build(rows: &Rows, _: &[String], settings: &mut Settings) -> Result<Box<dyn Family>> {
+    if rows.columns.get(1).is_some_and(|trials| trials.iter().all(|&trials| trials == 0.0)) {
+        return Err(Error::input("every row has zero trials, so the data say nothing about a probability"));
+    }
     let arguments = ["alpha", "beta"].map(|name| Argument::number(name, Range::SHAPE, 0.5));
     let [alphas, betas] = settings.prior("prob.beta", settings.components, arguments)?;
     Ok(Box::new(Binomial {

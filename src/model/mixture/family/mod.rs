@@ -156,6 +156,11 @@ pub(super) trait Family: Tiles + Send + Sync {
     /// Centres a component on an encoded row, and keeps its spread.
     fn move_to(&self, features: &[f64], own: &mut [f64]);
 
+    /// Divides a component's spread by a factor, and says whether it has one apart from its location.
+    fn narrow(&self, _own: &mut [f64], _log_factor: f64) -> bool {
+        false
+    }
+
     /// The log of a change in one coordinate that makes a plainly different component.
     fn log_unit(&self, _own: &[f64], _coordinate: usize) -> f64 {
         0.0

@@ -69,7 +69,7 @@ fn build(rows: &Rows, names: &[String], settings: &mut Settings) -> Result<Box<d
         "rate",
         Range::POSITIVE,
         &[d],
-        spreads.iter().map(|spread| 2.0 * (d + 4) as f64 * spread.fine * spread.fine).collect(),
+        spreads.iter().map(|spread| 4.0 * (d + 4) as f64 * spread.fine * spread.fine).collect(),
     );
     let [dfs, rates] = settings.prior("precision.wishart", k, [df, rate])?;
     if dfs.iter().any(|&df| df < d as f64) {
@@ -188,6 +188,13 @@ impl Family for Multivariate {
 
     fn move_to(&self, features: &[f64], own: &mut [f64]) {
         own[..self.d].copy_from_slice(features);
+    }
+
+    fn narrow(&self, own: &mut [f64], log_factor: f64) -> bool {
+        let factor = self.factor(&own[self.d..]);
+        let factor = Matrix::from_fn(self.d, |row, column| factor[(row, column)] * libm::exp(log_factor));
+        self.store(&factor, &mut own[self.d..]);
+        true
     }
 
     fn log_unit(&self, own: &[f64], coordinate: usize) -> f64 {

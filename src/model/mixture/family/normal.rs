@@ -69,6 +69,11 @@ impl Family for Normal {
         own[0] = features[0];
     }
 
+    fn narrow(&self, own: &mut [f64], log_factor: f64) -> bool {
+        own[1] -= log_factor;
+        true
+    }
+
     fn log_unit(&self, own: &[f64], coordinate: usize) -> f64 {
         if coordinate == 0 { own[1] } else { 0.0 }
     }

@@ -4,19 +4,38 @@ use crate::data::Rows;
 use crate::model::settings::Settings;
 use crate::{Error, Result};
 
-const WINDOWS: usize = 20;
-
 pub(super) struct Spread {
     pub midpoint: f64,
     pub range: f64,
-    /// The lower quartile of the widths of the twenty windows that each hold 5% of the data. It
-    /// follows the clusters' own widths, however far apart they are.
+    /// The width of 5% of the data where they are densest. It follows the tightest cluster, however
+    /// far apart the clusters are.
     pub fine: f64,
+}
+
+/// The shortest span of values that holds `window` observations. Tied ones count for at most half of
+/// it, so that it is never empty.
+fn narrowest(distinct: &[(f64, f64)], window: f64) -> Option<f64> {
+    let (mut first, mut held, mut narrowest) = (0, 0.0, None::<f64>);
+    for &(value, times) in distinct {
+        held += times.min(window / 2.0);
+        while held >= window {
+            narrowest = Some(narrowest.unwrap_or(f64::MAX).min(value - distinct[first].0));
+            held -= distinct[first].1.min(window / 2.0);
+            first += 1;
+        }
+    }
+    narrowest
 }
 
 impl Spread {
     /// Refuses a constant column unless the priors at `paths` are all given.
-    pub fn of(rows: &Rows, column: usize, name: &str, settings: &Settings, paths: [&str; 2]) -> Result<Self> {
+    pub fn of(
+        rows: &Rows,
+        column: usize,
+        name: &str,
+        settings: &mut Settings,
+        paths: [&str; 2],
+    ) -> Result<Self> {
         let values = &rows.columns[column];
         let (low, high) =
             values.iter().fold((f64::MAX, f64::MIN), |(low, high), &value| (low.min(value), high.max(value)));
@@ -32,24 +51,29 @@ impl Spread {
         let mut sorted: Vec<(f64, f64)> =
             values.iter().copied().zip(rows.frequency.iter().copied()).collect();
         sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-        let (window, mut passed, mut edges) = (rows.observations() / WINDOWS as f64, 0.0, vec![low]);
-        for (value, frequency) in sorted {
-            passed += frequency;
-            edges.resize(edges.len().max(1 + (passed / window) as usize), value);
+        let ties = sorted
+            .chunk_by(|a, b| a.0 == b.0)
+            .map(|ties| (ties[0].0, ties.iter().map(|tie| tie.1).sum::<f64>()));
+        let (n, distinct) = (rows.observations(), ties.collect::<Vec<_>>());
+        if let Some((value, times)) = distinct
+            .iter()
+            .max_by(|a, b| a.1.total_cmp(&b.1))
+            .filter(|(_, times)| *times >= 30f64.max(0.1 * n))
+        {
+            let share = 100.0 * times / n;
+            settings.note(format!("take care: {share:.0}% of `{name}` equal {value}, so a narrow component may sit on that one value"));
         }
-        edges.push(high);
-        let mut widths: Vec<f64> =
-            edges.windows(2).map(|pair| pair[1] - pair[0]).filter(|&width| width > 0.0).collect();
-        widths.sort_by(f64::total_cmp);
+        let window = (n / 50.0).max((n / 4.0).clamp(2.0, 10.0));
+        let fine = narrowest(&distinct, window).unwrap_or(if low < high { high - low } else { 1.0 });
         Ok(Self {
             midpoint: low / 2.0 + high / 2.0,
             range: high - low,
-            fine: widths.get(widths.len() / 4).copied().unwrap_or(1.0),
+            fine: fine * (0.05 * n / window).max(1.0),
         })
     }
 
     /// The sd that a component starts with.
     pub fn starting_sd(&self) -> f64 {
-        4.0 * self.fine
+        5.0 * self.fine
     }
 }
