@@ -39,7 +39,7 @@ fn the_folder_holds_the_exact_posterior_in_the_stated_layout() {
 
     let permissions = |name| scratch.path(name).metadata().unwrap().permissions();
     assert_eq!(permissions("out/draws.parquet"), permissions("counts.csv"));
-    assert_eq!(scratch.snapshot("out").len(), 7);
+    assert_eq!(scratch.snapshot("out").len(), 9);
 }
 
 #[test]
@@ -134,5 +134,5 @@ fn draws_that_outgrow_the_memory_budget_are_the_same() {
     ]);
     finish(limited.current_dir(scratch.path("")), 0);
     scratch.assert_same_results("free", "limited");
-    assert_eq!(scratch.snapshot("limited").len(), 7);
+    assert_eq!(scratch.snapshot("limited").len(), 9);
 }

@@ -53,6 +53,12 @@ fn rows(table: &Value) -> Vec<Row> {
     table.as_array().unwrap().iter().map(row).collect()
 }
 
+fn remove_report(scratch: &Scratch) {
+    for name in ["run/report.html", "run/.gibbous/outline"] {
+        fs::remove_file(scratch.path(name)).unwrap();
+    }
+}
+
 #[test]
 fn it_is_reprinted_predicted_from_and_described() {
     let scratch = stored();
@@ -67,6 +73,8 @@ fn it_is_reprinted_predicted_from_and_described() {
     scratch.run("predict run new.csv --out now.csv", 0);
     assert_holds(&scratch.csv("predicted.csv"), &scratch.csv("now.csv"));
     assert_mentions(&scratch.run("status run", 0).out, &["4 fits", "2 failed", "finished"]);
+    // It gains the report that it lacked, and nothing else changes.
+    remove_report(&scratch);
     assert!(scratch.snapshot("run") == before);
 }
 
@@ -97,6 +105,7 @@ fn remake() {
         run["build"] = "an earlier one".into();
         scratch.write(name, &format!("{run:#}\n"));
     }
+    remove_report(&scratch);
     let _ = fs::remove_dir_all(FIXTURE);
     fs::create_dir(FIXTURE).unwrap();
     for name in ["run", "sites.csv", "new.csv", "predicted.csv"] {

@@ -13,7 +13,7 @@ use super::{Experiment, Fit, Results, Status, report_batch, report_mixture, repo
 use crate::engine::Driver;
 use crate::model::Kind;
 use crate::report::{
-    Block, MOST_PLOTTED, Report, Section, Variable, chain_blocks, estimate_blocks, is_replaceable,
+    Block, Figure, MOST_PLOTTED, Report, Section, Variable, chain_blocks, estimate_blocks, is_replaceable,
     most_telling, replace_file,
 };
 use crate::store::{DRAWS, DrawsReader, FitId, Folder, Item, Key, OUTLINE, Part, REPORT, RUN, STATE};
@@ -24,6 +24,8 @@ const LAYOUT: u64 = 1;
 /// The fits of a batch that have plots of their own, and the parameters whose chains each one shows.
 const MOST_FEATURED: usize = 5;
 const MOST_PLOTTED_IN_BATCH: usize = 6;
+/// No further fit is added to a page of this size, which keeps it under 3 MB.
+const ENOUGH_BYTES: usize = 1_200_000;
 
 /// All of a report that needs the data.
 #[derive(Serialize, Deserialize)]
@@ -173,7 +175,7 @@ impl Results<'_> {
 }
 
 impl Fit<'_> {
-    fn variables(&self) -> Vec<Variable> {
+    pub(super) fn variables(&self) -> Vec<Variable> {
         let variables = self.estimates().map(|(parameter, summary)| Variable {
             name: parameter.name.clone(),
             summary: summary.clone(),
@@ -193,6 +195,9 @@ impl Outline {
     fn report(&self, top: &Folder) -> Result<Report> {
         let mut report = self.start.clone();
         for fit in &self.featured {
+            if report.figures().map(Figure::bytes).sum::<usize>() > ENOUGH_BYTES {
+                break;
+            }
             let folder = Folder::new(top.file(&fit.folder));
             let settings: Settings = serde_json::from_str(&fit.settings)
                 .map_err(|cause| Error::system("read", &top.file(OUTLINE), cause))?;

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, HashSet};
 use super::verdict_k::{CHOICE_COLUMNS, EACH_K_COLUMNS};
 use super::{Choice, Fit, Results, Status, counted, thousands};
 use crate::engine::evenly_spaced;
-use crate::report::{Block, Colour, Figure, Mark, Section, Series, ess_cell, rhat_cell};
+use crate::report::{Block, Colour, Figure, Mark, Section, Series, ess_cell, estimate_blocks, rhat_cell};
 
-const MOST_ROWS: usize = 50;
+const MOST_ROWS: usize = 20;
 /// The most fits that are named beside their estimates.
 const MOST_NAMED: usize = 30;
 const MOST_DOTS: usize = 600;
@@ -153,7 +153,15 @@ fn comparison(results: &Results) -> Vec<Block> {
     let choices: Vec<Choice> = results.choices().collect();
     match &choices[..] {
         [] => Vec::new(),
-        [choice] => vec![Block::table(&EACH_K_COLUMNS, 2, choice.each_k()), Block::Figures(scores(choice))],
+        [choice] => {
+            let mut blocks = vec![Block::table(&EACH_K_COLUMNS, 2, choice.each_k())];
+            if let Some(best) = choice.best_fit() {
+                blocks.push(Block::Text(format!("With k = {}:", best.components())));
+                blocks.extend(estimate_blocks(&best.variables()));
+            }
+            blocks.push(Block::Figures(scores(choice)));
+            blocks
+        }
         _ => {
             let mut wins = BTreeMap::<_, f64>::new();
             choices

@@ -208,7 +208,8 @@ impl DataSample {
 }
 
 pub(super) fn histogram(label: &str, values: &Weighted) -> Figure {
-    let smooth = Series::new("smoothed", Mark::Line, Colour::Ink, values.density(values.range()));
+    // Silverman's rule is made for one peak, and would blur several.
+    let smooth = Series::new("smoothed", Mark::Line, Colour::Ink, values.density(values.range(), 0.6));
     Figure::new(&format!("Histogram of {label}"), [label, "density"], [values.histogram(), smooth])
         .with_caption("The data alone, with a kernel estimate of their density.")
         .with_zero()

@@ -129,7 +129,7 @@ impl Fitted<'_> {
         });
         let parts = parts.iter().enumerate().filter(|_| slots > 1).map(|(slot, part)| {
             let (name, colour) = self.slot_style(slot);
-            Series::new(&name, Mark::Line, colour, places.iter().zip(part).map(|(x, y)| [*x, *y]))
+            Series::new(&name, Mark::Dashed, colour, places.iter().zip(part).map(|(x, y)| [*x, *y]))
         });
         let series = [values.histogram(), Series::spanned("mixture", Mark::Line, Colour::Ink, whole)];
         let height = if self.mixture.counts() { "probability" } else { "density" };
@@ -197,7 +197,7 @@ impl Fitted<'_> {
 
 /// Tukey's hanging rootogram. Bins of several counts show the frequency for each count.
 fn rootogram(FittedCounts(counts): &FittedCounts, name: &str) -> Figure {
-    let seen = |count: &FittedCount| count.observed > 0 || count.band[1] > 0 && count.value_to.is_some();
+    let seen = |count: &FittedCount| count.observed > 0 || count.expected >= 0.5 && count.value_to.is_some();
     let shown =
         &counts[counts.iter().position(seen).unwrap_or(0)..=counts.iter().rposition(seen).unwrap_or(0)];
     let width = |count: &FittedCount| (count.value_to.unwrap_or(count.value) - count.value + 1) as f64;
@@ -225,12 +225,12 @@ fn rootogram(FittedCounts(counts): &FittedCounts, name: &str) -> Figure {
         .iter()
         .map(roots)
         .map(|(x, [_, expected, lower, upper])| [x, 0.0, expected - upper, expected - lower]);
+    let band = Series::spanned("95% band", Mark::Band, Colour::Numbered(0), feet.clone());
     let lines = [
-        Series::spanned("95% band", Mark::Band, Colour::Numbered(0), feet.clone()),
         Series::new("", Mark::Dashed, Colour::Ink, feet.map(|[x, ..]| [x, 0.0])),
         Series::new("expected", Mark::Line, Colour::Ink, curve),
     ];
-    Figure::new("Rootogram", [name, "square root of frequency"], bars.chain(lines)).with_caption(
+    Figure::new("Rootogram", [name, "square root of frequency"], [band].into_iter().chain(bars).chain(lines)).with_caption(
         "Observed frequencies hang from the expected ones. Where the model fits, bars end within the band.",
     )
 }

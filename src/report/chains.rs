@@ -77,7 +77,9 @@ fn figures(name: &str, chains: &[Chain]) -> Vec<Figure> {
     let level = |y: f64, end: f64| [Series::new("", Mark::Dashed, Colour::Ink, [[0.0, y], [end, y]])];
     let density = |at: usize| {
         let sample = Weighted::new(chains[at].sample.iter().map(|&draw| [draw, 1.0]));
-        sample.map_or_else(Vec::new, |sample| sample.density([0.001, 0.999].map(|end| sample.quantile(end))))
+        sample.map_or_else(Vec::new, |sample| {
+            sample.density([0.001, 0.999].map(|end| sample.quantile(end)), 1.0)
+        })
     };
     let (shares, bin) = (rank_shares(chains), 100.0 / RANK_BINS as f64);
     let steps = |at: usize| {
@@ -145,9 +147,9 @@ mod tests {
     fn a_chain_above_another_has_all_the_high_ranks() {
         let chain = |start: u32| Chain::new(&(start..start + 100).map(f64::from).collect::<Vec<_>>(), 10);
         let shares = rank_shares(&[chain(100), chain(0)]);
-        for bin in 0..RANK_BINS {
+        for (bin, (upper, lower)) in shares[0].iter().zip(shares[1]).enumerate() {
             let high = if bin < RANK_BINS / 2 { 0.0 } else { 0.1 };
-            assert!((shares[0][bin] - high).abs() < 1e-12 && (shares[1][bin] - (0.1 - high)).abs() < 1e-12);
+            assert!((upper - high).abs() < 1e-12 && (lower - (0.1 - high)).abs() < 1e-12);
         }
     }
 

@@ -206,15 +206,11 @@ impl Canvas {
 }
 
 fn opacity(series: &Series) -> f64 {
-    if matches!(series.colour, Colour::Pale) { 0.5 } else { 0.2 }
+    if matches!(series.colour, Colour::Pale) { 0.4 } else { 0.2 }
 }
 
 fn thickness(mark: Mark) -> f64 {
-    match mark {
-        Mark::Hairline => 0.6,
-        Mark::Dashed => 1.1,
-        _ => 1.7,
-    }
+    if mark == Mark::Hairline { 0.6 } else { 1.6 }
 }
 
 impl Figure {
@@ -262,7 +258,7 @@ impl Figure {
         let height =
             if sideways { top + bottom + LINE * (self.rows.len() as f64 + 1.0).max(4.0) } else { height };
         let [across, up] = self.scales([width - side - 16.0, height - top - bottom]);
-        let (left, right) = (side + up.widest(), (0.4 * across.widest()).max(10.0));
+        let (left, right) = (side + up.widest(), (0.5 * across.widest()).max(10.0));
         let theme = Theme { grid_color: "#ececec".into(), axis_color: "#555555".into(), ..Theme::light() };
         let layout = Layout::new(across.range, up.range)
             .with_theme(theme)

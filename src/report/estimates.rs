@@ -11,7 +11,7 @@ use crate::wording::{decimals_for, number, thousands};
 pub(crate) const ESTIMATE_COLUMNS: [&str; 9] =
     ["variable", "mean", "sd", "2.5%", "50%", "97.5%", "ess_bulk", "ess_tail", "rhat"];
 pub(crate) const UNDEFINED: &str = "NA";
-const MOST_ROWS: usize = 40;
+const MOST_ROWS: usize = 30;
 
 /// One column of draws.
 #[derive(Clone, Debug, Serialize, Deserialize)]

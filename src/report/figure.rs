@@ -27,7 +27,7 @@ impl Colour {
         match self {
             Self::Numbered(index) => PALETTE[index % PALETTE.len()],
             Self::Ink => "#222222",
-            Self::Pale => "#c4ccd4",
+            Self::Pale => "#b4bdc7",
             Self::Alert => "#d55e00",
         }
     }
@@ -106,6 +106,15 @@ impl Figure {
 
     pub fn with_zero(self) -> Self {
         Self { from_zero: true, ..self }
+    }
+
+    /// Roughly its size as SVG.
+    pub fn bytes(&self) -> usize {
+        let bytes = |series: &Series| match series.mark {
+            Mark::Points => 100 * series.points.len() + 24 * series.spans.len(),
+            _ => 12 * series.points.len() + 24 * series.spans.len(),
+        };
+        4000 + self.series.iter().map(bytes).sum::<usize>()
     }
 
     /// A row for each point.

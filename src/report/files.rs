@@ -7,7 +7,7 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use super::page::{LARGE, OPENING};
-use super::{Block, Figure, Report};
+use super::{Figure, Report};
 use crate::store::create_folder;
 use crate::{Error, Result};
 
@@ -47,8 +47,7 @@ impl Report {
     /// Writes each plot into `folder` as SVG, PNG and CSV, and returns how many plots there are.
     pub fn write_plots(&self, folder: &Path) -> Result<usize> {
         create_folder(folder)?;
-        let blocks = self.sections.iter().flat_map(|section| &section.blocks);
-        let figures: Vec<_> = blocks.flat_map(Block::figures).collect();
+        let figures: Vec<_> = self.figures().collect();
         figures.par_iter().enumerate().try_for_each(|(index, figure)| {
             let mut csv = Vec::new();
             let formats = [

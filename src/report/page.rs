@@ -60,7 +60,7 @@ impl Block {
         Self::Table { header, words, rows: rows.into_iter().collect() }
     }
 
-    pub(super) fn figures(&self) -> &[Figure] {
+    fn figures(&self) -> &[Figure] {
         match self {
             Self::Figures(figures) | Self::Panel(_, figures) => figures,
             _ => &[],
@@ -85,6 +85,10 @@ impl Report {
             Section::new("Chains", chain_blocks(&plotted, total, chains, read)?),
         ];
         Ok(Self { title: title.to_owned(), converged, verdict, sections })
+    }
+
+    pub(crate) fn figures(&self) -> impl Iterator<Item = &Figure> {
+        self.sections.iter().flat_map(|section| &section.blocks).flat_map(Block::figures)
     }
 
     /// One page, which runs no script and loads nothing.

@@ -48,7 +48,7 @@ impl Weighted {
         let [low, high] = self.range();
         let wanted = (2.0 * self.total.sqrt()).clamp(8.0, MOST_BARS).floor();
         let (start, width) = match high - low {
-            spread if self.is_whole() && spread < MOST_BARS => (low - 0.5, 1.0),
+            spread if self.is_whole() && spread < wanted.max(30.0) => (low - 0.5, 1.0),
             spread if self.is_whole() => (low - 0.5, ((spread + 1.0) / wanted).ceil()),
             0.0 => (low - 0.5, 1.0),
             spread => (low, spread / wanted * (1.0 + 1e-9)),
@@ -61,9 +61,9 @@ impl Weighted {
         Series::new("data", Mark::Bars(width), Colour::Pale, bars)
     }
 
-    /// A Gaussian kernel estimate over `range`, with Silverman's bandwidth. Each end reflects, so that
-    /// a density that is highest at a bound stays so.
-    pub fn density(&self, range: [f64; 2]) -> Vec<[f64; 2]> {
+    /// A Gaussian kernel estimate over `range`, with `smoothing` times Silverman's bandwidth. Each end
+    /// reflects, so that a density that is highest at a bound stays so.
+    pub fn density(&self, range: [f64; 2], smoothing: f64) -> Vec<[f64; 2]> {
         let step = (range[1] - range[0]) / (GRID_POINTS - 1) as f64;
         if !step.is_normal() {
             return Vec::new();
@@ -75,7 +75,7 @@ impl Weighted {
         let robust = (self.quantile(0.75) - self.quantile(0.25)) / step / 1.34;
         let spread = if robust > 0.0 { sd.min(robust) } else { sd };
         let least = if self.is_whole() { 0.6 / step } else { 0.0 };
-        let bandwidth = (0.9 * spread * libm::pow(self.total, -0.2)).max(least).max(0.8);
+        let bandwidth = (smoothing * 0.9 * spread * libm::pow(self.total, -0.2)).max(least).max(0.8);
 
         let last = GRID_POINTS - 1;
         let mut masses = [0.0; GRID_POINTS];
@@ -104,7 +104,7 @@ mod tests {
     fn an_exponential_sample_gives_its_density_and_unit_area() {
         let quantiles = (0..4000).map(|index| [-libm::log(1.0 - (index as f64 + 0.5) / 4000.0), 1.0]);
         let sample = Weighted::new(quantiles).unwrap();
-        for [x, height] in sample.density(sample.range()) {
+        for [x, height] in sample.density(sample.range(), 1.0) {
             // Reflection flattens the slope at 0, by about a bandwidth's worth.
             assert!((height - libm::exp(-x)).abs() < if x < 0.4 { 0.12 } else { 0.015 }, "{height} at {x}");
         }
