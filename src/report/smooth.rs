@@ -64,6 +64,9 @@ impl Weighted {
     /// A Gaussian kernel estimate over `range`, with `smoothing` times Silverman's bandwidth. Each end
     /// reflects, so that a density that is highest at a bound stays so.
     pub fn density(&self, range: [f64; 2], smoothing: f64) -> Vec<[f64; 2]> {
+        // A whole number's mass reaches half a unit each way.
+        let margin = if self.is_whole() { 0.5 } else { 0.0 };
+        let range = [range[0] - margin, range[1] + margin];
         let step = (range[1] - range[0]) / (GRID_POINTS - 1) as f64;
         if !step.is_normal() {
             return Vec::new();
@@ -74,7 +77,7 @@ impl Weighted {
         let sd = places.clone().map(|[x, weight]| weight * (x - mean) * (x - mean)).sum::<f64>().sqrt();
         let robust = (self.quantile(0.75) - self.quantile(0.25)) / step / 1.34;
         let spread = if robust > 0.0 { sd.min(robust) } else { sd };
-        let least = if self.is_whole() { 0.6 / step } else { 0.0 };
+        let least = 1.2 * margin / step;
         let bandwidth = (smoothing * 0.9 * spread * libm::pow(self.total, -0.2)).max(least).max(0.8);
 
         let last = GRID_POINTS - 1;
@@ -99,6 +102,12 @@ impl Weighted {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn equally_frequent_counts_are_level_up_to_their_ends() {
+        let counts = Weighted::new((0..5).map(|count| [f64::from(count), 100.0])).unwrap();
+        assert!(counts.density(counts.range(), 1.0).iter().all(|[_, height]| (height - 0.2).abs() < 0.005));
+    }
 
     #[test]
     fn an_exponential_sample_gives_its_density_and_unit_area() {
