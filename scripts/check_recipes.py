@@ -20,7 +20,9 @@ ROOT = Path(__file__).resolve().parent.parent
 
 def output(command: list[str], folder: str) -> str:
     environment = os.environ | {"PYTHONPATH": str(ROOT / "scripts"), "PYTHONDONTWRITEBYTECODE": "1"}
-    return subprocess.run(command, cwd=folder, env=environment, check=True, text=True, stdout=subprocess.PIPE).stdout
+    return subprocess.run(
+        command, cwd=folder, env=environment, check=True, text=True, stdout=subprocess.PIPE
+    ).stdout
 
 
 def check_schema(schema: dict[str, object]) -> None:
@@ -33,17 +35,23 @@ def check_schema(schema: dict[str, object]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=Path)
-    parser.add_argument("--rscript", type=Path, help="an Rscript with posterior and nanoparquet; without it R is left out")
+    parser.add_argument("--rscript", type=Path, help="an Rscript with posterior and nanoparquet")
     args = parser.parse_args()
     binary = str(args.binary.resolve())
-    runners = {"python": [sys.executable, "-c"]} | ({"r": [str(args.rscript.resolve()), "-e"]} if args.rscript else {})
+    runners = {"python": [sys.executable, "-c"]} | (
+        {"r": [str(args.rscript.resolve()), "-e"]} if args.rscript else {}
+    )
 
     with tempfile.TemporaryDirectory() as folder:
         check_schema(json.loads(output([binary, "schema"], folder)))
         output([binary, "run", str(ROOT / "configs/deaths.toml"), "--out", "run", "--quiet"], folder)
-        expected = float(next(csv.DictReader(Path(folder, "run/summary.csv").read_text().splitlines()))["mean"])
+        expected = float(
+            next(csv.DictReader(Path(folder, "run/summary.csv").read_text().splitlines()))["mean"]
+        )
         page = (ROOT / "docs/other-tools.md").read_text()
-        for title, language, code in re.findall(r"^## (\w+)\n[^#]*?```(\w+)\n(.*?)```", page, re.DOTALL | re.MULTILINE):
+        for title, language, code in re.findall(
+            r"^## (\w+)\n[^#]*?```(\w+)\n(.*?)```", page, re.DOTALL | re.MULTILINE
+        ):
             if language not in runners:
                 print(f"{title}: left out")
                 continue
