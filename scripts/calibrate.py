@@ -40,7 +40,8 @@ def fit(binary: Path, data: pd.DataFrame, k: int, method: str) -> pd.DataFrame:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         data.to_csv(folder / "data.csv", index=False)
-        options = f"--value count --by replication -k {k} --method {method} --chains 1 --draws {DRAWS} --thin {THIN}"
+        options = f"--value count --by replication -k {k} --method {method}"
+        options += f" --chains 1 --draws {DRAWS} --thin {THIN}"
         prior = f"model.prior.rate.gamma={{shape={SHAPE},rate={RATE}}}"
         command = [str(binary), "fit", "data.csv", *options.split(), "--set", prior, "--out", "run"]
         quiet = ["--quiet", "--no-report", "--allow-unconverged"]

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs the recipes of docs/other-tools.md on a real run, and checks the shipped configs against the schema."""
+"""Runs the recipes of docs/other-tools.md on a real run, and checks the configs against the schema."""
 
 import argparse
 import csv
