@@ -25,9 +25,10 @@ def read_draws(path: str | Path, **group: str) -> xr.Dataset:
     variables = {}
     for name, columns in entries.items():
         shape = [max(indices) + 1 for indices in zip(*columns, strict=True)]
-        values = np.full((chains, len(table) // chains, *shape), np.nan)
+        values = np.full((*shape, chains, len(table) // chains), np.nan)
         for indices, column in columns.items():
-            values[(slice(None), slice(None), *indices)] = table[column].to_numpy().reshape(chains, -1)
+            values[indices] = table[column].to_numpy().reshape(chains, -1)
+        values = np.moveaxis(values, (-2, -1), (0, 1))
         dimensions = ["chain", "draw", *(f"{name}_dim_{axis}" for axis in range(len(shape)))]
         coordinates = [np.arange(1, length + 1) for length in values.shape]
         variables[name] = xr.DataArray(values, coordinates, dimensions)
