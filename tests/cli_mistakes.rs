@@ -89,7 +89,8 @@ fn draws_that_no_disk_could_hold_are_refused_at_once() {
 fn predictions_never_replace_a_run_s_results() {
     let scratch = Scratch::new();
     scratch.run("fit counts.csv --out out", 0);
+    scratch.run("fit counts.csv -k 1 --out other", 0);
     let before = scratch.snapshot("out");
-    assert!(scratch.run("predict out --out out/summary.csv", 2).err.contains("belongs to a run's results"));
+    assert!(scratch.run("predict other --out out/summary.csv", 2).err.contains("belongs to a run's results"));
     assert!(scratch.snapshot("out") == before);
 }

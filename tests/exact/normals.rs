@@ -1,7 +1,7 @@
 //! Normal mixtures: labels, units, degenerate columns and many dimensions.
 
 use gibbous::data::Rows;
-use gibbous::engine::Plan;
+use gibbous::engine::{Length, Plan};
 use gibbous::math::random::normal;
 use gibbous::sampler::{Method, Target};
 
@@ -10,7 +10,8 @@ use crate::hard::assert_finite;
 use crate::harness::*;
 
 fn fit_with_defaults(table: &str, rows: &Rows) -> Fit {
-    let fit = fit(&model(&spec(table), rows), Method::Auto, &Plan::new(1));
+    let length = Length::Until { thresholds: Plan::new(1).thresholds(), max_draws: 100_000 };
+    let fit = fit(&model(&spec(table), rows), Method::Auto, &Plan { length, ..Plan::new(1) });
     assert_finite(&fit);
     assert!(fit.outcome.converged, "{:?}", fit.outcome);
     fit

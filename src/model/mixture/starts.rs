@@ -78,7 +78,7 @@ impl Sketch {
         &self,
         family: &dyn Family,
         space: &Space,
-        index: usize,
+        (index, last): (usize, bool),
         others: &[Seed],
         rng: &mut Rng,
     ) -> Seed {
@@ -91,9 +91,12 @@ impl Sketch {
         let least = losses.clone().fold(0.0, f64::min);
         let misfit: Vec<f64> =
             losses.zip(frequency).map(|(loss, frequency)| frequency * (loss - least + 1e-3)).collect();
-        // A spike can sit where the others fit well, so some seeds are narrow and go where rows are many.
-        let spike =
-            !others.is_empty() && family.narrow(&mut family.initial(), 0.0) && rng.random_range(0..3) == 0;
+        // A spike can sit where the others fit well, so the last seed is sometimes narrow and goes
+        // where rows are many. More of them would leave real clusters without a seed.
+        let spike = last
+            && !others.is_empty()
+            && family.narrow(&mut family.initial(), 0.0)
+            && rng.random_range(0..4) == 0;
         let tries = if others.is_empty() { 1 } else { rng.random_range(1..=6) + 4 * usize::from(spike) };
         let candidates = (0..tries).map(|_| {
             let row = random::categorical(if spike { &frequency[..misfit.len()] } else { &misfit }, rng);
@@ -125,7 +128,8 @@ impl Sketch {
         order.sort_by_key(|&index| space.slots[index].free[0]);
         let mut seeds = Vec::new();
         for index in order {
-            let seed = self.next_seed(family, space, index, &seeds, rng);
+            let seed =
+                self.next_seed(family, space, (index, seeds.len() + 1 == space.slots.len()), &seeds, rng);
             components.own[index * space.width..][..space.width].copy_from_slice(&seed.own);
             seeds.push(seed);
         }
@@ -152,7 +156,7 @@ impl Sketch {
             index = (0..k).min_by(|&a, &b| missed[a].total_cmp(&missed[b])).unwrap_or(index);
         }
         seeds.remove(index);
-        let seed = self.next_seed(family, space, index, &seeds, rng);
+        let seed = self.next_seed(family, space, (index, true), &seeds, rng);
         components.own[index * space.width..][..space.width].copy_from_slice(&seed.own);
         components.log_weights.fill(0.0);
     }
