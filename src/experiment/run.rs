@@ -49,9 +49,10 @@ impl Experiment {
             return self
                 .in_session(None, driver, |session, tasks| self.sample_and_publish(session, tasks, driver));
         }
-        // Work on a longer run stays. Work on this one is left over from just after it finished.
+        // Work on a longer run stays. Work on this one is left over from just after it finished,
+        // and has lost its request if that process was killed while clearing it.
         let work = Request::all(&self.folder);
-        if !work.is_empty()
+        if self.folder.work().exists()
             && work.iter().all(|held| held.digest == self.digest())
             && let Ok(session) = Session::open(self, None, 0)
         {
