@@ -1,6 +1,5 @@
 //! The command line: a file for each command. Only this module prints or picks an exit status.
 
-mod allocator;
 mod diagnose;
 mod dry_run;
 mod example;
@@ -87,7 +86,6 @@ enum Exit {
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
-    allocator::respect_limit();
     let command = Arguments::parse().command;
     let exit = level::requested().and_then(|_| match command {
         Command::Fit(arguments) => arguments.execute(),

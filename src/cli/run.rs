@@ -86,6 +86,9 @@ pub(super) fn to_the_end(experiment: &Experiment, flags: &Manner) -> Result<Exit
     Ok(flags.exit(results.status()))
 }
 
+/// What a `ulimit` counts besides the work: the program itself, its stacks and its spare heap.
+const PROGRAM_BYTES: u64 = 64 << 20;
+
 /// The machine's memory, or the limit set by `ulimit -v`, `ulimit -d` or Slurm if that is less.
 pub(super) fn available_memory() -> u64 {
     #[cfg(target_os = "linux")]
@@ -98,6 +101,7 @@ pub(super) fn available_memory() -> u64 {
     [Resource::As, Resource::Data]
         .into_iter()
         .filter_map(|limit| getrlimit(limit).current)
+        .map(|limit| limit.saturating_sub(PROGRAM_BYTES).max(limit / 4))
         .chain(slurm::granted_memory())
         .fold(machine, u64::min)
 }
