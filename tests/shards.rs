@@ -130,11 +130,35 @@ fn a_narrower_sweep_loses_neither_unfinished_work_nor_rows_on_top() {
 }
 
 #[test]
-fn uneven_groups_of_a_model_with_a_rate_for_each_row_are_refused_before_sampling() {
+fn uneven_groups_of_a_model_with_a_rate_for_each_row_are_each_fitted_as_if_alone() {
     let scratch = Scratch::new();
-    scratch.write("units.csv", "site,count\na,1\na,5\nb,2\nb,3\nb,9\n");
-    let printed =
-        scratch.run("fit units.csv --value count --by site --set model.kind=poisson-gamma --out out", 2);
-    assert_mentions(&printed.err, &["site=a has 2 rows", "site=b has 3 rows"]);
-    assert!(!scratch.path("out").exists());
+    scratch.write("units.csv", "site,count\na,1\na,5\nb,2\nb,3\nb,9\nb,4\nc,7\nc,0\nc,2\n");
+    scratch.write("c.csv", "site,count\nc,7\nc,0\nc,2\n");
+    let fit = |file: &str, flags: &str| {
+        let model = "--value count --by site --set model={kind='poisson-gamma',fixed={alpha=2}}";
+        scratch.run(&format!("fit {file}.csv {model} {flags}"), 0)
+    };
+    // A chain is longer than half a page of the file, so pages hold both nulls and draws.
+    fit("units", "--draws 17000 --chains 2 --out whole");
+    fit("c", "--draws 17000 --chains 2 --out alone");
+    let summary = scratch.csv("whole/summary.csv");
+    assert!(summary[..3].iter().map(|row| &row["variable"]).eq(["rate[1]", "rate[2]", "beta"]));
+    assert_eq!(summary[8..], scratch.csv("alone/summary.csv"));
+    let mut draws = scratch.parquet("whole/draws.parquet").split_off(4 * 17_000);
+    assert!(draws.iter_mut().all(|row| row.remove("rate[4]").unwrap() == "null"));
+    assert!(draws == scratch.parquet("alone/draws.parquet"));
+
+    fit("units", "--draws 1000 --chains 2 --out extended");
+    assert_mentions(&fit("units", "--draws 17000 --chains 2 --out extended").err, &["Continuing"]);
+    scratch.assert_same_results("whole", "extended");
+    for shard in ["1/2", "2/2"] {
+        fit("units", &format!("--draws 17000 --chains 2 --out shards --shard {shard}"));
+    }
+    scratch.run("merge shards", 0);
+    scratch.assert_same_results("whole", "shards");
+
+    let diagnosed = scratch.run("diagnose whole --format csv", 0);
+    assert_eq!(diagnosed.out.lines().skip(1).filter(|line| !line.contains("lp__")).count(), summary.len());
+    assert_mentions(&diagnosed.err, &["left out rate[3] and rate[4]"]);
+    scratch.run("report whole", 0);
 }

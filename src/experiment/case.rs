@@ -1,6 +1,8 @@
 //! One variant of a config, checked against its data.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -41,6 +43,8 @@ pub struct Case {
     priors: Vec<String>,
     priors_of: Option<usize>,
     parameters: Vec<Parameter>,
+    /// How many of the first parameters each belong to a row.
+    row_parameters: usize,
 }
 
 impl Case {
@@ -64,14 +68,16 @@ impl Case {
         let Table { groups, description } = &table.0;
 
         // One group that works shows that the config is sound. The others' faults go in their results.
-        let mut models = groups.iter().map(|group| settings.model.build(&group.rows, &description.columns));
-        let (sound, model) = match models.next().unwrap_or_else(|| Err(Error::input("the data have no rows")))
-        {
-            Ok(model) => (0, model),
-            Err(error) => {
-                (1..).zip(models).find_map(|(index, model)| Some((index, model.ok()?))).ok_or(error)?
-            }
-        };
+        // It is the one with the most parameters, since they all share the columns of its draws.
+        let row_parameters = |group: usize| settings.model.row_parameters(&groups[group].rows);
+        let mut order: Vec<usize> = (0..groups.len()).collect();
+        order.sort_by_key(|&group| Reverse(row_parameters(group)));
+        let build =
+            |group: usize| Ok((group, settings.model.build(&groups[group].rows, &description.columns)?));
+        let mut models = order.into_iter().map(build);
+        let first = models.next().unwrap_or_else(|| Err(Error::input("the data have no rows")));
+        let (sound, model) = first.or_else(|error| models.find_map(Result::ok).ok_or(error))?;
+        let row_parameters = row_parameters(sound);
         let parameters = model.kernel(settings.sampler.moves())?.parameters().to_vec();
         let priors_of = (groups.len() > 1 && *model.resolved() != settings.model).then_some(sound);
         if priors_of.is_none() {
@@ -98,6 +104,7 @@ impl Case {
             priors,
             priors_of,
             parameters,
+            row_parameters,
         })
     }
 
@@ -135,9 +142,26 @@ impl Case {
         (&self.priors, self.priors_of)
     }
 
-    /// The reported parameters.
+    /// The reported parameters. If each row has one, a group lacks those beyond its last row.
     pub fn parameters(&self) -> &[Parameter] {
         &self.parameters
+    }
+
+    /// The positions of the parameters that a group lacks.
+    fn absent(&self, group: usize) -> Range<usize> {
+        let own = self.settings.model.row_parameters(&self.data().groups[group].rows);
+        own.min(self.row_parameters)..self.row_parameters
+    }
+
+    /// The parameters of one group's fit.
+    pub(super) fn parameters_of(&self, group: usize) -> impl Iterator<Item = &Parameter> + Clone {
+        let absent = self.absent(group);
+        self.parameters[..absent.start].iter().chain(&self.parameters[absent.end..])
+    }
+
+    /// The columns of one group's draws: its parameters and the log posterior.
+    pub(super) fn width(&self, group: usize) -> usize {
+        self.parameters.len() - self.absent(group).len() + 1
     }
 
     /// The chains of one group's fit.
@@ -155,8 +179,8 @@ impl Case {
 
     /// The size of one draw from every chain of every group in `draws.parquet`, if that file is wanted.
     pub fn bytes_per_draw(&self) -> f64 {
-        let floats =
-            (self.data().groups.len() * self.settings.sampler.chains * self.variables().len()) as f64;
+        let columns: usize = (0..self.data().groups.len()).map(|group| self.width(group)).sum();
+        let floats = (self.settings.sampler.chains * columns) as f64;
         if self.settings.output.draws { floats * size_of::<f64>() as f64 } else { 0.0 }
     }
 
@@ -172,8 +196,15 @@ impl Case {
     /// The rows of `draws.parquet`, given each group's draws per chain.
     pub(super) fn layout(&self, draws: impl Iterator<Item = u64>) -> Vec<FitDraws<'_>> {
         let chains = self.settings.sampler.chains;
-        let fits = self.data().groups.iter().zip(&self.fit_ids).zip(draws);
-        fits.map(|((group, &id), draws)| FitDraws { id, labels: &group.labels, chains, draws }).collect()
+        let fits = self.data().groups.iter().zip(&self.fit_ids).zip(draws).enumerate();
+        fits.map(|(index, ((group, &id), draws))| FitDraws {
+            id,
+            labels: &group.labels,
+            chains,
+            draws,
+            absent: self.absent(index),
+        })
+        .collect()
     }
 }
 

@@ -100,7 +100,8 @@ impl Samples {
     pub fn write_parquet(&self, path: &Path) -> Result<()> {
         let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let names: Vec<&str> = self.names.iter().map(String::as_str).collect();
-        let fit = FitDraws { id: FIT, labels: &[], chains: self.chains, draws: self.outcome.draws };
+        let fit =
+            FitDraws { id: FIT, labels: &[], chains: self.chains, draws: self.outcome.draws, absent: 0..0 };
         let mut staging = Staging::new(folder.to_owned());
         staging.add(path.to_owned(), |out| write_draws(out, &self.journal, &[], &names, &[fit]))?;
         staging.commit(|| Ok(()))

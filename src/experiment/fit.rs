@@ -104,7 +104,7 @@ impl<'a> Fit<'a> {
 
     /// Each parameter with its summary.
     pub fn estimates(&self) -> impl Iterator<Item = (&'a Parameter, &'a Summary)> + Clone + use<'a> {
-        self.case.parameters().iter().zip(self.outcome().map_or(&[][..], |outcome| &outcome.summaries))
+        self.case.parameters_of(self.group).zip(self.outcome().map_or(&[][..], |outcome| &outcome.summaries))
     }
 
     fn free_estimates(&self) -> impl Iterator<Item = (&'a Parameter, &'a Summary)> + Clone + use<'a> {

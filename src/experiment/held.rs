@@ -54,33 +54,36 @@ impl Case {
     }
 
     /// Whether an outcome meets the present thresholds.
-    pub(super) fn accepts(&self, outcome: &Outcome) -> bool {
+    pub(super) fn accepts(&self, group: usize, outcome: &Outcome) -> bool {
         let thresholds = self.plan(0).thresholds();
-        let mut estimates = self.parameters().iter().zip(&outcome.summaries);
+        let mut estimates = self.parameters_of(group).zip(&outcome.summaries);
         estimates.all(|(parameter, summary)| parameter.fixed || thresholds.met_by(summary))
     }
 
     /// Whether an outcome is at least as long as the present request would make it.
-    pub(super) fn is_long_enough(&self, outcome: &Outcome) -> bool {
+    pub(super) fn is_long_enough(&self, group: usize, outcome: &Outcome) -> bool {
         match self.plan(0).length {
             Length::Fixed(draws) => outcome.draws >= draws,
-            Length::Until { max_draws, .. } => outcome.draws >= max_draws || self.accepts(outcome),
+            Length::Until { max_draws, .. } => outcome.draws >= max_draws || self.accepts(group, outcome),
         }
     }
 
     /// Whether a fit is long enough, and has every analysis that is now wanted.
-    pub(super) fn is_answered_by(&self, held: &Finished) -> bool {
-        self.is_long_enough(&held.outcome) && (held.assessment.is_some() || !self.compared)
+    pub(super) fn is_answered_by(&self, group: usize, held: &Finished) -> bool {
+        self.is_long_enough(group, &held.outcome) && (held.assessment.is_some() || !self.compared)
     }
 
     /// Whether the folder's files already answer the request.
     pub fn is_finished(&self) -> bool {
-        let answers = |held: &Finished| {
-            self.is_answered_by(held) && held.outcome.converged == self.accepts(&held.outcome)
+        let answers = |(group, record): (usize, &Record)| {
+            record.iter().all(|held| {
+                self.is_answered_by(group, held)
+                    && held.outcome.converged == self.accepts(group, &held.outcome)
+            })
         };
         !self.held.records.is_empty()
             && self.held.has_draws == self.keeps_draws()
-            && self.held.records.iter().flatten().all(answers)
+            && self.held.records.iter().enumerate().all(answers)
             && self.held.records.iter().flatten().take(1).all(|held| {
                 self.held.has_membership == self.keeps_membership()
                     && (!held.check.counts || self.folder.file(FITTED_COUNTS).is_file())
@@ -94,8 +97,8 @@ impl Case {
     }
 
     /// The draws that the folder keeps for a fit with this record.
-    pub(super) fn kept(&self, record: &Record) -> Option<Shape> {
-        let (chains, columns) = (self.settings.sampler.chains, self.parameters().len() + 1);
+    pub(super) fn kept(&self, group: usize, record: &Record) -> Option<Shape> {
+        let (chains, columns) = (self.settings.sampler.chains, self.width(group));
         (self.keeps_draws() && record.is_ok()).then(|| Shape { chains, columns, draws: draws_of(record) })
     }
 
@@ -114,8 +117,8 @@ impl Case {
             import_draws(&self.folder.file(DRAWS), journal, &self.variables(), &layout)
         };
         let copied = copy().is_ok();
-        for (&id, record) in self.fit_ids.iter().zip(&self.held.records) {
-            if !(copied && journal.is_intact(id, self.kept(record))) {
+        for (group, (&id, record)) in self.fit_ids.iter().zip(&self.held.records).enumerate() {
+            if !(copied && journal.is_intact(id, self.kept(group, record))) {
                 journal.forget(id);
             }
         }

@@ -19,8 +19,7 @@ use super::session::Session;
 use super::settings::Settings;
 use super::sweep::{Sweep, Variant};
 use super::union::Combination;
-use super::{counted, listed, thousands};
-use crate::model::Kind;
+use super::{counted, thousands};
 use crate::store::Folder;
 use crate::{Error, Result};
 
@@ -201,7 +200,6 @@ fn read_cases(config: &Config, base: &Table, sweep: &Sweep, options: &Options) -
     let read = |(variant, settings): (Variant, Settings)| {
         let case = Case::new(config, variant.clone(), settings, &mut tables)
             .map_err(|error| locate(&variant, error))?;
-        check_groups(&case).map_err(|error| locate(&variant, error))?;
         fits += case.data().groups.len();
         if fits > MOST_FITS {
             return Err(Error::input(format!("the run has more than {} fits", thousands(MOST_FITS as u64)))
@@ -210,21 +208,6 @@ fn read_cases(config: &Config, base: &Table, sweep: &Sweep, options: &Options) -
         Ok(case)
     };
     variants.into_iter().zip(settings).map(read).collect()
-}
-
-/// Groups share one table of draws, so a model with a parameter for each row needs groups of one size.
-fn check_groups(case: &Case) -> Result<()> {
-    let groups = &case.data().groups;
-    let odd = groups.iter().position(|group| group.rows.len() != groups[0].rows.len());
-    let Some(odd) = odd.filter(|_| case.settings.model.kind == Kind::PoissonGamma) else { return Ok(()) };
-    let size =
-        |at: usize| format!("{} has {}", case.fit_name(at), counted(groups[at].rows.len() as u64, "row"));
-    let sizes = listed([0, odd].into_iter().map(size), 2);
-    Err(Error::input(format!(
-        "a poisson-gamma model has a rate for each row, so its groups must be of one size: {sizes}"
-    ))
-    .for_key("data.by")
-    .with_help("put each group in a file of its own, and sweep data.path over the files"))
 }
 
 impl Experiment {

@@ -78,9 +78,10 @@ impl Session {
     /// Fills the journal with what the folder holds for `cases`, finished or not.
     pub fn resume(&self, cases: &[&Case], driver: &Driver) -> Result<()> {
         cases.iter().for_each(|case| case.import(&self.journal));
-        let widths = cases.iter().map(|case| (case, case.variables().len()));
-        let widths: HashMap<_, _> =
-            widths.flat_map(|(case, width)| case.fit_ids.iter().map(move |id| (*id, width))).collect();
+        let widths = cases
+            .iter()
+            .flat_map(|case| case.fit_ids.iter().enumerate().map(|(group, id)| (*id, case.width(group))));
+        let widths: HashMap<_, _> = widths.collect();
         let (own, preface) = (self.request.folder(&self.folder), self.request.file(&self.folder)?);
         let width = |id| widths.get(&id).copied();
         driver.install(|| self.journal.resume(self.parts.clone(), width, &own, preface));

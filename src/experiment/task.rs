@@ -39,10 +39,10 @@ impl Task<'_> {
             made => made?,
         };
         if let Ok(Finished { outcome, .. }) = &mut record {
-            let converged = case.accepts(outcome);
+            let converged = case.accepts(self.group, outcome);
             is_new |= std::mem::replace(&mut outcome.converged, converged) != converged;
         }
-        let kept = case.kept(&record);
+        let kept = case.kept(self.group, &record);
         if is_new {
             journal.finish(id, journal.encode(&record)?, kept)?;
         }
@@ -64,9 +64,10 @@ impl Task<'_> {
         let record: Record = journal.get(id, Item::Record).ok()??;
         let length = case.settings.sampler.draws.map(|asked| asked.max(self.held().map_or(0, draws_of)));
         let answers = |saved: &Finished| {
-            case.is_answered_by(saved) && length.is_none_or(|draws| draws == saved.outcome.draws)
+            case.is_answered_by(self.group, saved) && length.is_none_or(|draws| draws == saved.outcome.draws)
         };
-        (record.iter().all(answers) && journal.is_intact(id, case.kept(&record))).then_some(record)
+        (record.iter().all(answers) && journal.is_intact(id, case.kept(self.group, &record)))
+            .then_some(record)
     }
 
     fn run_chains(&self, driver: &Driver, journal: &Journal, chains: &[usize]) -> Result<()> {
@@ -84,7 +85,7 @@ impl Task<'_> {
 
     fn kernel<'m>(&self, model: &'m Model) -> Result<Box<dyn Kernel + 'm>> {
         let kernel = model.kernel(self.case.settings.sampler.moves())?;
-        if kernel.parameters() != self.case.parameters() {
+        if !kernel.parameters().iter().eq(self.case.parameters_of(self.group)) {
             return Err(Error::input("this group's parameters differ from the other groups'"));
         }
         Ok(kernel)
@@ -114,7 +115,7 @@ impl Task<'_> {
         let case = self.case;
         let kernel = self.kernel(model)?;
         let (plan, least) = (case.plan(self.group), held.map_or(0, |held| held.draws));
-        if !held.is_some_and(|held| case.is_long_enough(held)) {
+        if !held.is_some_and(|held| case.is_long_enough(self.group, held)) {
             let outcome = driver.run(&*kernel, &plan, sink)?;
             if outcome.draws >= least {
                 return Ok(outcome);

@@ -142,6 +142,11 @@ impl Spec {
         Ok(Model { resolved: Self { prior, ..resolved }, priors, posterior })
     }
 
+    /// How many of the model's first parameters each belong to one of `rows`.
+    pub(crate) fn row_parameters(&self, rows: &Rows) -> usize {
+        if self.kind == Kind::PoissonGamma { rows.len() } else { 0 }
+    }
+
     /// Refuses keys that belong to another kind, and blanks a mixture's defaults for other kinds.
     fn without_unused_keys(&self) -> Result<Self> {
         let (mixture, density) = (self.kind == Kind::Mixture, self.kind == Kind::Density);

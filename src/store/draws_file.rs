@@ -37,6 +37,19 @@ pub(crate) struct FitDraws<'a> {
     pub chains: usize,
     /// Draws per chain.
     pub draws: u64,
+    /// The file's variables that it lacks, which are null in its rows.
+    pub absent: Range<usize>,
+}
+
+impl FitDraws<'_> {
+    /// Which of its own columns holds one of the file's variables.
+    fn column(&self, variable: usize) -> Option<usize> {
+        if variable < self.absent.end {
+            (variable < self.absent.start).then_some(variable)
+        } else {
+            Some(variable - self.absent.len())
+        }
+    }
 }
 
 /// Consecutive draws of one chain that share a row group.
@@ -93,7 +106,7 @@ pub(crate) fn write_draws(
     fits: &[FitDraws],
 ) -> io::Result<()> {
     let write = || {
-        let mut file = SerializedFileWriter::new(out, schema(by, variables)?, properties(by))?;
+        let mut file = SerializedFileWriter::new(out, schema(by, variables, fits)?, properties(by))?;
         let index_columns = file.schema_descr().columns()[by.len()..][..INDEX_COLUMNS.len()].to_vec();
         for stretches in row_groups(fits) {
             let mut group = file.next_row_group()?;
@@ -117,14 +130,23 @@ pub(crate) fn write_draws(
     })
 }
 
-fn schema(by: &[String], variables: &[&str]) -> ParquetResult<Arc<Type>> {
+fn schema(by: &[String], variables: &[&str], fits: &[FitDraws]) -> ParquetResult<Arc<Type>> {
+    let absent = fits.iter().map(|fit| fit.absent.clone()).filter(|absent| !absent.is_empty());
+    let nullable = absent.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default();
+    let first_variable = by.len() + INDEX_COLUMNS.len();
     let labels = by.iter().map(|name| (name.as_str(), Physical::BYTE_ARRAY, Some(LogicalType::String)));
     let fields = labels
         .chain(INDEX_COLUMNS.map(|name| (name, Physical::INT32, None)))
         .chain(variables.iter().map(|name| (*name, Physical::DOUBLE, None)))
-        .map(|(name, physical, logical)| {
+        .enumerate()
+        .map(|(index, (name, physical, logical))| {
+            let is_nullable =
+                index.checked_sub(first_variable).is_some_and(|variable| nullable.contains(&variable));
             let field = Type::primitive_type_builder(name, physical).with_logical_type(logical);
-            field.with_repetition(Repetition::REQUIRED).build().map(Arc::new)
+            field
+                .with_repetition(if is_nullable { Repetition::OPTIONAL } else { Repetition::REQUIRED })
+                .build()
+                .map(Arc::new)
         });
     Type::group_type_builder("draws").with_fields(fields.collect::<ParquetResult<_>>()?).build().map(Arc::new)
 }
@@ -175,15 +197,27 @@ fn write_variable(
     stretches: &[Stretch],
 ) -> ParquetResult<()> {
     let column = column.typed::<DoubleType>();
-    let mut rows = 0;
-    for stretch in stretches {
-        for draws in journal.draws(stretch.fit.id, stretch.chain, variable, stretch.draws.clone()) {
-            let draws = draws.map_err(|cause| ParquetError::External(cause.into()))?;
+    let (is_nullable, mut rows) = (column.get_descriptor().max_def_level() > 0, 0);
+    // Writes so many rows, which are null if there are no `draws`.
+    let mut write = |mut left: usize, mut draws: &[f64]| -> ParquetResult<()> {
+        while left > 0 {
             // The clock decides where chunks end. Pages must not follow it, or equal draws make unequal files.
-            let (head, rest) = draws.split_at(draws.len().min(PAGE_ROWS - rows % PAGE_ROWS));
-            for batch in [head].into_iter().chain(rest.chunks(PAGE_ROWS)) {
-                rows += column.write_batch(batch, None, None)?;
-            }
+            let length = left.min(PAGE_ROWS - rows % PAGE_ROWS);
+            let batch = draws.split_off(..length).unwrap_or_default();
+            let levels = is_nullable.then(|| vec![i16::from(!batch.is_empty()); length]);
+            column.write_batch(batch, levels.as_deref(), None)?;
+            (rows, left) = (rows + length, left - length);
+        }
+        Ok(())
+    };
+    for Stretch { fit, chain, draws } in stretches {
+        let Some(own) = fit.column(variable) else {
+            write((draws.end - draws.start) as usize, &[])?;
+            continue;
+        };
+        for chunk in journal.draws(fit.id, *chain, own, draws.clone()) {
+            let chunk = chunk.map_err(|cause| ParquetError::External(cause.into()))?;
+            write(chunk.len(), &chunk)?;
         }
     }
     Ok(())
@@ -215,19 +249,26 @@ pub(crate) fn import_draws(
     if groups.len() != file.num_row_groups() {
         return Err(changed());
     }
-    for (column, name) in variables.iter().enumerate() {
-        let position = schema.columns().iter().position(|field| {
-            field.name() == *name && field.physical_type() == Physical::DOUBLE && field.max_def_level() == 0
-        });
+    for (variable, name) in variables.iter().enumerate() {
+        let position = schema
+            .columns()
+            .iter()
+            .position(|field| field.name() == *name && field.physical_type() == Physical::DOUBLE);
         let position = position.ok_or_else(changed)?;
         for (group, stretches) in groups.iter().enumerate() {
             let reader = file.get_row_group(group).and_then(|group| group.get_column_reader(position));
             let mut reader = get_typed_column_reader::<DoubleType>(reader.map_err(failed)?);
             for stretch in stretches {
+                let Some(column) = stretch.fit.column(variable) else {
+                    reader
+                        .skip_records((stretch.draws.end - stretch.draws.start) as usize)
+                        .map_err(failed)?;
+                    continue;
+                };
                 for page in stretch.pages() {
                     let length = (page.end - page.start) as usize;
                     let mut draws = Vec::with_capacity(length);
-                    reader.read_records(length, None, None, &mut draws).map_err(failed)?;
+                    reader.read_records(length, Some(&mut Vec::new()), None, &mut draws).map_err(failed)?;
                     if draws.len() != length {
                         return Err(changed());
                     }
@@ -258,6 +299,7 @@ mod tests {
             labels,
             chains: 2,
             draws,
+            absent: 0..0,
         });
         let fits: Vec<_> = fits.collect();
         let chains = || fits.iter().flat_map(|fit| [(fit, 0), (fit, 1)]);

@@ -38,7 +38,7 @@ impl DrawsReader {
                 };
                 reader.skip_records((wanted.start - start) as usize).map_err(failed)?;
                 reader
-                    .read_records((wanted.end - wanted.start) as usize, None, None, draws)
+                    .read_records((wanted.end - wanted.start) as usize, Some(&mut Vec::new()), None, draws)
                     .map_err(failed)?;
             }
             start = end;
