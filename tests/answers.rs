@@ -208,7 +208,7 @@ fn a_refused_prediction_changes_no_file() {
         ("run --out ./run/../counts.csv", "would be overwritten"),
         ("run bad.csv --out bad.csv", "would be overwritten"),
         ("run --out run/summary.csv", "would be overwritten"),
-        ("run --out out.txt", ".csv or .parquet"),
+        ("run --out out.txt", ".tsv.gz and .parquet"),
         ("run bad.csv --out out.csv", "line 3"),
         ("counts.csv --out out.csv", "not the folder of a finished run"),
     ] {
@@ -245,7 +245,7 @@ fn each_group_is_answered_by_its_best_k_on_any_threads() {
 fn simulated_data_follow_fixed_values_or_a_written_prior() {
     let scratch = Scratch::new();
     scratch.write("model.toml", "[model]\ncomponents = 2\n");
-    let command = "simulate model.toml --out out.csv --rows";
+    let command = "simulate model.toml --out out.csv --force --rows";
     assert_mentions(&scratch.run(&format!("{command} 10"), 2).err, &["`rate`", "[model.prior]"]);
 
     scratch.run(
@@ -267,4 +267,76 @@ fn simulated_data_follow_fixed_values_or_a_written_prior() {
         0.5,
         0.5 / 4000f64.sqrt(),
     );
+}
+
+#[test]
+fn default_priors_are_scaled_to_the_config_s_data_file() {
+    let scratch = Scratch::new();
+    let simulate = "simulate run.toml --rows 20 --replicates 5 --out -";
+    let printed = scratch.run(simulate, 0);
+    assert_mentions(&printed.err, &["`rate`", "scaled to counts.csv"]);
+    scratch.run("run run.toml --out run", 0);
+    let prior = &scratch.json("run/run.json")["config"]["model"]["prior"]["rate"]["gamma"];
+    let written = format!("--set model.prior.rate.gamma={{shape={},rate={}}}", prior["shape"], prior["rate"]);
+    assert_eq!(scratch.run(&format!("{simulate} {written}"), 0).out, printed.out);
+    assert_mentions(&scratch.run(&format!("{simulate} --set data.path=lost.csv"), 2).err, &["no lost.csv"]);
+    assert_mentions(&scratch.run(&format!("{simulate} --set model.kind=gp"), 2).err, &["mixtures only"]);
+}
+
+#[test]
+fn a_bounded_family_stays_within_its_trials() {
+    let scratch = Scratch::new();
+    scratch.write("model.toml", "[model]\nfamily = 'binomial'\ncomponents = 1\nfixed.prob = 0.5\n");
+    scratch.run("simulate model.toml --rows 200 --out coins.csv", 0);
+    scratch.run("fit coins.csv --value value --family binomial -k 1 --out run", 0);
+    assert!(scratch.csv("run/fitted_counts.csv").iter().map(|row| &row["value_to"]).eq(["0", "1"]));
+}
+
+#[test]
+fn changed_data_do_not_pass_for_the_fitted_data() {
+    let scratch = Scratch::new();
+    scratch.run("run run.toml --out run", 0);
+    let rows: String = common::counts().map(|count| format!("x;{count}.0\n")).collect();
+    scratch.write("counts.csv", &format!("note;count\n{rows}"));
+    assert_mentions(&scratch.run("predict run --out -", 2).err, &["counts.csv has changed since the fit"]);
+    scratch.run("fit counts.csv --value count --out named", 0);
+    scratch.write("counts.csv", &format!("note,count\n{}", rows.replace(';', ",")));
+    scratch.run("predict named --out -", 0);
+    for text in [format!("note;count\n{rows}x;7\n"), "other\n1\n".to_owned()] {
+        scratch.write("counts.csv", &text);
+        assert_mentions(&scratch.run("predict named --out -", 2).err, &["has changed since the fit"]);
+        scratch.run("predict named counts.csv --out -", 0);
+    }
+}
+
+#[test]
+fn a_row_of_totals_is_refused_as_in_a_fit() {
+    let scratch = Scratch::new();
+    scratch.run("run run.toml --out plain", 0);
+    scratch.write("table.csv", "count,n\n1,30\n2,30\n50,40\n");
+    scratch.run("fit table.csv --value count --frequency n --out table", 0);
+    for (run, flags, text) in [
+        ("plain", "", "id,count\na,1\nb,2\nTotal,3\nc,4\n"),
+        ("plain", "", "id,count\n1,1\n2,2\n3,3\n4,4\nall,10\n"),
+        ("table", "--frequency n", "id,count,n\n1,1,5\n2,2,5\n3,3,5\n4,4,5\nall,0,20\n"),
+    ] {
+        scratch.write("new.csv", text);
+        let refusal = scratch.run(&format!("predict {run} new.csv --out out.csv"), 2).err;
+        assert_mentions(&refusal, &["row of totals"]);
+        assert_eq!(refusal, scratch.run(&format!("fit new.csv --value count {flags}"), 2).err);
+    }
+    assert!(!scratch.path("out.csv").exists());
+}
+
+#[test]
+fn a_kind_without_predictions_is_named() {
+    let scratch = Scratch::new();
+    for (name, phrases) in [
+        ("pumps", ["a poisson-gamma model", "`rate[i]`"]),
+        ("beta-binomial", ["a density model", "draws.parquet"]),
+    ] {
+        scratch.run(&format!("example {name}"), 0);
+        scratch.run(&format!("run {name}.toml --out {name}"), 0);
+        assert_mentions(&scratch.run(&format!("predict {name} --out -"), 2).err, &phrases);
+    }
 }

@@ -2,7 +2,11 @@
 
 mod common;
 
+use std::io::Write;
+use std::process::Stdio;
+
 use common::{Scratch, assert_mentions, finish};
+use rustix::process::{Pid, Signal, kill_process};
 
 #[track_caller]
 fn assert_refused(scratch: &Scratch, arguments: &str, phrases: &[&str]) {
@@ -93,4 +97,45 @@ fn predictions_never_replace_a_run_s_results() {
     let before = scratch.snapshot("out");
     assert!(scratch.run("predict other --out out/summary.csv", 2).err.contains("belongs to a run's results"));
     assert!(scratch.snapshot("out") == before);
+}
+
+#[test]
+fn a_list_of_columns_in_one_name_is_spelled_out() {
+    let scratch = Scratch::new();
+    scratch.write("wide.csv", "a,b,c,d\n1,2,x,y\n3,5,x,z\n");
+    for family in ["poisson", "multivariate-normal"] {
+        let phrases = ["--value a --value b", r#"value = ["a", "b"]"#];
+        assert_refused(&scratch, &format!("fit wide.csv --family {family} --value a,b"), &phrases);
+    }
+    assert_refused(&scratch, "fit wide.csv --value a --by c,d", &["--by c --by d"]);
+}
+
+#[test]
+fn whole_numbers_are_written_alike_in_every_flag_and_key() {
+    let scratch = Scratch::new();
+    let simulate = |rows: &str| format!("simulate run.toml --out - --replicates 2.0 --rows {rows}");
+    for text in ["1500", "1_500", "1.5e3"] {
+        assert_eq!(scratch.run(&simulate(text), 0).out.lines().count(), 3001);
+        let keys = format!(
+            "--draws {text} --warmup {text} --set model.components=2e0 --threads 1e1 --set data.skip=0e0"
+        );
+        let plan = format!("run run.toml --dry-run --format csv {keys} --set sweep.sampler.seed=1..{text}");
+        assert_mentions(&scratch.run(&plan, 0).out, &["seed=1500,to run,100,4,1500"]);
+    }
+    for text in ["2.5", "0", "1e10", "many"] {
+        assert_refused(&scratch, &simulate(text), &["--rows", "from 1 to 4,294,967,295"]);
+    }
+}
+
+#[test]
+fn an_interrupted_dry_run_promises_nothing() {
+    let scratch = Scratch::new();
+    let mut command = scratch.command("fit - --dry-run");
+    let mut child = command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    // This is more than a pipe holds, so it returns once the command is reading.
+    let mut input = child.stdin.take().unwrap();
+    input.write_all("1\n".repeat(1 << 20).as_bytes()).unwrap();
+    kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.code().is_none() && output.stderr.is_empty(), "{output:?}");
 }

@@ -261,3 +261,18 @@ fn a_large_chain_fits_a_screen_and_its_csv_is_whole_and_reproducible() {
     assert_eq!((rows.len(), number(&rows[0], "to[1]")), (200, 1.0));
     assert_relative(number(&rows[199], "absorption[8]"), 8.0 / 36.0);
 }
+
+#[test]
+fn large_numbers_are_read_with_exponents_and_shown_with_separators() {
+    let leak = "24690/24692,2/24692\n0,1\n";
+    assert_mentions(&run(leak, "--steps 1e6", 0).out, &["1,000,000 from", " 12,346\n"]);
+    assert_eq!(answers(leak, "--steps 1_000")["steps"], 1000);
+    let row = |from: usize| {
+        (0..1001).map(|to| if to == (from + 1) % 1001 { "1" } else { "0" }).collect::<Vec<_>>().join(",")
+            + "\n"
+    };
+    assert_mentions(
+        &run(&(0..1001).map(row).collect::<String>(), "", 0).out,
+        &["(1,001 in all)", "10 of 1,001 states"],
+    );
+}

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 use serde::Serialize;
 
-use super::flags::Format;
+use super::flags::{Force, Format, THREADS, whole};
 use super::overview::screenful;
 use super::screen::{self, MOST_ROWS, aligned, headed};
 use super::{Exit, print, run, say};
@@ -32,13 +32,13 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     by: Vec<String>,
     /// Judge by nested R-hat: the chains fall, in order, into K sets that each share a start
-    #[arg(long, value_name = "K", value_parser = clap::value_parser!(u32).range(2..))]
+    #[arg(long, value_name = "K", value_parser = whole(2..=u32::MAX))]
     superchains: Option<u32>,
     /// How a text file is written, as in data.decimal=,
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
     /// Threads [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    #[arg(long, value_name = "N", value_parser = whole(THREADS))]
     threads: Option<u16>,
     /// How results are printed
     #[arg(long, value_enum, default_value = "table", help_heading = "Output")]
@@ -46,6 +46,8 @@ pub(super) struct Arguments {
     /// Also write an HTML report, with plots of the chains
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     report: Option<PathBuf>,
+    #[command(flatten)]
+    force: Force,
     /// Print no notes or verdict beside CSV or JSON
     #[arg(long, short, help_heading = "Output")]
     quiet: bool,
@@ -65,7 +67,7 @@ impl Arguments {
         };
         let diagnosis = inquiry.diagnose(&Driver::new(self.threads.map_or(0, usize::from), 0)?)?;
         if let Some(path) = &self.report {
-            diagnosis.write_report(verdict(&diagnosis), path)?;
+            diagnosis.write_report(verdict(&diagnosis), path, self.force.existing())?;
         }
         print(|out| match self.format {
             Format::Table => screen::write(out, &overview(&diagnosis)),

@@ -1,14 +1,15 @@
 //! `gibbous example`: lists the shipped configs, or writes one with its data into the current folder.
 
-use std::io::{self, Write};
 use std::path::Path;
 
 use clap::Args;
 use include_dir::{Dir, File, include_dir};
 
+use super::flags::Force;
 use super::screen::aligned;
 use super::{Exit, print, say};
 use crate::error::nearest;
+use crate::store::UserFiles;
 use crate::{Error, Result};
 
 static CONFIGS: Dir = include_dir!("$CARGO_MANIFEST_DIR/configs");
@@ -17,6 +18,8 @@ static CONFIGS: Dir = include_dir!("$CARGO_MANIFEST_DIR/configs");
 pub(super) struct Arguments {
     /// The example to write; leave it out for the list
     name: Option<String>,
+    #[command(flatten)]
+    force: Force,
 }
 
 /// Each example's name and text.
@@ -31,15 +34,6 @@ fn headline(text: &str) -> String {
     let comment: Vec<_> = text.lines().map_while(|line| line.strip_prefix("# ")).collect();
     let comment = comment.join(" ") + " ";
     comment.split(". ").next().unwrap_or_default().to_owned()
-}
-
-/// Writes a file that is not there yet. One with the same contents is as good.
-fn write(file: &File) -> io::Result<()> {
-    if file.path().exists() {
-        return Ok(());
-    }
-    file.path().parent().map_or(Ok(()), std::fs::create_dir_all)?;
-    std::fs::File::create_new(file.path())?.write_all(file.contents())
 }
 
 impl Arguments {
@@ -66,19 +60,10 @@ impl Arguments {
             .filter(|file| text.contains(&format!("\"{}\"", file.path().display())));
         let files: Vec<&File> =
             CONFIGS.get_file(Path::new(&format!("{name}.toml"))).into_iter().chain(data).collect();
-        if let Some(file) =
-            files.iter().find(|file| std::fs::read(file.path()).is_ok_and(|held| held != file.contents()))
-        {
-            return Err(Error::input(format!(
-                "{} is already here, with other contents",
-                file.path().display()
-            ))
-            .with_help("move it, or use another folder"));
-        }
-        for file in files {
-            write(file).map_err(|cause| Error::system("write", file.path(), cause))?;
-            say(&format!("wrote {}", file.path().display()));
-        }
+        let mut written = UserFiles::new(self.force.existing(), &[]);
+        files.iter().try_for_each(|file| written.add(file.path(), |out| out.write_all(file.contents())))?;
+        written.commit()?;
+        files.iter().for_each(|file| say(&format!("wrote {}", file.path().display())));
         say(&format!("Next: gibbous run {name}.toml"));
         Ok(Exit::Done)
     }

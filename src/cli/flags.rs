@@ -1,13 +1,80 @@
-//! The flags that `fit` and `run` share.
+//! The flags that commands share.
 
+use std::io;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 
-use super::Exit;
-use crate::experiment::{Config, Shard, Status};
+use super::{Exit, say};
+use crate::experiment::{Config, Shard, Status, counted, thousands};
+use crate::store::{Destination, Existing};
 use crate::{Error, Result};
+
+pub(super) const THREADS: RangeInclusive<u16> = 1..=4096;
+
+/// Parses a flag's whole number as a config's is parsed, so that `1e6` and `1_000_000` serve.
+pub(super) fn whole<T>(range: RangeInclusive<T>) -> impl Fn(&str) -> Result<T, String> + Clone
+where
+    T: Copy + PartialOrd + Into<u64> + TryFrom<u64>,
+{
+    move |text| {
+        let number = Config::whole_number(text).and_then(|number| T::try_from(number).ok());
+        number.filter(|number| range.contains(number)).ok_or_else(|| {
+            let [least, most] = [*range.start(), *range.end()].map(|end| thousands(end.into()));
+            format!("give a whole number from {least} to {most}, written like 2000, 2_000 or 2e3")
+        })
+    }
+}
+
+/// The flag of every command that writes files where the user says.
+#[derive(Args)]
+pub(super) struct Force {
+    /// Replace files that are already there with other contents
+    #[arg(long)]
+    force: bool,
+}
+
+impl Force {
+    pub fn existing(&self) -> Existing {
+        if self.force { Existing::Replace } else { Existing::Keep }
+    }
+}
+
+/// Where `predict` and `simulate` put their rows.
+#[derive(Args)]
+pub(super) struct RowsOut {
+    /// The file to write, ending in .csv, .tsv, .csv.gz, .tsv.gz or .parquet; - for CSV on standard output
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    #[command(flatten)]
+    force: Force,
+    /// Print no notes
+    #[arg(long, short)]
+    quiet: bool,
+}
+
+impl RowsOut {
+    pub fn write<T>(&self, write: impl FnOnce(Destination) -> Result<T>) -> Result<T> {
+        if self.out == *"-" {
+            write(Destination::Stream(&mut io::stdout()))
+        } else {
+            write(Destination::File(&self.out, self.force.existing()))
+        }
+    }
+
+    /// Gives the notes, and says where the rows went.
+    pub fn announce(&self, rows: u64, notes: &[String]) {
+        if self.quiet {
+            return;
+        }
+        notes.iter().for_each(|note| say(&format!("note: {note}")));
+        if self.out != *"-" {
+            say(&format!("wrote {} to {}", counted(rows, "row"), self.out.display()));
+        }
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub(super) enum Format {
@@ -63,7 +130,7 @@ pub(super) struct Flags {
 #[derive(Args)]
 pub(super) struct Manner {
     /// Threads, which never change the results [default: one for each available core]
-    #[arg(long, value_name = "N", help_heading = "Sampling", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    #[arg(long, value_name = "N", help_heading = "Sampling", value_parser = whole(THREADS))]
     pub threads: Option<u16>,
     /// Save and stop with status 75 after this long, such as 90s, 30m or 12h
     #[arg(long, value_name = "TIME", help_heading = "Sampling", value_parser = humantime::parse_duration)]

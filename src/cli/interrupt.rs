@@ -48,9 +48,9 @@ pub(super) fn watch(
 fn stop(cause: &str, experiment: Option<&Experiment>) -> Result<Exit> {
     experiment.map(Experiment::halt).transpose()?;
     let fresh_line = if std::io::IsTerminal::is_terminal(&std::io::stderr()) { "\n" } else { "" };
-    let saved = experiment.map_or("Nothing was sampled".to_owned(), |experiment| {
-        format!("The work so far is saved in {}", experiment.folder().display())
+    let saved = experiment.map_or("Nothing was sampled or changed".to_owned(), |experiment| {
+        format!("The work so far is saved in {}; the same command resumes it", experiment.folder().display())
     });
-    say(&format!("{fresh_line}Stopped by {cause}. {saved}; the same command resumes it."));
+    say(&format!("{fresh_line}Stopped by {cause}. {saved}."));
     Ok(Exit::Stopped)
 }

@@ -6,11 +6,11 @@ use clap::Args;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::flags::Format;
+use super::flags::{Format, whole};
 use super::screen::{self, aligned, headed};
 use super::{Exit, print, say};
 use crate::data::{ReadOptions, Transitions};
-use crate::experiment::{Config, counted};
+use crate::experiment::{Config, counted, thousands};
 use crate::markov::{Absorption, Analysis, Chain, Class, MOST_STATES};
 use crate::store::Table;
 use crate::{Error, Result};
@@ -25,7 +25,7 @@ pub(super) struct Arguments {
     /// A square table with a row for each state's moves, names optional; - for standard input
     matrix: PathBuf,
     /// Give the N-step matrix, or with --start the distribution after N steps
-    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = whole(0..=u64::MAX))]
     steps: Option<u64>,
     /// A state, `uniform`, or a probability for each state, as in 1/2,1/2,0
     #[arg(long, value_name = "START", requires = "steps", allow_hyphen_values = true)]
@@ -185,7 +185,7 @@ impl Answers {
         let flows = format!("no (opposite flows differ by up to {}%)", figure(100.0 * analysis.balance_gap));
         let shape = match analysis.classes.len() {
             1 => "irreducible".to_owned(),
-            count => format!("reducible: {count} classes, {} closed", self.closed().count()),
+            count => format!("reducible: {} classes, {} closed", size(count), size(self.closed().count())),
         };
         let facts = [
             format!("{}, {shape}", counted(self.states.len() as u64, "state")),
@@ -219,8 +219,9 @@ impl Answers {
         classes.sort_by_key(|(_, class)| !class.closed);
         let row = |&(number, class): &(usize, &Class)| {
             let mut names: Vec<_> = class.states.iter().take(4).map(|&state| self.name(state)).collect();
-            names.extend((class.states.len() > 4).then(|| format!("… ({} in all)", class.states.len())));
-            let period = class.period.map_or("none".to_owned(), |period| period.to_string());
+            names
+                .extend((class.states.len() > 4).then(|| format!("… ({} in all)", size(class.states.len()))));
+            let period = class.period.map_or("none".to_owned(), |period| thousands(period as u64));
             vec![number.to_string(), class.kind().to_owned(), period, names.join(", ")]
         };
         let rows = classes.iter().take(MOST_CLASSES_SHOWN).map(row);
@@ -278,7 +279,7 @@ impl Answers {
         let count =
             if self.states.len() > MOST_STATES_SHOWN { MOST_CLASSES_SHOWN } else { self.states.len() };
         let names: Vec<String> = (0..count).map(|state| self.name(state)).collect();
-        let corner = format!("{steps} from");
+        let corner = format!("{} from", thousands(steps));
         let header: Vec<&str> = [&corner].into_iter().chain(&names).map(String::as_str).collect();
         let row = |from: usize| {
             [self.name(from)]
@@ -292,15 +293,20 @@ impl Answers {
     }
 }
 
+fn size(count: usize) -> String {
+    thousands(count as u64)
+}
+
 fn omitted(total: usize, shown: usize, things: &str) -> Option<String> {
-    (total > shown).then(|| format!("{shown} of {total} {things}; --format csv gives all"))
+    (total > shown).then(|| format!("{shown} of {} {things}; --format csv gives all", size(total)))
 }
 
 /// Six significant digits, without trailing zeros.
 fn figure(value: f64) -> String {
     let rounded: f64 = format!("{value:.5e}").parse().unwrap_or(value);
     if rounded == 0.0 || (1e-4..1e6).contains(&rounded) {
-        rounded.to_string()
+        let digits = rounded.to_string();
+        thousands(rounded as u64) + digits.trim_start_matches(|digit| digit != '.')
     } else {
         format!("{rounded:e}")
     }

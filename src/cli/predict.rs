@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::flags::set_keys;
+use super::flags::{RowsOut, THREADS, set_keys, whole};
 use super::{Exit, say};
 use crate::Result;
-use crate::experiment::{Config, Prediction, counted};
+use crate::experiment::{Config, Prediction};
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -15,18 +15,14 @@ pub(super) struct Arguments {
     dir: PathBuf,
     /// A CSV, TSV or Parquet file, with or without the value column [default: the fitted data]
     data: Option<PathBuf>,
-    /// The file to write, ending in .csv or .parquet
-    #[arg(long, value_name = "FILE")]
-    out: PathBuf,
+    #[command(flatten)]
+    out: RowsOut,
     /// Say how the data file is written, as in --set data.skip=2; may be repeated
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
     /// Threads, which never change the results [default: one for each available core]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    #[arg(long, value_name = "N", value_parser = whole(THREADS))]
     threads: Option<u16>,
-    /// Print no notes
-    #[arg(long, short)]
-    quiet: bool,
 }
 
 impl Arguments {
@@ -34,12 +30,10 @@ impl Arguments {
         let mut reading = Config::default();
         set_keys(&mut reading, &self.set)?;
         let (folder, data, threads) = (&self.dir, self.data.as_deref(), self.threads.map_or(0, usize::from));
-        let predicted = Prediction { folder, data, reading: &reading, threads }.write(&self.out)?;
+        let predicted =
+            self.out.write(|out| Prediction { folder, data, reading: &reading, threads }.write(out))?;
         predicted.warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
-        if !self.quiet {
-            predicted.notes.iter().for_each(|note| say(&format!("note: {note}")));
-            say(&format!("wrote {} to {}", counted(predicted.rows, "row"), self.out.display()));
-        }
+        self.out.announce(predicted.rows, &predicted.notes);
         Ok(Exit::Done)
     }
 }

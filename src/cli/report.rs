@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::flags::Force;
 use super::{Exit, say};
 use crate::Result;
 use crate::experiment::{counted, write_report};
@@ -16,6 +17,8 @@ pub(super) struct Arguments {
     /// Also write each plot into this folder as SVG and PNG, with its numbers as CSV
     #[arg(long, value_name = "DIR")]
     plots: Option<PathBuf>,
+    #[command(flatten)]
+    force: Force,
 }
 
 impl Arguments {
@@ -23,7 +26,7 @@ impl Arguments {
         let report = write_report(&self.dir)?;
         say(&format!("wrote {}", self.dir.join(REPORT).display()));
         if let Some(folder) = &self.plots {
-            let plots = report.write_plots(folder)?;
+            let plots = report.write_plots(folder, self.force.existing())?;
             say(&format!("wrote {} to {}", counted(plots as u64, "plot"), folder.display()));
         }
         Ok(Exit::Done)

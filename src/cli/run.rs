@@ -34,13 +34,15 @@ impl Arguments {
 /// Applies the flags to a config, runs it and prints the results.
 pub(super) fn experiment(mut config: Config, flags: &Flags) -> Result<Exit> {
     flags.apply(&mut config)?;
+    let options = Options { out: flags.out.clone(), force: flags.force, memory: available_memory() };
+    // A dry run has nothing to save, so a signal simply ends it.
+    if flags.dry_run {
+        let experiment = Experiment::plan(&config, options)?;
+        return print(|out| dry_run::write(out, &experiment, flags.manner.format)).map(|()| Exit::Done);
+    }
     interrupt::watch(flags.manner.max_time, |cell| {
-        let options = Options { out: flags.out.clone(), force: flags.force, memory: available_memory() };
         let experiment = Experiment::plan(&config, options)?;
         let experiment = cell.get_or_init(|| experiment);
-        if flags.dry_run {
-            return print(|out| dry_run::write(out, experiment, flags.manner.format)).map(|()| Exit::Done);
-        }
         if let Some(shard) = flags.shard {
             return one_shard(experiment, shard, &flags.manner);
         }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 
-use super::flags::{Flags, Format};
+use super::flags::{Flags, Format, whole};
 use super::{Exit, dry_run, print, run, say, screen};
 use crate::experiment::slurm::{Jobs, Request, Submission};
 use crate::experiment::{Config, Experiment, Options, counted};
@@ -19,7 +19,7 @@ pub(super) struct Arguments {
     /// A TOML file, whose [slurm] table says what each task asks for
     config: PathBuf,
     /// The number of tasks that share the work
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    #[arg(long, value_name = "N", value_parser = whole(1..=100_000_u32))]
     tasks: u32,
     #[command(flatten)]
     flags: Flags,

@@ -77,6 +77,7 @@ impl<'a> Columns<'a> {
                     _ if !self.records.has_header() => {
                         "the file seems to have no header; if it has, use --set data.header=true".to_owned()
                     }
+                    _ if let Some(help) = self.as_list(name, role) => help,
                     Some(near) => format!("did you mean {}?", shown(near)),
                     None if key(role) == role => {
                         "a name in an expression is a parameter, a constant or a column".to_owned()
@@ -90,6 +91,24 @@ impl<'a> Columns<'a> {
                 let message = format!("{file} has no column {name} for {}: {}", key(role), self.listing());
                 Err(Error::input(message).with_help(help))
             }
+        }
+    }
+
+    /// How to name several columns, if `name` is a list of them and `role` takes one.
+    fn as_list(&self, name: &str, role: &str) -> Option<String> {
+        let names: Vec<&str> = name.split(',').map(tidy).collect();
+        let is_list = names.iter().all(|name| self.present().any(|(_, other)| same_name(other, name)));
+        let in_config = format!("write {role} = {names:?} under [data]");
+        match role {
+            "value" | "by" if is_list => {
+                let flags: Vec<_> = names
+                    .iter()
+                    .map(|name| format!("--{role} {}", shlex::try_quote(name).unwrap_or_default()))
+                    .collect();
+                Some(format!("for several columns, use {}, or {in_config}", flags.join(" ")))
+            }
+            "inputs" if is_list => Some(format!("for several columns, {in_config}")),
+            _ => None,
         }
     }
 

@@ -10,8 +10,9 @@ use super::cell::{same_name, tidy};
 use super::columns::Columns;
 use super::number::{Fault, Notation};
 use super::records::Records;
-use super::request::{Missing, ReadOptions, Request};
-use super::table::{cell_error, check_row};
+use super::request::{Domain, Missing, ReadOptions, Request};
+use super::table::{cell_error, check_label, check_last_row, check_row};
+use super::totals::Totals;
 use crate::Result;
 
 /// A batch ends at about this many cells.
@@ -48,6 +49,9 @@ pub(crate) struct Stream {
     /// The index and notation of each requested column, or none if the file has no values.
     fields: Vec<(usize, Notation)>,
     by: Vec<usize>,
+    /// The frequency column, if the file has it. It serves only to notice a row of totals.
+    frequency: Option<(usize, Notation)>,
+    totals: Totals,
 }
 
 impl Stream {
@@ -61,9 +65,14 @@ impl Stream {
         let indices = numeric
             .map(|column| columns.claim(column.name.as_deref(), column.role))
             .collect::<Result<Vec<_>>>()?;
-        let by = request.by.iter().map(|name| columns.claim(Some(name), "by")).collect::<Result<_>>()?;
+        let by: Vec<_> =
+            request.by.iter().map(|name| columns.claim(Some(name), "by")).collect::<Result<_>>()?;
         let fields = indices.iter().copied().zip(records.notations(&indices)).collect();
-        Ok(Self { records, request, missing: options.missing, fields, by })
+        let frequency =
+            request.frequency.as_deref().and_then(|name| columns.claim(Some(name), "frequency").ok());
+        let totals = Totals::new(records.names().len(), &[&indices, frequency.as_slice()].concat(), &by);
+        let frequency = frequency.and_then(|index| Some((index, records.notations(&[index]).pop()?)));
+        Ok(Self { records, request, missing: options.missing, fields, by, frequency, totals })
     }
 
     /// Whether the file has the value columns.
@@ -76,7 +85,11 @@ impl Stream {
         let (mut batch, width) = (Batch::default(), self.records.names().len());
         let mut typed: Vec<RecordBatch> = Vec::new();
         let mut texts: Vec<_> = (0..width).map(|_| StringBuilder::new()).collect();
-        while self.records.advance()? {
+        loop {
+            if !self.records.advance()? {
+                check_last_row(&self.records, &self.totals)?;
+                break;
+            }
             self.read_row(&mut batch)?;
             let can_end = match self.records.parquet() {
                 Some(parquet) => {
@@ -136,6 +149,16 @@ impl Stream {
                 Err(Fault::Missing) => gap = Some(*index),
                 Err(fault) => return Err(cell_error(&self.records, *index, fault.explain())),
             }
+        }
+        // A fit does not look at the rows that it drops.
+        if gap.is_none() || self.missing == Missing::Refuse {
+            let amount = match &mut self.frequency {
+                Some((index, notation)) => {
+                    notation.parse(self.records.record().cell(*index), Domain::Count).ok()
+                }
+                None => numbers.last().copied(),
+            };
+            check_label(&self.records, &mut self.totals, amount.unwrap_or(0.0))?;
         }
         batch.seen.push(match gap {
             _ if !has_value => Seen::Nothing,

@@ -155,9 +155,8 @@ impl<'a> Reader<'a> {
                 return Ok(None);
             }
         };
-        if let Some(index) = self.totals.inspect(record, self.amount()) {
-            return Err(cell_error(records, index, ("marks a row of totals", TOTALS_HELP)));
-        }
+        let amount = self.amount();
+        check_label(records, &mut self.totals, amount)?;
         // A full cross-table lists impossible rows too, with frequency 0.
         let check = self.request.check.filter(|_| self.frequency() > 0.0 || !self.request.collapse);
         check_row(records, check, &self.values[..self.request.columns.len()], |column| {
@@ -188,10 +187,7 @@ impl<'a> Reader<'a> {
     }
 
     fn finish(mut self, records: &Records) -> Result<Table> {
-        if let Some((line, index)) = self.totals.final_total() {
-            let message = "the last row is the sum of the others, so it looks like a row of totals";
-            return Err(records.error_at(line, index, message).with_help(TOTALS_HELP));
-        }
+        check_last_row(records, &self.totals)?;
         if self.observations > MAX_COUNT {
             return Err(records
                 .error("the frequencies add up to more than 2^53, the most observations that can be counted")
@@ -223,6 +219,20 @@ impl<'a> Reader<'a> {
 }
 
 const TOTALS_HELP: &str = "delete the row; if it is an observation, label it like the others";
+
+/// Refuses the current record if it is labelled as a total.
+#[inline]
+pub(super) fn check_label(records: &Records, totals: &mut Totals, amount: f64) -> Result<()> {
+    let label = totals.inspect(records.record(), amount);
+    label.map_or(Ok(()), |index| Err(cell_error(records, index, ("marks a row of totals", TOTALS_HELP))))
+}
+
+/// Refuses a file that ends in the sum of its other rows.
+pub(super) fn check_last_row(records: &Records, totals: &Totals) -> Result<()> {
+    let Some((line, index)) = totals.final_total() else { return Ok(()) };
+    let message = "the last row is the sum of the others, so it looks like a row of totals";
+    Err(records.error_at(line, index, message).with_help(TOTALS_HELP))
+}
 
 /// Names a cell of the current record: "`2.5` in column `count`".
 fn cell_in_column(records: &Records, index: usize) -> String {

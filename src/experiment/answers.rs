@@ -14,6 +14,7 @@ use crate::analysis::{Budget, Curve, FitCheck, FittedCounts, Memberships, Replic
 use crate::data::Rows;
 use crate::engine::{Outcome, Sink, evenly_spaced, sample_draws, thread_pool};
 use crate::model::gp::GaussianProcess;
+use crate::model::mixture::family;
 use crate::model::{Model, Spec};
 use crate::sampler::{Draws, Target};
 use crate::store::{FitSink, Item, Journal, RowFormat, Table};
@@ -97,7 +98,7 @@ impl Case {
             budget.repeats(Memberships::cost(mixture), FEWEST_DRAWS, room.clamp(FEWEST_DRAWS, MOST_DRAWS));
         let sample = sample_draws(sink as &dyn Sink, plan.chains, outcome.draws as usize, columns, wanted)?;
 
-        let bounded = self.settings.model.family == "binomial";
+        let bounded = family::find(&self.settings.model.family)?.bounded;
         let (check, counts) =
             Replication { mixture, rows, bounded, draws: &sample, key: plan.key }.compare(budget);
         self.keep_answers(group, self.anchors(rows), sample, counts, sink)?;

@@ -20,7 +20,7 @@ pub(super) const RELATIVE_TO: &str = "relative_to";
 /// An experiment's description, not yet checked.
 #[derive(Clone, Debug, Default)]
 pub struct Config {
-    file: PathBuf,
+    pub(super) file: PathBuf,
     text: String,
     pub(super) table: Table,
     /// The keys set on the command line, each with the words that set it.
@@ -84,6 +84,16 @@ impl Config {
     /// A value typed on the command line: TOML if it parses as such, and otherwise text.
     pub fn value(text: &str) -> Value {
         text.parse().unwrap_or_else(|_| text.into())
+    }
+
+    /// A whole number typed on the command line in any way that a config may write it, such as `1e6` or `1_000_000`.
+    pub fn whole_number(text: &str) -> Option<u64> {
+        let text = text.trim();
+        text.parse().ok().or_else(|| {
+            let mut value = Self::value(text);
+            make_whole(&mut value);
+            value.as_integer()?.try_into().ok()
+        })
     }
 
     /// The config file's name without its extension, if there is a file.
@@ -188,9 +198,9 @@ fn remove(table: &mut Table, key: &str) {
 }
 
 /// Turns numbers such as `1e6` into integers, which serve as floats too.
-fn make_whole(value: &mut Value) {
+pub(super) fn make_whole(value: &mut Value) {
     match value {
-        Value::Float(number) if number.fract() == 0.0 && number.abs() < 1e18 => {
+        Value::Float(number) if number.fract() == 0.0 && number.abs() < i64::MAX as f64 => {
             *value = (*number as i64).into()
         }
         Value::Table(table) => table.iter_mut().for_each(|(_, value)| make_whole(value)),
@@ -200,7 +210,11 @@ fn make_whole(value: &mut Value) {
 
 /// Gives a table's keys their types. An error names the key at fault.
 pub(super) fn settings(mut table: Table) -> Result<Settings> {
-    table.get_mut("sampler").into_iter().for_each(make_whole);
+    for (name, value) in &mut table {
+        // The rest of a model is real numbers.
+        let counts = if name == "model" { value.get_mut("components") } else { Some(value) };
+        counts.into_iter().for_each(make_whole);
+    }
     serde_path_to_error::deserialize(Value::Table(table))
         .map_err(|cause| reword(&cause.path().to_string(), cause.inner().message()))
 }

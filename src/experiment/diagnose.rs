@@ -1,6 +1,6 @@
 //! Summarises and judges any sampler's draws, a variable at a time.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -16,7 +16,7 @@ use crate::data::Room;
 use crate::diagnostics::{Statistic, Summariser, Summary, Undefined, rhat_nested};
 use crate::engine::{BYTES_PER_DRAW, Driver, column_by_column};
 use crate::report::{self, Report, is_replaceable};
-use crate::store::{Alarm, Batch, Chains, Ensemble, Reading, Table, sources};
+use crate::store::{Alarm, Batch, Chains, Ensemble, Existing, Reading, Table, UserFiles, sources};
 use crate::{Error, Result};
 
 /// Small groups are read together, up to this many rows.
@@ -45,6 +45,8 @@ pub struct Variable {
     pub rhat_nested: Option<Statistic>,
     /// The chains in which it never moves, from 0.
     pub(super) still_chains: Vec<usize>,
+    /// Whether it has no draws at all in this one of several groups, and so is not among its variables.
+    pub(super) is_absent: bool,
 }
 
 impl Variable {
@@ -131,6 +133,7 @@ impl Inquiry {
                 Ok(())
             })?;
         }
+        diagnosis.leave_out_absent();
         Ok(diagnosis)
     }
 
@@ -174,6 +177,7 @@ impl Inquiry {
                         summary: summarisers[&(count, ensemble.draws)].summarise(draws),
                         rhat_nested: self.superchains.map(|sets| rhat_nested(draws, count, sets)),
                         still_chains: take_prints(draws, index, prints),
+                        is_absent: chains.ensembles.len() > 1 && draws.iter().all(|draw| draw.is_nan()),
                     }
                 });
                 Ok(variables.collect::<Vec<_>>())
@@ -187,7 +191,10 @@ impl Inquiry {
         let mut alarms = [Vec::new(), Vec::new()];
         batch.read_alarm(Alarm::Divergent, &mut alarms[0])?;
         batch.read_alarm(Alarm::DeepestTree, &mut alarms[1])?;
-        let samples = parts.par_iter().zip(by_ensemble).map(|((ensemble, place, prints), variables)| {
+        let samples = parts.par_iter().zip(by_ensemble).map(|((ensemble, place, prints), mut variables)| {
+            if variables.iter().all(|variable| variable.is_absent) {
+                variables.iter_mut().for_each(|variable| variable.is_absent = false);
+            }
             let alarms = alarms.each_ref().map(|raised| raised.get(place.clone()));
             let findings = Examined { chains, ensemble, variables: &variables, prints, alarms }.findings()?;
             let labels = case.into_iter().chain(&ensemble.labels).cloned().collect();
@@ -211,13 +218,23 @@ fn take_prints(draws: &[f64], variable: usize, prints: &[Fingerprint]) -> Vec<us
 }
 
 impl Diagnosis {
+    fn leave_out_absent(&mut self) {
+        let lists = self.samples.iter_mut().map(|sample| &mut sample.variables);
+        let absent = lists.flat_map(|list| list.extract_if(.., |variable| variable.is_absent));
+        let mut seen = HashSet::new();
+        let names = listed(absent.map(|variable| variable.name).filter(|name| seen.insert(name.clone())), 3);
+        self.notes.extend(
+            (!names.is_empty()).then(|| format!("left out {names} from groups that have no such draws")),
+        );
+    }
+
     /// Whether every sample has converged.
     pub fn converged(&self) -> bool {
         self.samples.iter().all(|sample| sample.findings.problems.is_empty())
     }
 
-    /// Writes the HTML report of a lone sample, under the lines of `verdict`.
-    pub fn write_report(&self, verdict: Vec<String>, path: &Path) -> Result<()> {
+    /// Writes the HTML report of a lone sample, under the lines of `verdict`. Only a report is ever replaced.
+    pub fn write_report(&self, verdict: Vec<String>, path: &Path, existing: Existing) -> Result<()> {
         let (Some(draws), [sample]) = (&self.draws, &self.samples[..]) else {
             return Err(Error::input(
                 "--report plots one posterior, and these draws are of groups or a sweep",
@@ -243,8 +260,11 @@ impl Diagnosis {
         };
         let title = listed(self.files.iter().map(|file| file.display()), 2);
         let variables: Vec<_> = variables.collect();
-        Report::of_draws(&title, self.converged(), verdict, &variables, sample.chains, &mut read)?
-            .write_html(path)
+        let report =
+            Report::of_draws(&title, self.converged(), verdict, &variables, sample.chains, &mut read)?;
+        let mut files = UserFiles::new(existing, &self.files.iter().map(AsRef::as_ref).collect::<Vec<_>>());
+        files.add(path, |out| out.write_all(report.html().as_bytes()))?;
+        files.commit()
     }
 
     /// A sample's labels as one phrase, which is empty if there is nothing to tell apart.

@@ -103,7 +103,7 @@ impl Examined<'_> {
     }
 
     fn free(&self) -> impl Iterator<Item = &Variable> + Clone {
-        self.variables.iter().filter(|variable| !variable.is_constant())
+        self.variables.iter().filter(|variable| !variable.is_constant() && !variable.is_absent)
     }
 
     /// "chain 2" or "chains 1 and 3".

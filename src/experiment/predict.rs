@@ -9,15 +9,16 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 
 use super::answers_columns::{Names, batch, unit_columns};
+use super::identity::data_hash;
 use super::predict_curve::{curve_columns, curve_points, keep_inputs};
 use super::predict_fits::Fits;
 use super::{Config, counted, listed};
 use crate::analysis::Unit;
-use crate::data::{Batch, Missing, ReadOptions, Rows, Seen, Stream};
+use crate::data::{self, Batch, Missing, ReadOptions, Request, Rows, Seen, Stream};
 use crate::engine::thread_pool;
 use crate::model::Kind;
-use crate::store::RowFile;
-use crate::{Error, Result};
+use crate::store::{Destination, RowFile};
+use crate::{Error, ErrorKind, Result};
 
 /// The distinct rows that one thread answers at a time.
 const PIECE_ROWS: usize = 1024;
@@ -66,8 +67,8 @@ struct Predictor<'a> {
 }
 
 impl Prediction<'_> {
-    /// Writes every column of the data, and then the answers, as CSV or Parquet.
-    pub fn write(&self, out: &Path) -> Result<Predicted> {
+    /// Writes every column of the data, and then the answers.
+    pub fn write(&self, out: Destination) -> Result<Predicted> {
         let run = Fits::read(self.folder)?;
         let (case, first) = &run.fits[0];
         let (settings, source) = (&run.cases[*case], first.source.as_deref());
@@ -78,7 +79,9 @@ impl Prediction<'_> {
             };
             Error::input(message).with_help("name the data file after the run folder")
         })?;
-        let file = RowFile::new(out, run.files.iter().map(AsRef::as_ref).chain([path]).chain(source))?;
+        let inputs: Vec<_> = run.files.iter().map(AsRef::as_ref).chain([path]).chain(source).collect();
+        let file = RowFile::new(out, &inputs)?;
+        file.check()?;
 
         let fitted = settings.data.read_options();
         let is_fitted = path.canonicalize().is_ok_and(|path| Some(&*path) == source);
@@ -87,14 +90,17 @@ impl Prediction<'_> {
         } else {
             ReadOptions { missing: fitted.missing, ..ReadOptions::default() }
         };
-        let mut request = settings.request()?;
+        let (mut options, mut request) = (self.read_options(options)?, settings.request()?);
+        if self.data.is_none() {
+            check_unchanged(path, &options, &request, &run.data_hashes[*case])?;
+        }
         request
             .columns
             .iter_mut()
             .zip(&first.names)
             .for_each(|(column, name)| column.name = Some(name.clone()));
         let values = request.columns.iter().filter(|column| column.role == "value").count();
-        let (mut options, is_curve) = (self.read_options(options)?, settings.model.kind == Kind::Gp);
+        let is_curve = settings.model.kind == Kind::Gp;
         if is_curve {
             keep_inputs(&mut request);
             options.missing = Missing::Drop;
@@ -173,6 +179,24 @@ impl Prediction<'_> {
         }
         merged.try_into().map_err(|cause: toml::de::Error| refuse(cause.message()))
     }
+}
+
+/// Refuses a file that no longer holds the numbers that were fitted.
+fn check_unchanged(
+    path: &Path,
+    options: &ReadOptions,
+    request: &Request,
+    fitted: &serde_json::Value,
+) -> Result<()> {
+    let cause = match data::read(path, options, request) {
+        Ok(table) if *fitted == data_hash(&table) => return Ok(()),
+        Ok(_) => String::new(),
+        Err(error) if error.kind() == ErrorKind::Input => format!(": {}", error.message()),
+        Err(error) => return Err(error),
+    };
+    Err(Error::input(format!("{} has changed since the fit{cause}", path.display())).with_help(
+        "fit it again, or name it after the run folder to answer its present rows from the old fit",
+    ))
 }
 
 impl Predictor<'_> {

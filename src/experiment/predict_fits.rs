@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::answers::Answers;
 use super::settings::Settings;
+use crate::model::Kind;
 use crate::store::{COMPARISON, Folder, Item, Part, RUN, STATE};
 use crate::{Error, Result};
 
@@ -20,6 +21,8 @@ pub(super) struct Fits {
     pub compared: bool,
     /// Whether every case that is used has converged.
     pub converged: bool,
+    /// Each case's hash of the numbers that it was fitted to.
+    pub data_hashes: Vec<Value>,
     /// The files that make up the run.
     pub files: Vec<PathBuf>,
 }
@@ -39,16 +42,18 @@ impl Fits {
         } else {
             vec![top.clone()]
         };
-        let (mut cases, mut verdicts) = (Vec::<Settings>::new(), Vec::new());
+        let (mut cases, mut verdicts, mut data_hashes) = (Vec::<Settings>::new(), Vec::new(), Vec::new());
         for folder in &folders {
             let run = manifest(folder)?;
             files.extend(listed(&run, "files").iter().map(|name| folder.file(name)));
             verdicts.push(run["converged"] == true);
+            data_hashes.push(run["data_hash"].clone());
             cases.push(
                 serde_json::from_value(run["config"].clone())
                     .map_err(|cause| damaged(&folder.file(RUN), cause))?,
             );
         }
+        check_kind(path, &cases)?;
         let sizes: HashSet<_> = cases.iter().map(|case| case.model.components).collect();
         if compared && !(sizes.len() == cases.len() && top.file(COMPARISON).is_file()) {
             return Err(Error::input(format!(
@@ -78,14 +83,27 @@ impl Fits {
             }
         }
         if fits.is_empty() {
-            return Err(Error::input(format!(
-                "{} holds no mixture or Gaussian process to predict from",
-                path.display()
-            ))
-            .with_help("see its fits.csv for what failed, or run it again with --force"));
+            return Err(Error::input(format!("{} holds no fit to predict from", path.display()))
+                .with_help("see its fits.csv for what failed, or run it again with --force"));
         }
-        Ok(Self { cases, fits, compared, converged, files })
+        Ok(Self { cases, fits, compared, converged, data_hashes, files })
     }
+}
+
+/// Refuses a run in which no case has answers for rows.
+fn check_kind(path: &Path, cases: &[Settings]) -> Result<()> {
+    let lack = |case: &Settings| match case.model.kind {
+        Kind::Mixture | Kind::Gp => None,
+        Kind::Density => Some(("density", "work out predictions from its draws, which are in draws.parquet")),
+        Kind::PoissonGamma => {
+            Some(("poisson-gamma", "the posterior of row i's rate is `rate[i]` in its summary.csv"))
+        }
+    };
+    let lacks = cases.iter().map(lack).collect::<Option<Vec<_>>>().unwrap_or_default();
+    let Some((kind, help)) = lacks.first() else { return Ok(()) };
+    let message =
+        format!("predict takes a mixture or a Gaussian process, and {} holds a {kind} model", path.display());
+    Err(Error::input(message).with_help(*help))
 }
 
 fn manifest(folder: &Folder) -> Result<Value> {

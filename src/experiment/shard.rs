@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::Experiment;
+use super::{Config, Experiment};
 use crate::{Error, Result};
 
 const MOST_SHARDS: usize = 100_000;
@@ -40,8 +40,8 @@ impl FromStr for Shard {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let numbers =
-            text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
+        let whole = |text| usize::try_from(Config::whole_number(text)?).ok();
+        let numbers = text.split_once('/').and_then(|(index, count)| whole(index).zip(whole(count)));
         let (index, count) = numbers.ok_or_else(|| Error::input("write a shard as I/N, such as 2/8"))?;
         Self::new(index, count)
     }

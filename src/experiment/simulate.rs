@@ -12,9 +12,10 @@ use super::settings::Settings;
 use crate::data::{self, Column, Domain, Request, Rows};
 use crate::math::packed::{Lanes, Packed};
 use crate::math::random::{self, Rng};
-use crate::model::{Model, Spec};
+use crate::model::mixture::family;
+use crate::model::{Kind, Model, Spec};
 use crate::sampler::{Draws, Target};
-use crate::store::RowFile;
+use crate::store::{Destination, RowFile};
 use crate::{Error, Result};
 
 const BATCH_ROWS: u32 = 1 << 13;
@@ -35,12 +36,12 @@ pub struct Simulation<'a> {
 struct Sizes(Vec<f64>, WeightedIndex<f64>);
 
 impl Simulation<'_> {
-    /// Writes the values, each row's true component and the drawn parameters, as CSV or Parquet.
-    pub fn write(&self, out: &Path) -> Result<()> {
+    /// Writes the values, each row's true component and the drawn parameters. Returns notes for the user.
+    pub fn write(&self, out: Destination) -> Result<Vec<String>> {
         self.simulate(out).map_err(|error| self.config.locate(error, &[]))
     }
 
-    fn simulate(&self, out: &Path) -> Result<()> {
+    fn simulate(&self, out: Destination) -> Result<Vec<String>> {
         if self
             .config
             .table
@@ -55,12 +56,18 @@ impl Simulation<'_> {
         table.remove("sweep");
         let settings = config::settings(table)?;
         settings.sampler.check()?;
+        if settings.model.kind != Kind::Mixture {
+            return Err(Error::input("simulate makes data from mixtures only").for_key("model.kind"));
+        }
         let path = settings.data.path.as_ref().map(|path| self.config.resolve(path));
-        let file = RowFile::new(out, &path)?;
+        let file = RowFile::new(
+            out,
+            &path.iter().chain([&self.config.file]).map(AsRef::as_ref).collect::<Vec<_>>(),
+        )?;
         let columns = settings.request()?.columns;
         let names: Vec<String> =
             columns.iter().map(|column| column.name.clone().unwrap_or("value".into())).collect();
-        let model = model_without_data(&settings.model, &columns, &names)?;
+        let (model, note) = model(&settings, path.as_deref(), &columns, &names)?;
         let size_column = columns.iter().find(|column| column.role != "value");
         let sizes = size_column.map(|column| Sizes::read(&settings, path.as_deref(), column)).transpose()?;
 
@@ -116,17 +123,52 @@ impl Simulation<'_> {
                 batch(table)
             })
         };
-        file.write((1..=self.replicates.unwrap_or(1)).flat_map(data_set))
+        file.write((1..=self.replicates.unwrap_or(1)).flat_map(data_set))?;
+        Ok(Vec::from_iter(note))
     }
 }
 
-/// The model on made-up rows. Priors that change when those rows do are defaults, and are refused.
-fn model_without_data(spec: &Spec, columns: &[Column], names: &[String]) -> Result<Model> {
+/// The model, and a note if its default priors had to be scaled to the data at `path`.
+fn model(
+    settings: &Settings,
+    path: Option<&Path>,
+    columns: &[Column],
+    names: &[String],
+) -> Result<(Model, Option<String>)> {
+    let (model, scaled) = model_without_data(&settings.model, columns, names)?;
+    if scaled.is_empty() {
+        return Ok((model, None));
+    }
+    let scaled = listed(scaled, 4);
+    let Some(path) = path.filter(|path| path.exists()) else {
+        let lack =
+            path.map_or("the config names none".to_owned(), |path| format!("there is no {}", path.display()));
+        let message = format!(
+            "there is no prior to draw {scaled} from: the default is scaled to a data file, and {lack}"
+        );
+        return Err(Error::input(message).for_key("model").with_help(
+            "write the prior out in full under [model.prior], give values under [model.fixed], or set data.path",
+        ));
+    };
+    let rows = all_rows(settings, path, settings.request()?)?;
+    let note = format!("drew {scaled} from the default prior, scaled to {}", path.display());
+    Ok((settings.model.build(&rows, names)?, Some(note)))
+}
+
+/// The requested rows of every group together.
+fn all_rows(settings: &Settings, path: &Path, request: Request) -> Result<Rows> {
+    let request = Request { by: Vec::new(), ..request };
+    Ok(data::read(path, &settings.data.read_options(), &request)?.groups.swap_remove(0).rows)
+}
+
+/// The model on made-up rows, and the names of the priors that change when those rows do.
+fn model_without_data(spec: &Spec, columns: &[Column], names: &[String]) -> Result<(Model, Vec<String>)> {
+    let bounded = family::find(&spec.family)?.bounded;
     let build = |scale: f64| {
         let rng = &mut random::stream([0; 32], 0);
         let mut made_up = |column: &Column, row: usize| match column.domain {
             _ if column.role != "value" => 1.0,
-            _ if spec.family == "binomial" => (row % 2) as f64,
+            _ if bounded => (row % 2) as f64,
             Domain::Real => scale * (random::normal(rng) + scale - 1.0),
             Domain::Count | Domain::NonNegative => scale * (row + 1) as f64,
         };
@@ -138,15 +180,7 @@ fn model_without_data(spec: &Spec, columns: &[Column], names: &[String]) -> Resu
     let priors = model.priors().into_iter().zip(other.priors()).filter(|(a, b)| a != b);
     let scaled: Vec<_> =
         priors.map(|(line, _)| format!("`{}`", line.split([' ', '[']).next().unwrap_or_default())).collect();
-    if scaled.is_empty() {
-        return Ok(model);
-    }
-    Err(Error::input(format!(
-        "there is no prior to draw {} from, since the default is scaled to the data",
-        listed(scaled, 4)
-    ))
-    .for_key("model")
-    .with_help("write the prior out in full under [model.prior], or give values under [model.fixed]"))
+    Ok((model, scaled))
 }
 
 impl Sizes {
@@ -160,8 +194,7 @@ impl Sizes {
         let frequency = settings.request()?.frequency;
         let request =
             Request { columns: vec![column.clone()], frequency, collapse: true, ..Request::default() };
-        let Rows { mut columns, frequency } =
-            data::read(path, &settings.data.read_options(), &request)?.groups.swap_remove(0).rows;
+        let Rows { mut columns, frequency } = all_rows(settings, path, request)?;
         let index = WeightedIndex::new(frequency)
             .map_err(|cause| Error::input(cause.to_string()).at(path, None, None))?;
         Ok(Self(columns.swap_remove(0), index))

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use toml::{Table, Value};
 
-use super::config::{RELATIVE_TO, assign, overlap};
+use super::config::{Config, RELATIVE_TO, assign, overlap};
 use super::thousands;
 use crate::{Error, Result};
 
@@ -64,8 +64,9 @@ impl Axis {
     fn of_values(key: String, values: Value) -> Result<Self> {
         let place = format!("sweep.{key}");
         let range = values.as_str().and_then(|text| text.split_once(".."));
-        let ends =
-            range.and_then(|(first, last)| first.trim().parse::<i64>().ok().zip(last.trim().parse().ok()));
+        let end =
+            |text: &str| text.trim().parse().ok().or_else(|| i64::try_from(Config::whole_number(text)?).ok());
+        let ends = range.and_then(|(first, last)| end(first).zip(end(last)));
         let values = match (values, ends) {
             (Value::Array(values), _) => values,
             (_, Some((first, last))) if last > first && first.abs_diff(last) >= MOST_CASES as u64 => {

@@ -1,6 +1,6 @@
 //! A report's files: the page, and each plot as SVG, PNG and CSV.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::page::{LARGE, OPENING};
 use super::{Figure, Report};
-use crate::store::create_folder;
+use crate::store::{Existing, UserFiles};
 use crate::{Error, Result};
 
 const MOST_NAME_LETTERS: usize = 60;
@@ -45,23 +45,18 @@ impl Report {
     }
 
     /// Writes each plot into `folder` as SVG, PNG and CSV, and returns how many plots there are.
-    pub fn write_plots(&self, folder: &Path) -> Result<usize> {
-        create_folder(folder)?;
+    /// If one file is refused, none is written.
+    pub fn write_plots(&self, folder: &Path, existing: Existing) -> Result<usize> {
         let figures: Vec<_> = self.figures().collect();
-        figures.par_iter().enumerate().try_for_each(|(index, figure)| {
-            let mut csv = Vec::new();
-            let formats = [
-                ("svg", Ok(figure.svg(LARGE).into_bytes())),
-                ("png", figure.png(LARGE).map_err(io::Error::other)),
-                ("csv", figure.numbers().write_csv(&mut csv).map(|()| csv)),
-            ];
-            formats.into_iter().try_for_each(|(extension, bytes)| {
-                let path = folder.join(file_stem(index, figure)).with_extension(extension);
-                bytes
-                    .and_then(|bytes| fs::write(&path, bytes))
-                    .map_err(|cause| Error::system("write", &path, cause))
-            })
-        })?;
-        Ok(figures.len())
+        let pictures: Vec<_> =
+            figures.par_iter().map(|figure| (figure.svg(LARGE), figure.png(LARGE))).collect();
+        let mut files = UserFiles::new(existing, &[]);
+        for (index, (figure, (svg, png))) in figures.iter().zip(pictures).enumerate() {
+            let path = |extension| folder.join(file_stem(index, figure)).with_extension(extension);
+            files.add(&path("svg"), |out| out.write_all(svg.as_bytes()))?;
+            files.add(&path("png"), |out| out.write_all(&png.map_err(io::Error::other)?))?;
+            files.add(&path("csv"), |out| figure.numbers().write_csv(out))?;
+        }
+        files.commit().map(|()| figures.len())
     }
 }

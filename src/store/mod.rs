@@ -20,6 +20,7 @@ mod sources;
 mod staging;
 mod stan;
 mod table;
+mod user_files;
 
 pub use chains::Reading;
 pub(crate) use chains::{Alarm, Batch, Chains, Ensemble};
@@ -32,12 +33,15 @@ pub(crate) use folder::{
 pub(crate) use journal::{FitId, Item, Journal, Key};
 pub(crate) use lock::{HEARTBEAT, Lock};
 pub(crate) use part::Part;
+pub use row_file::Destination;
 pub(crate) use row_file::{RowFile, RowFormat};
 pub(crate) use seal::Shape;
 pub(crate) use sink::FitSink;
 pub(crate) use sources::sources;
 pub(crate) use staging::{Staging, create_folder, files_in, sync_folder};
 pub use table::Table;
+pub use user_files::Existing;
+pub(crate) use user_files::UserFiles;
 
 /// The version of a run folder's layout, as `run.json` states it.
 pub const FORMAT_VERSION: u64 = 1;

@@ -1,4 +1,4 @@
-//! Long tables of results, written a batch of rows at a time as CSV or Parquet.
+//! Long tables of results, written a batch of rows at a time as text or Parquet.
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -6,12 +6,14 @@ use std::path::Path;
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use arrow::util::display::{ArrayFormatter, FormatOptions};
+use flate2::write::GzEncoder;
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
-use super::Staging;
-use super::folder::{COMPARISON, DRAWS, FITS, FITTED_COUNTS, MEMBERSHIP, RUN, SUMMARY};
+use super::table::csv_cause;
+use super::{Existing, UserFiles};
+use crate::wording::listed;
 use crate::{Error, Result};
 
 /// A Parquet row group is held in memory until it has about this many cells.
@@ -20,9 +22,19 @@ const GROUP_CELLS: usize = 1 << 19;
 /// The form of a file of rows.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum RowFormat {
-    Csv,
+    /// Cells with this delimiter between them.
+    Text(u8),
+    Gzipped(u8),
     Parquet,
 }
+
+const ENDINGS: [(&str, RowFormat); 5] = [
+    (".csv", RowFormat::Text(b',')),
+    (".tsv", RowFormat::Text(b'\t')),
+    (".csv.gz", RowFormat::Gzipped(b',')),
+    (".tsv.gz", RowFormat::Gzipped(b'\t')),
+    (".parquet", RowFormat::Parquet),
+];
 
 /// A source of batches that share a schema. It gives at least one, which may be empty.
 pub(crate) trait Batches: Iterator<Item = Result<RecordBatch>> {}
@@ -36,19 +48,26 @@ impl RowFormat {
         let Some(first) = batches.next().transpose()? else { return Ok(()) };
         let (schema, batches) = (first.schema(), [Ok(first)].into_iter().chain(batches));
         match self {
-            Self::Csv => write_csv(out, &schema, batches),
+            Self::Text(delimiter) => write_text(out, delimiter, &schema, batches),
+            Self::Gzipped(delimiter) => {
+                let mut out = GzEncoder::new(out, flate2::Compression::fast());
+                write_text(&mut out, delimiter, &schema, batches)?;
+                out.try_finish()
+            }
             Self::Parquet => write_parquet(out, schema, batches),
         }
     }
 }
 
-fn write_csv(
+fn write_text(
     out: &mut dyn Write,
+    delimiter: u8,
     schema: &SchemaRef,
     batches: impl Iterator<Item = io::Result<RecordBatch>>,
 ) -> io::Result<()> {
-    let (mut out, mut cell) = (csv::Writer::from_writer(out), String::new());
-    out.write_record(schema.fields().iter().map(|field| field.name()))?;
+    let (mut out, mut cell) =
+        (csv::WriterBuilder::new().delimiter(delimiter).from_writer(out), String::new());
+    out.write_record(schema.fields().iter().map(|field| field.name())).map_err(csv_cause)?;
     let options = FormatOptions::new().with_null("NA");
     for batch in batches {
         let batch = batch?;
@@ -58,9 +77,9 @@ fn write_csv(
             for column in &columns {
                 cell.clear();
                 column.value(row).write(&mut cell).map_err(io::Error::other)?;
-                out.write_field(&cell)?;
+                out.write_field(&cell).map_err(csv_cause)?;
             }
-            out.write_record(None::<&[u8]>)?;
+            out.write_record(None::<&[u8]>).map_err(csv_cause)?;
         }
     }
     out.flush()
@@ -85,48 +104,58 @@ fn write_parquet(
     Ok(())
 }
 
-/// A file of rows that the user asked for. It appears whole or not at all.
-pub(crate) struct RowFile<'a> {
-    path: &'a Path,
-    format: RowFormat,
+/// Where a table of rows is to go.
+pub enum Destination<'a> {
+    /// A file, which appears whole or not at all. Its name ends in `.csv`, `.tsv`, `.csv.gz`, `.tsv.gz` or `.parquet`.
+    File(&'a Path, Existing),
+    /// A stream, as CSV. A reader that closes it early is no failure.
+    Stream(&'a mut (dyn Write + Send)),
+}
+
+/// A [`Destination`] with its format and the files that it must spare.
+pub(crate) enum RowFile<'a> {
+    File(&'a Path, RowFormat, UserFiles),
+    Stream(&'a mut (dyn Write + Send)),
 }
 
 impl<'a> RowFile<'a> {
-    /// Takes the format from the extension, and refuses a path that leads to one of the `inputs`.
-    pub fn new(path: &'a Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Self> {
-        let refuse = |fault: &str, help: &str| {
-            Err(Error::input(format!("{} {fault}", path.display())).with_help(help))
+    /// For a command that reads `inputs`.
+    pub fn new(destination: Destination<'a>, inputs: &[&Path]) -> Result<Self> {
+        let (path, existing) = match destination {
+            Destination::File(path, existing) => (path, existing),
+            Destination::Stream(out) => return Ok(Self::Stream(out)),
         };
-        if let Ok(target) = path.canonicalize()
-            && inputs
-                .into_iter()
-                .any(|input| input.as_ref().canonicalize().is_ok_and(|input| input == target))
-        {
-            return refuse("is an input, and would be overwritten", "choose another file with --out");
+        let name = path.to_string_lossy().to_ascii_lowercase();
+        let (_, format) =
+            ENDINGS.into_iter().find(|(ending, _)| name.ends_with(ending)).ok_or_else(|| {
+                let endings = listed(ENDINGS.map(|(ending, _)| ending), ENDINGS.len());
+                Error::input(format!("{} names no format", path.display()))
+                    .with_help(format!("the endings are {endings}; --out - writes CSV to standard output"))
+            })?;
+        Ok(Self::File(path, format, UserFiles::new(existing, inputs)))
+    }
+
+    /// Refuses an input or a run's result at once, and not only when the rows turn out to differ from it.
+    pub fn check(&self) -> Result<()> {
+        match self {
+            Self::File(path, _, files) => files.check(path),
+            Self::Stream(_) => Ok(()),
         }
-        let results = [RUN, DRAWS, SUMMARY, FITS, MEMBERSHIP, FITTED_COUNTS, COMPARISON];
-        if path.with_file_name(RUN).is_file() && results.iter().any(|name| path.ends_with(name)) {
-            return refuse("belongs to a run's results", "choose another name with --out");
-        }
-        if path.is_dir() {
-            return refuse("is a folder", "give --out the name of a file");
-        }
-        let format = match path.extension().map(|end| end.to_ascii_lowercase()) {
-            Some(end) if end == "csv" => RowFormat::Csv,
-            Some(end) if end == "parquet" => RowFormat::Parquet,
-            _ => return refuse("names no format", "end the name after --out with .csv or .parquet"),
-        };
-        Ok(Self { path, format })
     }
 
     /// Writes every batch. If making one fails, that is the error.
-    pub fn write(&self, batches: impl Batches) -> Result<()> {
-        let folder = self.path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
-        super::staging::create_folder(folder)?;
-        let (mut staging, mut fault) = (Staging::new(folder.to_owned()), None);
-        let batches = batches.map_while(|batch| batch.map_err(|error| fault = Some(error)).ok()).map(Ok);
-        let written = staging.add(self.path.to_owned(), |out| self.format.write(out, batches));
-        fault.map_or(written, Err)?;
-        staging.commit(|| Ok(()))
+    pub fn write(self, batches: impl Batches) -> Result<()> {
+        match self {
+            Self::File(path, format, mut files) => {
+                files.add(path, |out| format.write(out, batches))?;
+                files.commit()
+            }
+            Self::Stream(out) => match RowFormat::Text(b',').write(out, batches) {
+                Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(cause
+                    .downcast()
+                    .unwrap_or_else(|cause| Error::system("write", Path::new("the rows"), cause))),
+                _ => Ok(()),
+            },
+        }
     }
 }

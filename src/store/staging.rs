@@ -29,15 +29,8 @@ impl Staging {
         path: PathBuf,
         write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
     ) -> Result<()> {
-        let stage = || {
-            // `create_new` gives the permissions that the user's umask asks for.
-            let temporary = tempfile::Builder::new().make_in(&self.scratch, |path| File::create_new(path))?;
-            let (file, name) = temporary.into_parts();
-            let mut out = BufWriter::with_capacity(BUFFER_BYTES, file);
-            write(&mut out)?;
-            io::Result::Ok((out.into_inner()?, name))
-        };
-        let (file, name) = stage().map_err(|cause| Error::system("write", &path, cause))?;
+        let (file, name) =
+            write_aside(&self.scratch, write).map_err(|cause| Error::system("write", &path, cause))?;
         self.files.push((file, name, path));
         Ok(())
     }
@@ -53,6 +46,18 @@ impl Staging {
             name.persist(&path).map_err(|cause| Error::system("write", &path, cause.error))
         })
     }
+}
+
+/// Writes a file with a temporary name in `folder`.
+pub(super) fn write_aside(
+    folder: &Path,
+    write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
+) -> io::Result<(File, TempPath)> {
+    // `create_new` gives the permissions that the user's umask asks for.
+    let (file, name) = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?.into_parts();
+    let mut out = BufWriter::with_capacity(BUFFER_BYTES, file);
+    write(&mut out)?;
+    Ok((out.into_inner()?, name))
 }
 
 /// Creates a folder and its parents.

@@ -21,20 +21,15 @@ impl<'a> Table<'a> {
 
     /// Writes the table as CSV, with `NA` for what is undefined.
     pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
-        // The crate's own conversion would hide a closed pipe behind `ErrorKind::Other`.
-        let cause = |error: csv::Error| match error.into_kind() {
-            csv::ErrorKind::Io(cause) => cause,
-            other => io::Error::other(format!("{other:?}")),
-        };
         let mut out = csv::Writer::from_writer(out);
-        out.write_record(self.columns.iter().cloned().map(spreadsheet_text)).map_err(cause)?;
+        out.write_record(self.columns.iter().cloned().map(spreadsheet_text)).map_err(csv_cause)?;
         for row in (self.rows)() {
             let cells = row.into_iter().map(|cell| match cell {
                 Value::Null => "NA".to_owned(),
                 Value::String(text) => spreadsheet_text(text),
                 other => other.to_string(),
             });
-            out.write_record(cells).map_err(cause)?;
+            out.write_record(cells).map_err(csv_cause)?;
         }
         out.flush()
     }
@@ -48,6 +43,14 @@ impl Serialize for Table<'_> {
             list.serialize_element(&self.columns.iter().cloned().zip(row).collect::<Map<_, _>>())?;
         }
         list.end()
+    }
+}
+
+/// What lies behind a failed write. The crate's own conversion would hide a closed pipe.
+pub(super) fn csv_cause(error: csv::Error) -> io::Error {
+    match error.into_kind() {
+        csv::ErrorKind::Io(cause) => cause,
+        other => io::Error::other(format!("{other:?}")),
     }
 }
 

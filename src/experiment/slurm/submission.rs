@@ -5,6 +5,7 @@ use std::{env, fs, path};
 
 use super::{SlurmSettings, client, script};
 use crate::experiment::config::RELATIVE_TO;
+use crate::experiment::config::make_whole;
 use crate::experiment::session::Session;
 use crate::experiment::{Config, Experiment, listed};
 use crate::store::{Staging, create_folder};
@@ -86,7 +87,9 @@ fn ranges(numbers: &[u32]) -> String {
 impl<'a> Submission<'a> {
     /// The bytes of memory that each job asks for, if the config says.
     pub fn memory(config: &Config) -> Option<u64> {
-        config.table.get("slurm")?.clone().try_into::<SlurmSettings>().ok()?.memory()
+        let mut slurm = config.table.get("slurm")?.clone();
+        make_whole(&mut slurm);
+        slurm.try_into::<SlurmSettings>().ok()?.memory()
     }
 
     /// Checks `[slurm]` and finds the shards still to run. `experiment` is the plan of `config`.

@@ -14,6 +14,7 @@ use crate::model::settings::{Argument, Range, Settings};
 use crate::{Error, Result};
 
 pub(super) const BINOMIAL: Registration = Registration {
+    bounded: true,
     extra: Some(("trials", Domain::Count)),
     check: Some(within_trials),
     ..Registration::new("binomial", Domain::Count, build)

@@ -43,6 +43,8 @@ pub(crate) struct Registration {
     multivariate: bool,
     /// Whether a point mass at zero joins the components.
     pub(super) inflated: bool,
+    /// Whether a value is at most its row's extra column, or at most 1 without that column.
+    pub bounded: bool,
     /// The role and domain of an optional second column.
     extra: Option<(&'static str, Domain)>,
     check: Option<RowCheck>,
@@ -62,7 +64,16 @@ pub(crate) fn find(name: &str) -> Result<&'static Registration> {
 
 impl Registration {
     const fn new(name: &'static str, value: Domain, build: Build) -> Self {
-        Self { name, value, multivariate: false, inflated: false, extra: None, check: None, build }
+        Self {
+            name,
+            value,
+            multivariate: false,
+            inflated: false,
+            bounded: false,
+            extra: None,
+            check: None,
+            build,
+        }
     }
 
     /// The value columns, then the extra one if it is named.
