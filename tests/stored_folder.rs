@@ -13,6 +13,16 @@ const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/run-f
 const FLAGS: &str = "--value count --exposure years --by site -k 1..2 --chains 2 --out run";
 const DRAWS: &str = "--draws 300";
 
+/// A config, a folder and any predictions for each of [`KINDS`], all from one data file.
+const KINDS_FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/run-kinds");
+/// Each one's name and whether it predicts.
+const KINDS: [(&str, bool); 4] =
+    [("multivariate", true), ("poisson-gamma", false), ("gp", true), ("density", false)];
+
+fn run_kind(name: &str) -> String {
+    format!("run {name}.toml --draws 12 --chains 2 --allow-unconverged --out {name}")
+}
+
 fn copy(from: &Path, to: &Path) {
     if from.is_dir() {
         fs::create_dir_all(to).unwrap();
@@ -87,24 +97,82 @@ fn it_is_not_extended() {
 }
 
 #[test]
+fn a_folder_of_each_kind_opens_in_every_command() {
+    let scratch = Scratch::new();
+    copy(Path::new(KINDS_FIXTURE), &scratch.path(""));
+    for (name, predicts) in KINDS {
+        let summary = scratch.csv(&format!("{name}/summary.csv"));
+        assert_mentions(&scratch.run(&format!("status {name}"), 0).out, &["finished"]);
+
+        scratch.run(&format!("report {name}"), 0);
+        let page = String::from_utf8(scratch.read(&format!("{name}/report.html"))).unwrap();
+        assert_mentions(&page, &["The fit", &format!("Trace of {}", summary[0]["variable"])]);
+
+        let printed = |command: &str, status| {
+            serde_json::from_str::<Value>(&scratch.run(&format!("{command} --format json"), status).out)
+                .unwrap()
+        };
+        let means = |rows: &[Row]| {
+            let mean =
+                |row: &Row| ["variable", "mean"].map(|name| (name.to_owned(), row[name].clone())).into();
+            rows[..summary.len()].iter().map(mean).collect::<Vec<Row>>()
+        };
+        assert_holds(&means(&summary), &means(&rows(&printed(&format!("diagnose {name}"), 3)["variables"])));
+        assert_holds(&summary, &rows(&printed(&run_kind(name), 0)["summary"]));
+        if predicts {
+            scratch.run(&format!("predict {name} data.csv --out {name}-now.csv"), 0);
+            assert_holds(&scratch.csv(&format!("{name}.csv")), &scratch.csv(&format!("{name}-now.csv")));
+        }
+    }
+}
+
+/// Runs a command on data from a pipe, which leave no path of this machine in the folder.
+fn run_piped(scratch: &Scratch, command: &str, data: &[u8], status: i32) {
+    let (reader, mut writer) = std::io::pipe().unwrap();
+    std::io::Write::write_all(&mut writer, data).unwrap();
+    drop(writer);
+    common::finish(scratch.command(command).stdin(reader), status);
+}
+
+fn disown(scratch: &Scratch, folder: &str) {
+    let name = format!("{folder}/run.json");
+    let mut run = scratch.json(&name);
+    run["build"] = "an earlier one".into();
+    scratch.write(&name, &format!("{run:#}\n"));
+}
+
+#[test]
 #[ignore = "rewrites the fixture"]
-fn remake() {
+fn remake_kinds() {
+    let (scratch, fixture) = (Scratch::new(), Path::new(KINDS_FIXTURE));
+    copy(fixture, &scratch.path(""));
+    for (name, predicts) in KINDS {
+        for folder in [scratch.path(name), fixture.join(name)] {
+            let _ = fs::remove_dir_all(folder);
+        }
+        let command = format!("{} --set data.path=/dev/stdin", run_kind(name));
+        run_piped(&scratch, &command, &scratch.read("data.csv"), 0);
+        disown(&scratch, name);
+        fs::remove_file(scratch.path(name).join("report.html")).unwrap();
+        copy(&scratch.path(name), &fixture.join(name));
+        if predicts {
+            let predicted = scratch.run(&format!("predict {name} data.csv --out -"), 0).out;
+            fs::write(fixture.join(name).with_extension("csv"), predicted).unwrap();
+        }
+    }
+}
+
+#[test]
+#[ignore = "rewrites the fixture"]
+fn remake_sweep() {
     let scratch = Scratch::new();
     let data =
         counts().fold("site,count,years\na,0,0\n".to_owned(), |text, count| format!("{text}b,{count},1\n"));
     scratch.write("sites.csv", &data);
     scratch.write("new.csv", "site,count,years\nb,3,1\nb,17,1\nb,90,2\n");
-    // Data from a pipe leave no path of this machine in the folder.
-    let (reader, mut writer) = std::io::pipe().unwrap();
-    std::io::Write::write_all(&mut writer, data.as_bytes()).unwrap();
-    drop(writer);
-    common::finish(scratch.command(&format!("fit /dev/stdin {FLAGS} {DRAWS}")).stdin(reader), 4);
+    run_piped(&scratch, &format!("fit /dev/stdin {FLAGS} {DRAWS}"), data.as_bytes(), 4);
     scratch.run("predict run new.csv --out predicted.csv", 0);
-    for name in ["run/run.json", "run/components=1/run.json", "run/components=2/run.json"] {
-        let mut run = scratch.json(name);
-        run["build"] = "an earlier one".into();
-        scratch.write(name, &format!("{run:#}\n"));
-    }
+    ["run", "run/components=1", "run/components=2"].iter().for_each(|folder| disown(&scratch, folder));
     remove_report(&scratch);
     let _ = fs::remove_dir_all(FIXTURE);
     fs::create_dir(FIXTURE).unwrap();
