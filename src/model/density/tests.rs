@@ -40,6 +40,7 @@ fn operators_bind_as_in_mathematics() {
         ("12 / a / s", 2.0),
         ("a ** -5 * 243 + 1e-1*s", 1.2),
         ("(-a)^s", 9.0),
+        ("(s / 2)^log(a - 3) + 1^(a * inf)", 2.0),
         ("1 + a > s * 2 || a >= 3 && s != 1", 1.0),
         ("!(a <= s) + if_else(a == s, log(-1), 5)", 6.0),
         ("log_sum_exp(-inf, -inf * s)", f64::NEG_INFINITY),

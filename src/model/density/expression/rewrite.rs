@@ -66,7 +66,11 @@ impl Graph {
             }
             _ if self.range(base).0 >= 0.0 => {
                 let log = self.apply(Log, &[base]);
-                let scaled = self.apply(Weigh, &[exponent, log]);
+                let mut scaled = self.apply(Weigh, &[exponent, log]);
+                if !self.is_finite(exponent) {
+                    // 1 to any power is 1, but ∞ · ln 1 is NaN.
+                    scaled = self.apply(Select, &[log, scaled, log]);
+                }
                 self.apply(Exp, &[scaled])
             }
             _ => return None,
