@@ -19,13 +19,24 @@ struct Copies {
     stretches: BTreeMap<(u64, usize), Vec<(Key, Blob)>>,
 }
 
+/// The draws in a stretch, or 0 unless it has each of `width` columns once, all of one length.
+fn whole_length(columns: &[(Key, Blob)], width: usize) -> u64 {
+    let draws = columns[0].1.length() / size_of::<f64>();
+    // A part lists its blobs in the order of their keys.
+    let fits = |(place, (key, blob)): (usize, &(Key, Blob))| {
+        matches!(key.item, Item::Draws { column, .. } if column == place)
+            && blob.length() == draws * size_of::<f64>()
+    };
+    if columns.len() == width && columns.iter().enumerate().all(fits) { draws as u64 } else { 0 }
+}
+
 impl Copies {
     /// The furthest state whose draws are all there, with those draws.
     fn best(&self, state_key: Key, width: usize) -> Option<Vec<(Key, Blob)>> {
         // Work that was done twice was cut at different draws, so stretches must meet end to start.
         let mut ending_at = BTreeMap::new();
-        for (&(start, _), columns) in self.stretches.iter().filter(|(_, columns)| columns.len() == width) {
-            let length = (columns[0].1.length() / size_of::<f64>()) as u64;
+        for (&(start, _), columns) in &self.stretches {
+            let length = whole_length(columns, width);
             if length > 0 && (start == 0 || ending_at.contains_key(&start)) {
                 ending_at.insert(start + length, (start, columns));
             }
@@ -162,6 +173,22 @@ mod tests {
         journal.save(Occasion::Routine).unwrap();
         damage(folder.path(), 2);
         assert_eq!(length(&reopen(folder.path())), 100);
+    }
+
+    #[test]
+    fn a_stretch_with_sound_checksums_and_the_wrong_shape_is_left_out() {
+        // Each blob's column and its length in bytes.
+        for shape in [[(0, 80), (2, 80)], [(0, 80), (1, 72)], [(0, 80), (1, 83)]] {
+            let folder = tempfile::tempdir().unwrap();
+            let journal = reopen(folder.path());
+            advance(&journal, 100);
+            let draws = shape
+                .map(|(column, bytes)| (Item::Draws { chain: 0, column, start: 100 }, vec![0; bytes].into()));
+            let state = (Item::State { chain: 0 }, journal.encode(&ChainState::with_draws(110)).unwrap());
+            journal.put(FIT, draws.into_iter().chain([state])).unwrap();
+            journal.save(Occasion::Routine).unwrap();
+            assert_eq!(length(&reopen(folder.path())), 100);
+        }
     }
 
     #[test]
