@@ -215,11 +215,28 @@ fn many_groups_keep_the_order_of_their_rows() {
     }
 }
 
+/// Labels lie on both sides of the longest short key, and counts on both sides of the largest tallied one.
+#[test]
+fn groups_keep_every_copy_of_their_counts() {
+    let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+    let (mut text, mut expected) = ("g,h,n\n".to_owned(), BTreeMap::<_, Vec<f64>>::new());
+    for _ in 0..100_000 {
+        let labels = ["x".repeat(rng.random_range(1..20)), "x".repeat(rng.random_range(1..3))];
+        let count = [0, 1, 63, 64, 256][rng.random_range(0..5)];
+        text += &format!("{},{}{},{count}\n", labels[0], [" ", ""][rng.random_range(0..2)], labels[1]);
+        expected.entry(labels.to_vec()).or_default().push(count.into());
+    }
+    let (columns, by) = (vec![column("n", Domain::Count)], vec!["g".into(), "h".into()]);
+    let groups = table(text, &Request { columns, by, collapse: true, ..Request::default() }).groups;
+    let expected = expected.into_iter().map(|(labels, counts)| (labels, Rows::collapsed(vec![counts], None)));
+    assert!(groups.into_iter().map(|group| (group.labels, group.rows)).eq(expected));
+}
+
 /// Crosses many buffers, and overflows both the table of repeated lines and the index of rows.
 #[test]
 fn long_files_keep_their_counts_and_line_numbers() {
     let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(1);
-    let counts: Vec<u32> = (0..200_000).map(|row| rng.random_range(0..[15, 60_000][row % 2])).collect();
+    let counts: Vec<u32> = (0..200_000).map(|row| rng.random_range(0..[15, 600_000][row % 2])).collect();
     let expected = Rows::collapsed(vec![counts.iter().map(|&count| f64::from(count)).collect()], None);
     let request = Request { collapse: true, ..only(Domain::Count) };
     for end in ["\n", "\r\n", "\r"] {

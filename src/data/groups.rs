@@ -3,7 +3,9 @@
 use hashbrown::HashMap;
 
 use super::cell::{Record, tidy};
-use super::rows::{Rows, RowsBuilder, sort_key};
+use super::rows::{Rows, sort_key};
+use super::rows_builder::RowsBuilder;
+use super::tuning::tuned;
 
 /// The rows that share a label in each `by` column.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,36 +26,53 @@ pub(super) enum LabelFault {
 const SEPARATOR: u8 = 0xff;
 
 /// Up to this many groups stay in the cache. With more, rows queue and are added a group at a time.
-const CACHED_GROUPS: usize = 256;
+const CACHED_GROUPS: usize = tuned(256);
 /// How many numbers the queue holds.
-const QUEUE_LENGTH: usize = 1 << 19;
+const QUEUE_LENGTH: usize = tuned(1 << 19);
+/// Counts below this are tallied in a byte each, so that a group's tallies fill one cache line.
+const SMALL_COUNTS: usize = 64;
 
 /// The group of each spelling of the labels, tidy or not. Short keys are held in the table itself.
 #[derive(Default)]
 struct Spellings {
-    short: HashMap<[u8; 16], usize>,
+    short: HashMap<[u64; 2], usize>,
     long: HashMap<Box<[u8]>, usize>,
 }
 
 impl Spellings {
-    #[inline]
-    fn get(&self, key: &[u8]) -> Option<usize> {
-        padded(key).map_or_else(|| self.long.get(key), |key| self.short.get(&key)).copied()
-    }
-
     fn get_or_insert(&mut self, key: &[u8], group: usize) -> usize {
-        match padded(key) {
-            Some(key) => *self.short.entry(key).or_insert(group),
-            None => *self.long.entry(key.into()).or_insert(group),
-        }
+        let mut padded = [0; 16];
+        let Some(start) = padded.get_mut(..key.len()) else {
+            return *self.long.entry(key.into()).or_insert(group);
+        };
+        start.copy_from_slice(key);
+        *self.short.entry(halves(u128::from_le_bytes(padded))).or_insert(group)
     }
 }
 
 #[inline]
-fn padded(key: &[u8]) -> Option<[u8; 16]> {
-    let mut padded = [0; 16];
-    padded.get_mut(..key.len())?.copy_from_slice(key);
-    Some(padded)
+fn halves(key: u128) -> [u64; 2] {
+    [key as u64, (key >> 64) as u64]
+}
+
+/// A key of up to 16 bytes, put together in registers: a load from bytes that were just copied would stall.
+#[inline]
+fn short_key(record: Record, by: &[usize]) -> Option<[u64; 2]> {
+    let (mut key, mut length) = (0, 0);
+    for &index in by {
+        let (cell, start) = (record.cell(index), record.spans[index].start);
+        if length + cell.len() >= 16 {
+            return None;
+        }
+        let word = match record.bytes[start..].first_chunk() {
+            Some(bytes) => u128::from_le_bytes(*bytes),
+            None => cell.iter().rfold(0, |word, &byte| word << 8 | u128::from(byte)),
+        };
+        let end = 1 << (8 * cell.len());
+        key |= (word & (end - 1) | (end * u128::from(SEPARATOR))) << (8 * length);
+        length += cell.len() + 1;
+    }
+    Some(halves(key))
 }
 
 /// Collects groups as a file streams in.
@@ -64,6 +83,8 @@ pub(super) struct GroupsBuilder {
     spellings: Spellings,
     labels: Vec<Vec<String>>,
     rows: Vec<RowsBuilder>,
+    /// How often each small count has come in each group, and is not yet in `rows`.
+    tallies: Vec<[u8; SMALL_COUNTS]>,
     key: Vec<u8>,
     /// Each waiting row's frequency and then its values.
     queue: Vec<f64>,
@@ -74,8 +95,8 @@ pub(super) struct GroupsBuilder {
 impl GroupsBuilder {
     /// Groups rows of `width` numbers by the cells at `by`.
     pub fn new(by: Vec<usize>, width: usize, collapse: bool) -> Self {
-        let (spellings, labels, rows, key, queue, tickets) = Default::default();
-        Self { by, width, collapse, spellings, labels, rows, key, queue, tickets }
+        let (spellings, labels, rows, tallies, key, queue, tickets) = Default::default();
+        Self { by, width, collapse, spellings, labels, rows, tallies, key, queue, tickets }
     }
 
     /// The number of the group to which `record` belongs.
@@ -84,13 +105,16 @@ impl GroupsBuilder {
         if self.by.is_empty() && !self.rows.is_empty() {
             return Ok(0);
         }
-        write_key(&mut self.key, self.by.iter().map(|&index| record.cell(index)));
-        match self.spellings.get(&self.key) {
-            Some(group) => Ok(group),
-            None => self.add_spelling(record),
-        }
+        let known = match short_key(record, &self.by) {
+            Some(key) => self.spellings.short.get(&key),
+            None => {
+                self.spellings.long.get(write_key(&mut self.key, self.by.iter().map(|&at| record.cell(at))))
+            }
+        };
+        known.copied().map_or_else(|| self.add_spelling(record), Ok)
     }
 
+    #[cold]
     fn add_spelling(&mut self, record: Record) -> Result<usize, LabelFault> {
         let label = |&index: &usize| match str::from_utf8(record.cell(index)).map(tidy) {
             Ok("") => Err(LabelFault::Empty(index)),
@@ -98,18 +122,30 @@ impl GroupsBuilder {
             Err(_) => Err(LabelFault::NotUtf8(index)),
         };
         let labels = self.by.iter().map(label).collect::<Result<Vec<_>, _>>()?;
-        let spelling = std::mem::take(&mut self.key);
-        write_key(&mut self.key, labels.iter().map(String::as_bytes));
-        let group = self.spellings.get_or_insert(&self.key, self.rows.len());
+        let tidy_key = write_key(&mut self.key, labels.iter().map(String::as_bytes));
+        let group = self.spellings.get_or_insert(tidy_key, self.rows.len());
         if group == self.rows.len() {
             self.labels.push(labels);
             self.rows.push(RowsBuilder::new(self.width, self.collapse));
+            self.tallies.extend((self.collapse && self.width == 1).then_some([0; SMALL_COUNTS]));
         }
-        Ok(self.spellings.get_or_insert(&spelling, group))
+        let spelling = write_key(&mut self.key, self.by.iter().map(|&index| record.cell(index)));
+        Ok(self.spellings.get_or_insert(spelling, group))
     }
 
     #[inline]
-    pub fn push(&mut self, group: usize, values: &[f64], frequency: f64) {
+    pub fn push(&mut self, group: usize, values: &[f64], mut frequency: f64) {
+        if let (Some(tallies), &[value]) = (self.tallies.get_mut(group), values)
+            && frequency == 1.0
+            && f64::from(value as u8) == value
+            && let Some(tally) = tallies.get_mut(usize::from(value as u8))
+        {
+            *tally = tally.wrapping_add(1);
+            if *tally != 0 {
+                return;
+            }
+            frequency = 256.0;
+        }
         if self.rows.len() <= CACHED_GROUPS {
             return self.rows[group].push(values, frequency);
         }
@@ -133,11 +169,14 @@ impl GroupsBuilder {
     /// The groups that have observations, sorted by label.
     pub fn finish(mut self) -> Vec<Group> {
         self.empty_queue();
-        let groups = self
-            .labels
-            .into_iter()
-            .zip(self.rows)
-            .map(|(labels, rows)| Group { labels, rows: rows.finish() });
+        let mut tallies = self.tallies.into_iter();
+        let groups = self.labels.into_iter().zip(self.rows).map(|(labels, mut rows)| {
+            let counts = tallies.next().into_iter().flat_map(|tallies| (0u8..).zip(tallies));
+            for (count, tally) in counts.filter(|&(_, tally)| tally > 0) {
+                rows.push(&[count.into()], tally.into());
+            }
+            Group { labels, rows: rows.finish() }
+        });
         let mut groups: Vec<Group> = groups.filter(|group| group.rows.observations() > 0.0).collect();
         groups.sort_by_cached_key(|group| {
             group.labels.iter().map(|label| Natural::new(label)).collect::<Vec<_>>()
@@ -147,12 +186,13 @@ impl GroupsBuilder {
 }
 
 #[inline]
-fn write_key<'a>(key: &mut Vec<u8>, cells: impl Iterator<Item = &'a [u8]>) {
+fn write_key<'a, 'k>(key: &'k mut Vec<u8>, cells: impl Iterator<Item = &'a [u8]>) -> &'k [u8] {
     key.clear();
     for cell in cells {
         key.extend_from_slice(cell);
         key.push(SEPARATOR);
     }
+    key
 }
 
 /// A label's place in the order: numbers by value, then text regardless of case with `a2` before

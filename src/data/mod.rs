@@ -6,6 +6,8 @@
 
 mod cell;
 mod columns;
+#[cfg(feature = "fuzz")]
+pub mod fuzz;
 mod groups;
 mod layout;
 mod number;
@@ -15,6 +17,7 @@ mod records;
 mod repeats;
 mod request;
 mod rows;
+mod rows_builder;
 mod scanner;
 mod sheet;
 mod sheet_parquet;
@@ -26,6 +29,7 @@ mod table;
 mod text;
 mod totals;
 mod transitions;
+mod tuning;
 
 pub(crate) use cell::shown;
 pub use groups::Group;

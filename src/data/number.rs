@@ -87,8 +87,17 @@ impl Notation {
     }
 
     /// The number in `cell`, which must lie in `domain`.
-    #[inline]
+    #[inline(always)]
     pub fn parse(&mut self, cell: &[u8], domain: Domain) -> Result<f64, Fault> {
+        // A short run of digits is the same in every notation, and lies in every domain.
+        match self.mark.is_none().then(|| whole_number(cell)).flatten() {
+            Some(number) => Ok(number),
+            None => self.parse_checked(cell, domain),
+        }
+    }
+
+    #[inline]
+    fn parse_checked(&mut self, cell: &[u8], domain: Domain) -> Result<f64, Fault> {
         let value = match self.parse_plain(cell) {
             Some(value) if value.is_finite() => value,
             _ => self.parse_any(cell)?,

@@ -3,6 +3,8 @@
 //! A million counts are some forty distinct lines. Each fits in a machine word, so a repeat costs one
 //! look-up, and no branch depends on how many digits it has.
 
+use super::tuning::{Patience, tuned};
+
 /// The longest line that is remembered, in bytes with its line end.
 const LONGEST: usize = 8;
 const SLOT_BITS: u32 = 14;
@@ -23,13 +25,14 @@ pub(super) struct Repeats {
     slots: Vec<Slot>,
     /// The slot of each line, in the order that they were remembered.
     order: Vec<usize>,
+    patience: Patience,
 }
 
 impl Repeats {
-    /// Whether `line` is of a kind that can be remembered.
+    /// Whether `line` is of a kind that can be remembered, in a file whose lines do repeat.
     #[inline]
-    pub fn suits(line: &[u8]) -> bool {
-        line.len() <= LONGEST && line.ends_with(b"\n")
+    pub fn suits(&self, line: &[u8]) -> bool {
+        self.patience.lasts() && line.len() <= LONGEST && line.ends_with(b"\n")
     }
 
     /// Adds a line that [suits](Self::suits), unless it is known or the table is full.
@@ -39,17 +42,27 @@ impl Repeats {
         word[LONGEST - line.len()..].copy_from_slice(line);
         let line = u64::from_le_bytes(word) | length_tag(line.len());
         match find(&self.slots, line) {
-            Err(free) if self.order.len() < SLOTS / 4 => {
+            Err(free) if self.order.len() < tuned(SLOTS / 4) => {
                 self.slots[free].line = line;
                 self.order.push(free);
                 true
             }
-            _ => false,
+            Err(_) => {
+                self.patience.miss();
+                false
+            }
+            Ok(_) => false,
         }
     }
 
     /// Counts the known lines at the start of `text`. Returns their length in bytes, and their number.
     pub fn count(&mut self, text: &[u8]) -> (usize, u64) {
+        let (bytes, lines) = self.count_known(text);
+        self.patience.hit(lines);
+        (bytes, lines)
+    }
+
+    fn count_known(&mut self, text: &[u8]) -> (usize, u64) {
         let Some(slots) = self.slots.first_chunk_mut::<SLOTS>() else { return (0, 0) };
         let (mut start, mut lines) = (0, 0);
         // The bytes past a block let a word be loaded from any line that starts in it.

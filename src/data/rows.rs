@@ -1,10 +1,5 @@
 //! Rows of numbers with their frequencies, and how equal rows merge.
 
-use std::hash::{BuildHasher, Hasher};
-
-use foldhash::fast::FixedState;
-use hashbrown::HashTable;
-
 /// Numbers, stored by column. A row with frequency f is f observations.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Rows {
@@ -25,7 +20,7 @@ impl Rows {
         assert!(columns.iter().all(|column| column.len() == frequency.len()), "columns differ in length");
         columns.iter_mut().flatten().for_each(|value| *value += 0.0);
         let mut rows = Self { columns, frequency };
-        rows.collapse();
+        rows.collapse(0);
         rows
     }
 
@@ -59,8 +54,54 @@ impl Rows {
         hasher.finalize().into()
     }
 
+    /// Sorts and merges the rows, of which the first `settled` are sorted and distinct already.
+    pub(super) fn collapse(&mut self, settled: usize) {
+        match self.columns.len() {
+            1 => self.collapse_narrow::<1>(settled),
+            2 => self.collapse_narrow::<2>(settled),
+            _ => self.collapse_wide(),
+        }
+    }
+
+    /// Sorts the new rows themselves, which saves a cache miss for each number, and merges them in.
+    fn collapse_narrow<const WIDTH: usize>(&mut self, settled: usize) {
+        let mut new = Vec::with_capacity(self.len() - settled);
+        new.extend((settled..self.len()).map(|row| self.keyed::<WIDTH>(row)).filter(|row| row.1 != 0.0));
+        new.sort_unstable_by_key(|(keys, _)| keys[0]);
+        if WIDTH > 1 {
+            let ties = new.chunk_by_mut(|a, b| a.0[0] == b.0[0]);
+            ties.for_each(|ties| ties.sort_unstable_by_key(|(keys, _)| keys[WIDTH - 1]));
+        }
+        // The settled rows move to the end, so that merging from the start never overtakes them.
+        let (mut old, mut length) = (self.len() - settled..self.len(), 0);
+        self.vectors().for_each(|vector| vector.copy_within(..settled, old.start));
+        let mut put = |rows: &mut Self, (keys, frequency): ([u64; WIDTH], f64)| {
+            rows.columns.iter_mut().zip(keys).for_each(|(column, key)| column[length] = from_sort_key(key));
+            rows.frequency[length] = frequency;
+            length += 1;
+        };
+        for equals in new.chunk_by(|a, b| a.0 == b.0) {
+            let (keys, mut frequency) = (equals[0].0, equals.iter().map(|row| row.1).sum::<f64>());
+            while let Some(row) = old.clone().next().map(|row| self.keyed(row)).filter(|row| row.0 <= keys) {
+                old.start += 1;
+                if row.0 == keys { frequency += row.1 } else { put(self, row) }
+            }
+            put(self, (keys, frequency));
+        }
+        self.vectors().for_each(|vector| drop(vector.drain(length..old.start)));
+    }
+
+    #[inline]
+    fn keyed<const WIDTH: usize>(&self, row: usize) -> ([u64; WIDTH], f64) {
+        (std::array::from_fn(|column| sort_key(self.columns[column][row])), self.frequency[row])
+    }
+
+    pub(super) fn vectors(&mut self) -> impl Iterator<Item = &mut Vec<f64>> {
+        self.columns.iter_mut().chain([&mut self.frequency])
+    }
+
     /// Rearranges one column at a time, so that the table is never held twice.
-    fn collapse(&mut self) {
+    fn collapse_wide(&mut self) {
         let mut order = Vec::with_capacity(self.len());
         order.extend((0..self.len()).filter(|&row| self.frequency[row] != 0.0).map(|row| (0, row)));
         let mut pending = vec![(0..order.len(), 0)];
@@ -84,7 +125,7 @@ impl Rows {
             }
         }
         order.retain(|&(_, row)| self.frequency[row] != 0.0);
-        for column in self.columns.iter_mut().chain([&mut self.frequency]) {
+        for column in self.vectors() {
             *column = order.iter().map(|&(_, row)| column[row]).collect();
         }
     }
@@ -96,58 +137,32 @@ pub(super) fn sort_key(value: f64) -> u64 {
     if value.is_sign_negative() { !bits } else { bits | 1 << 63 }
 }
 
-/// The most rows that are indexed for merging on arrival: few enough to stay in the cache.
-const INDEXED_ROWS: usize = 1 << 14;
-/// Other rows pile up to this many, or to twice the distinct ones, before a sort merges them.
-const PILED_ROWS: usize = 1 << 21;
-
-/// Collects rows as a file streams in.
-pub(super) struct RowsBuilder {
-    rows: Rows,
-    collapse: bool,
-    /// The hash and the position of each indexed row.
-    index: HashTable<(u64, usize)>,
-    sort_at: usize,
+fn from_sort_key(key: u64) -> f64 {
+    f64::from_bits(if key >> 63 == 0 { !key } else { key ^ 1 << 63 })
 }
 
-impl RowsBuilder {
-    pub fn new(width: usize, collapse: bool) -> Self {
-        let rows = Rows { columns: vec![Vec::new(); width], frequency: Vec::new() };
-        Self { rows, collapse, index: HashTable::new(), sort_at: PILED_ROWS }
-    }
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
 
-    /// Adds a row, which holds no -0.
-    #[inline]
-    pub fn push(&mut self, values: &[f64], frequency: f64) {
-        if self.collapse {
-            if self.rows.len() == self.sort_at {
-                self.rows.collapse();
-                self.index.clear();
-                self.sort_at = PILED_ROWS.max(2 * self.rows.len());
-            }
-            let mut hasher = FixedState::default().build_hasher();
-            values.iter().for_each(|value| hasher.write_u64(value.to_bits()));
-            let hash = hasher.finish();
-            let equals = |row: usize| {
-                self.rows.columns.iter().zip(values).all(|(column, &value)| column[row] == value)
-            };
-            if let Some(&(_, row)) = self.index.find(hash, |&(other, row)| other == hash && equals(row)) {
-                self.rows.frequency[row] += frequency;
-                return;
-            }
-            if self.index.len() < INDEXED_ROWS {
-                self.index.insert_unique(hash, (hash, self.rows.len()), |&(hash, _)| hash);
+    use super::*;
+
+    #[test]
+    fn merging_into_sorted_rows_equals_sorting_them_all() {
+        let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+        for width in [1, 2].repeat(50) {
+            let mut rows = Rows { columns: vec![Vec::new(); width], frequency: Vec::new() };
+            for _ in 0..5 {
+                let settled = rows.len();
+                for _ in 0..rng.random_range(0..20) {
+                    rows.columns.iter_mut().for_each(|column| column.push(rng.random_range(-4..4).into()));
+                    rows.frequency.push(rng.random_range(0..3).into());
+                }
+                let mut expected = rows.clone();
+                expected.collapse_wide();
+                rows.collapse(settled);
+                assert_eq!(rows, expected);
             }
         }
-        self.rows.columns.iter_mut().zip(values).for_each(|(column, &value)| column.push(value));
-        self.rows.frequency.push(frequency);
-    }
-
-    pub fn finish(mut self) -> Rows {
-        if self.collapse {
-            self.rows.collapse();
-        }
-        self.rows.columns.iter_mut().chain([&mut self.rows.frequency]).for_each(Vec::shrink_to_fit);
-        self.rows
     }
 }

@@ -10,10 +10,11 @@ use csv_core::{ReadRecordResult, ReaderBuilder};
 
 use super::cell::{Record, shown};
 use super::source::read_failure;
+use super::tuning::tuned;
 use crate::{Error, Result};
 
 /// The least number of bytes fetched at once.
-const CHUNK: usize = 1 << 16;
+const CHUNK: usize = 16 * tuned(1 << 12);
 /// Spare bytes after the text, so that a whole word can be loaded from anywhere in it.
 const PADDING: usize = 8;
 /// The most bytes in one record, so that a stray quote cannot pull a whole file into memory.

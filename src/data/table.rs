@@ -178,7 +178,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Adds `copies` of the current row.
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, group: usize, copies: u64) {
         let frequency = self.frequency();
         self.description.rows_read += copies;

@@ -151,7 +151,7 @@ impl TextRecords {
     /// See [`Records::tally_repeats`](super::records::Records::tally_repeats).
     #[inline]
     pub fn tally_repeats(&mut self) -> bool {
-        if self.gap.is_some() || !Repeats::suits(self.scanner.raw()) {
+        if self.gap.is_some() || !self.repeats.suits(self.scanner.raw()) {
             return false;
         }
         let is_new = self.repeats.remember(self.scanner.raw());

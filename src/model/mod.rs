@@ -14,4 +14,6 @@ mod widen;
 pub(crate) use custom::Custom;
 pub use custom::LogDensity;
 pub use density::Terms;
+#[cfg(feature = "fuzz")]
+pub use density::fuzz;
 pub use spec::{Kind, Model, Roles, Spec};

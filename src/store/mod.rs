@@ -8,6 +8,8 @@ mod coda;
 mod draws_file;
 mod draws_reader;
 mod folder;
+#[cfg(feature = "fuzz")]
+pub mod fuzz;
 mod index_column;
 mod journal;
 mod lock;

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::Key;
 use crate::{Error, Result};
 
-const MAGIC: [u8; 8] = *b"gibbous1";
+pub(super) const MAGIC: [u8; 8] = *b"gibbous1";
 const FOOTER_BYTES: u64 = 24;
 /// A merge may read more parts than a process may have open. Those beyond this are opened for each read.
 const MOST_OPEN: usize = 128;
@@ -60,7 +60,7 @@ impl AsRef<[u8]> for Floats {
     }
 }
 
-fn checksum(bytes: &[u8]) -> [u8; 8] {
+pub(super) fn checksum(bytes: &[u8]) -> [u8; 8] {
     let mut sum = [0; 8];
     blake3::Hasher::new().update(bytes).finalize_xof().fill(&mut sum);
     sum

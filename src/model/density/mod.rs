@@ -4,6 +4,8 @@ mod conditional;
 mod definition;
 mod evaluator;
 mod expression;
+#[cfg(feature = "fuzz")]
+pub mod fuzz;
 mod posterior;
 mod support;
 #[cfg(test)]

@@ -40,6 +40,8 @@ pub struct Graph {
     results: HashMap<(Op, [Id; 3]), Id>,
     /// How many times each row occurred, padded with zeros.
     pub frequency: Vec<Lanes>,
+    /// Whether operations stay as they were written, as a reference for the simplified ones.
+    pub is_literal: bool,
 }
 
 impl Graph {
@@ -122,7 +124,9 @@ impl Graph {
         }
         let id = if !operands.iter().any(|&id| self.by_point(id)) {
             self.fold(op, operands)
-        } else if let Some(simpler) = self.rewrite(op, operands) {
+        } else if !self.is_literal
+            && let Some(simpler) = self.rewrite(op, operands)
+        {
             simpler
         } else {
             let (range, by_row) = (self.bound(op, operands), operands.iter().any(|&id| self.by_row(id)));

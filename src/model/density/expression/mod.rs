@@ -10,6 +10,8 @@ mod source;
 mod sums;
 
 pub(super) use graph::{Graph, Id, Node};
+#[cfg(feature = "fuzz")]
+pub(super) use library::functions;
 pub(super) use op::{Op, Strip};
 pub(super) use parser::{Parser, Scope};
 pub(super) use program::{Frame, Program, TILE};
