@@ -233,7 +233,7 @@ fn mistakes_in_an_expression_point_at_the_character() {
 
 #[test]
 fn targets_that_cannot_be_sampled_are_explained() {
-    let data = "\n[data]\npath = 'data.csv'";
+    let (data, scale) = ("\n[data]\npath = 'data.csv'", "parameters.s = { lower = 0 }\n");
     for (parameter, rest, phrases) in [
         ("", "log_density = '0'".to_owned(), &["improper", "`x`"][..]),
         ("", "log_density = 'x^2'".into(), &["improper"]),
@@ -241,6 +241,8 @@ fn targets_that_cannot_be_sampled_are_explained() {
         ("lower = 0", "log_density = '-log(x) - x'".into(), &["improper", "`x` goes to 0"]),
         ("lower = 0, upper = 1", "log_density = '-log1m(x)'".into(), &["improper", "`x` goes to 1"]),
         ("", "parameters.y = {}\nlog_density = '-(x - y)^2'".into(), &["improper", "`x` and `y`"]),
+        ("", format!("{scale}log_density = '8 * normal_lpdf(5, x, s) - s'"), &["piles up at x = 5.000e0"]),
+        ("", format!("{scale}log_density = '4 * normal_lpdf(0, x, s) - s'"), &["improper", "piles up"]),
         ("", "log_density = '3 * log(x) - x'".into(), &["`log(x)` makes it NaN at x = -", "bounds"]),
         ("", "log_density = 'sqrt(-1 - x^2)'".into(), &["no point of positive density", "NaN"]),
         ("init = -1", "log_density = 'gamma_lpdf(x, 2, 1)'".into(), &["outside the support", "x = -1"]),

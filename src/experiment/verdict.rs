@@ -5,6 +5,9 @@ use crate::engine::Length;
 
 /// The most fits of a batch whose troubles are spelled out.
 const MOST_EXAMPLES: usize = 3;
+/// After this many draws a chain, an R-hat above [`FAR_APART`] is no matter of running longer.
+const LONG_RUN: u64 = 1_000_000;
+const FAR_APART: f64 = 1.1;
 
 const ON_MODES: &str =
     "Look at the draws themselves; in a mixture, another number of components may have one mode.";
@@ -101,10 +104,16 @@ fn advice(fit: &Fit) -> String {
         Length::Fixed(_) => format!("run the same command with --draws {draws}"),
         Length::Until { .. } => format!("run the same command with --set sampler.stop.max_draws={draws}"),
     };
+    let rethink = "try a firmer prior or, in a mixture, another number of components";
+    if fit.draws() >= LONG_RUN && fit.largest_rhat().is_none_or(|rhat| rhat > FAR_APART) {
+        return format!(
+            "Chains that are still apart after so many draws are unlikely to meet.\nNext: {rethink}."
+        );
+    }
     match fit.disagreement() {
         Some(_) => format!(
             "Chains with a much lower log density are stuck; similar densities mean several real modes.\n\
-             Next: try a firmer prior or, in a mixture, another number of components; or {longer}."
+             Next: {rethink}; or {longer}."
         ),
         None => format!("Next: {longer}. It continues from these draws."),
     }
