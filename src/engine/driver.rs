@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use rayon::prelude::*;
 use rustix::time::{ClockId, clock_gettime};
 
-use super::outcome::{Outcome, Prefix};
+use super::outcome::{Judgement, Outcome, Prefix, least_ess};
 use super::plan::Plan;
 use super::progress::{Progress, Snapshot};
 use super::segment::ChainState;
@@ -124,10 +124,10 @@ impl Driver {
     ) -> Result<Outcome> {
         let mut states = self.begin(sink, 0..plan.chains)?;
         let (parameters, thresholds) = (kernel.parameters(), plan.thresholds());
-        let columns: Vec<usize> = (0..parameters.len()).collect();
+        let mut order: Vec<usize> = (0..parameters.len()).collect();
         let passes =
             |column: usize, summary: &Summary| parameters[column].fixed || thresholds.met_by(summary);
-        let (mut expected, mut laggard) = (0, None);
+        let mut expected = 0;
         let mut expect = |draws: u64| {
             let before = std::mem::replace(&mut expected, draws * plan.chains as u64);
             self.progress
@@ -143,38 +143,20 @@ impl Driver {
 
             let prefix = Prefix { sink, chains: plan.chains, draws: draws as usize };
             prefix.relabel(kernel.interchangeable(), parameters.len() + 1)?;
-            // The parameter that failed last time usually fails again, which spares the others.
-            let mut failure = None;
-            if let Some(column) = laggard.filter(|_| !remaining.is_empty()) {
-                failure = prefix
-                    .summarise(&[column], self.memory)?
-                    .pop()
-                    .filter(|summary| !passes(column, summary));
-            }
-            let ess = match failure {
-                Some(summary) => least_ess(&summary),
-                None => {
-                    let summaries = prefix.summarise(&columns, self.memory)?;
-                    let failing =
-                        summaries.iter().enumerate().filter(|(column, summary)| !passes(*column, summary));
-                    let worst = failing
-                        .map(|(column, summary)| (column, least_ess(summary)))
-                        .min_by(|a, b| a.1.total_cmp(&b.1));
-                    let Some((column, ess)) = worst.filter(|_| !remaining.is_empty()) else {
-                        expect(draws);
-                        return Ok(Outcome {
-                            draws,
-                            converged: worst.is_none(),
-                            disagreement: prefix.disagreement(&summaries)?,
-                            summaries,
-                            acceptance: mean_acceptance(&states),
-                            warmup: states.iter().filter_map(ChainState::warmup).collect(),
-                            cpu_seconds_warmup: states.iter().map(|state| state.cpu_seconds_warmup).sum(),
-                            cpu_seconds_sampling: states.iter().map(|state| state.cpu_seconds_sampling).sum(),
-                        });
-                    };
-                    laggard = Some(column);
-                    ess
+            let ess = match prefix.judge(&mut order, self.memory, &passes, remaining.is_empty())? {
+                Judgement::Short(summary) => least_ess(&summary),
+                Judgement::Whole(summaries) => {
+                    expect(draws);
+                    return Ok(Outcome {
+                        draws,
+                        converged: summaries.iter().enumerate().all(|(at, summary)| passes(at, summary)),
+                        disagreement: prefix.disagreement(&summaries)?,
+                        summaries,
+                        acceptance: mean_acceptance(&states),
+                        warmup: states.iter().filter_map(ChainState::warmup).collect(),
+                        cpu_seconds_warmup: states.iter().map(|state| state.cpu_seconds_warmup).sum(),
+                        cpu_seconds_sampling: states.iter().map(|state| state.cpu_seconds_sampling).sum(),
+                    });
                 }
             };
             let enough = remaining.iter().find(|&&later| later as f64 * ess >= draws as f64 * thresholds.ess);
@@ -234,8 +216,4 @@ fn mean_acceptance(states: &[ChainState]) -> Vec<Acceptance> {
     let mean = |at: usize| chains.iter().map(|moves| moves[at].rate).sum::<f64>() / chains.len() as f64;
     let moves = chains.first().into_iter().flat_map(|moves| moves.iter().enumerate());
     moves.map(|(at, first)| Acceptance { name: first.name.clone(), rate: mean(at) }).collect()
-}
-
-fn least_ess(summary: &Summary) -> f64 {
-    summary.ess_bulk.unwrap_or(0.0).min(summary.ess_tail.unwrap_or(0.0))
 }

@@ -86,6 +86,18 @@ pub(crate) fn column_by_column<T: Send>(
     Ok(done.into_iter().map(|(_, result)| result).collect())
 }
 
+/// What a check of the draws so far found.
+pub(super) enum Judgement {
+    /// The worst of the parameters that were seen to fail.
+    Short(Summary),
+    /// Every parameter's summary.
+    Whole(Vec<Summary>),
+}
+
+pub(super) fn least_ess(summary: &Summary) -> f64 {
+    summary.ess_bulk.unwrap_or(0.0).min(summary.ess_tail.unwrap_or(0.0))
+}
+
 /// The first `draws` draws of every chain in a sink.
 pub(super) struct Prefix<'a> {
     pub sink: &'a dyn Sink,
@@ -114,13 +126,36 @@ impl Prefix<'_> {
         (0..self.chains).into_par_iter().try_for_each(|chain| self.sink.rewrite(chain, width, &change))
     }
 
-    /// Summarises the chosen columns, as many at once as `memory` bytes allow.
-    pub fn summarise(&self, columns: &[usize], memory: usize) -> Result<Vec<Summary>> {
+    /// Summarises columns in `order`, as many at once as `memory` bytes allow. Unless this is the `last`
+    /// check, it stops soon after one fails, and puts the failures first for the next check.
+    pub fn judge(
+        &self,
+        order: &mut [usize],
+        memory: usize,
+        passes: &(impl Fn(usize, &Summary) -> bool + Sync),
+        last: bool,
+    ) -> Result<Judgement> {
         let summariser = Summariser::new(self.chains, self.draws);
-        column_by_column(columns.len(), self.chains * self.draws, memory, |index, values| {
-            self.read(columns[index], values)?;
-            Ok(summariser.summarise(values))
-        })
+        let mut done: Vec<(usize, Summary)> = Vec::new();
+        while done.len() < order.len() {
+            let rest = &order[done.len()..];
+            let size = if last { rest.len() } else { done.len().max(rayon::current_num_threads()) };
+            let (batch, first) = (&rest[..size.min(rest.len())], done.len());
+            done.extend(column_by_column(batch.len(), self.chains * self.draws, memory, |index, values| {
+                self.read(batch[index], values)?;
+                Ok((batch[index], summariser.summarise(values)))
+            })?);
+            if !last && done[first..].iter().any(|(column, summary)| !passes(*column, summary)) {
+                let rank = |(column, summary): &(usize, Summary)| {
+                    (passes(*column, summary), least_ess(summary).to_bits())
+                };
+                done.sort_by_key(rank);
+                order.iter_mut().zip(&done).for_each(|(place, (column, _))| *place = *column);
+                return Ok(Judgement::Short(done.swap_remove(0).1));
+            }
+        }
+        done.sort_by_key(|(column, _)| *column);
+        Ok(Judgement::Whole(done.into_iter().map(|(_, summary)| summary).collect()))
     }
 
     /// Sorts the chains into camps by the parameter with the worst R-hat.

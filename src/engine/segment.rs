@@ -17,6 +17,12 @@ const LONGEST_SEGMENT: Duration = Duration::from_millis(100);
 const TIME_PER_COLUMN: Duration = Duration::from_micros(100);
 const VALUES_PER_SEGMENT: usize = 1 << 20;
 
+/// The draws at which a segment ends. Keeping track of a stored column takes as much memory as twenty
+/// draws, so a model with very many may hold more values at a time.
+fn most_draws(width: usize) -> usize {
+    (VALUES_PER_SEGMENT / width).max((8 * VALUES_PER_SEGMENT / width).min(400)).clamp(64, 1 << 15)
+}
+
 /// Everything needed to continue a chain.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ChainState {
@@ -80,7 +86,7 @@ impl ChainState {
         };
         let width = kernel.parameters().len() + 1;
         let was_sampling = self.warmup().is_some();
-        let room = if was_sampling { (VALUES_PER_SEGMENT / width).clamp(64, 1 << 15) } else { 0 };
+        let room = if was_sampling { most_draws(width) } else { 0 };
         let (mut batch, mut kept) = (Draws::new(width, 0), Draws::new(width, 0));
         loop {
             batch.columns.iter_mut().for_each(Vec::clear);
