@@ -48,7 +48,9 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
 impl Matrix {
     /// The matrix with `entry(row, column)` in each place, filled row by row.
     pub fn from_fn(size: usize, mut entry: impl FnMut(usize, usize) -> f64) -> Self {
-        Self { size, values: (0..size * size).map(|index| entry(index / size, index % size)).collect() }
+        let mut values = Vec::with_capacity(size * size);
+        (0..size).for_each(|row| values.extend((0..size).map(|column| entry(row, column))));
+        Self { size, values }
     }
 
     /// A diagonal matrix.
@@ -76,6 +78,11 @@ impl Matrix {
     /// A v.
     pub fn apply(&self, vector: &[f64]) -> Vec<f64> {
         (0..self.size).map(|row| dot(self.row(row), vector)).collect()
+    }
+
+    /// A B.
+    pub fn times(&self, other: &Self) -> Self {
+        self.times_transpose(&other.transposed())
     }
 
     /// A Bᵀ.

@@ -26,4 +26,4 @@ pub use kernel::{
 pub use metropolis::Candidates;
 pub use moves::{BlockSpec, Method, Moves, Numbers, ProposalSpec, standard_kernel};
 pub use scout::vet;
-pub use target::{Conditionals, Factors, Target};
+pub use target::{Conditionals, Factors, Leap, Target};

@@ -35,6 +35,11 @@ pub(crate) fn round_cost(target: &dyn Target) -> f64 {
     (d * (d + 1.0) + 9.0) * (target.cost() + 2.0 * d) + 25.0 * d * d * d
 }
 
+/// Nominal nanoseconds for a climb of the usual eight rounds.
+pub(crate) fn climb_cost(target: &dyn Target) -> f64 {
+    8.0 * round_cost(target)
+}
+
 fn shifted(point: &[f64], direction: &[f64], length: f64) -> Vec<f64> {
     point.iter().zip(direction).map(|(value, direction)| value + length * direction).collect()
 }
@@ -90,7 +95,7 @@ pub(crate) fn climb(target: &dyn Target, start: &[f64], scales: &[f64]) -> Peak 
         let turn = Matrix::from_fn(d, |row, column| {
             directions[(row, column)] / curvatures[row].abs().max(LEAST_CURVATURE).sqrt()
         });
-        axes = turn.times_transpose(&axes.transposed());
+        axes = turn.times(&axes);
         let slopes = turn.apply(&gradient);
         let newton = axes.transposed().apply(&slopes);
 

@@ -55,14 +55,31 @@ pub trait Target: Sync {
     }
 }
 
+/// What came of [`Conditionals::leap`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Leap {
+    /// It saw nothing worth trying, and scored no point.
+    Idle,
+    /// Every step was rejected.
+    Stayed,
+    /// The point has changed.
+    Moved,
+}
+
 /// A target that can also update a point from its full conditionals.
 pub trait Conditionals: Target {
     /// One Gibbs sweep, which ends on a canonical point. Returns the log density from before it.
     fn sweep(&self, point: &mut [f64], rng: &mut Rng) -> f64;
 
     /// Takes `steps` exact steps of a move of the model's own that crosses between distant regions.
-    /// Each scores one point.
-    fn leap(&self, _point: &mut [f64], _steps: usize, _rng: &mut Rng) {}
+    fn leap(&self, _point: &mut [f64], _steps: usize, _rng: &mut Rng) -> Leap {
+        Leap::Idle
+    }
+
+    /// Nominal nanoseconds for one of those steps.
+    fn leap_step_cost(&self) -> f64 {
+        self.cost()
+    }
 
     /// Nominal nanoseconds for a sweep; see [`Target::cost`].
     fn sweep_cost(&self) -> f64;

@@ -5,6 +5,7 @@ mod families;
 mod geweke;
 mod hard;
 mod harness;
+mod leaps;
 mod normals;
 mod paths;
 mod reference;

@@ -7,10 +7,9 @@ use rand::RngExt;
 use super::columns::Columns;
 use super::family::{Family, LOG_ZERO, Registration};
 use super::observations::Observations;
-use super::regroup::Regrouping;
 use super::space::{Components, Expanded, Space};
 use super::starts::Sketch;
-use super::{allocation, likelihood};
+use super::{allocation, likelihood, regroup};
 use crate::data::{Domain, Rows};
 use crate::math::level::vectorised;
 use crate::math::packed::{Lanes, Packed, flat_mut};
@@ -19,7 +18,7 @@ use crate::math::vector::*;
 use crate::model::posterior::Posterior;
 use crate::model::settings::Settings;
 use crate::sampler::{
-    Auto, Conditionals, Draws, Gibbs, Interchangeable, Kernel, Method, Moves, Parameter, Target,
+    Auto, Conditionals, Draws, Gibbs, Interchangeable, Kernel, Leap, Method, Moves, Parameter, Target,
     standard_kernel,
 };
 use crate::{Error, Result};
@@ -276,14 +275,12 @@ impl Conditionals for Mixture {
         })
     }
 
-    fn leap(&self, point: &mut [f64], steps: usize, rng: &mut Rng) {
-        Regrouping {
-            target: self,
-            family: &*self.family,
-            space: &self.space,
-            observations: self.observations,
-        }
-        .walk(point, steps, rng);
+    fn leap(&self, point: &mut [f64], steps: usize, rng: &mut Rng) -> Leap {
+        regroup::leap((self, &*self.family, &self.space), self.observations, point, steps, rng)
+    }
+
+    fn leap_step_cost(&self) -> f64 {
+        self.cost() + regroup::step_cost(&self.space)
     }
 
     fn sweep_cost(&self) -> f64 {

@@ -1,133 +1,233 @@
-//! A split-merge move with z summed out: merges two neighbours, then splits any component in two.
+//! Takes one component out of a mixture and puts it back elsewhere, with z summed out.
 //!
-//! With more components than the data need, the spare one sits beside a real one or holds almost no
+//! With more components than the data need, the spare one shares a real one's rows or holds almost no
 //! weight. Gibbs takes ever longer to carry it elsewhere as the data grow; this move does it at once.
 //!
-//! A pair with weights w₁, w₂ and coordinates θ₁, θ₂ is their total weight and weighted mean, plus
-//! ℓ = ln(w₂ / w₁) and δ = θ₂ − θ₁. Given the merged mixture, which component is split and its
-//! (ℓ, δ) are drawn by independence Metropolis-Hastings. In a point's coordinates the Jacobian of
-//! that change is constant.
+//! A *reduction* merges a pair or drops a component. One is picked, with a probability P that favours
+//! those the data would not notice. Given the smaller mixture, the way back is drawn by independence
+//! Metropolis-Hastings among all splits and births. A candidate's weight is its posterior
+//! density times P times the Jacobian, over its proposal density.
 
 use rand::RngExt;
 
-use super::family::Family;
+use super::birth::Birth;
+use super::family::{Averaging, Family};
+use super::members::Members;
 use super::space::{Components, Space};
+use super::splitting::{Split, Splitting, softplus};
 use crate::math::packed::{Packed, flat};
 use crate::math::random::{self, Rng};
-use crate::sampler::Target;
+use crate::sampler::{Leap, Target};
 
-/// The logistic scale of ln |δ|.
-const GAP_SCALE: f64 = 0.6;
+/// The appeal of doing nothing, against at most 1 for a reduction.
+const IDLE_APPEAL: f64 = 0.05;
+/// The gap in each location, in standard deviations, at which a merge has half its appeal.
+const NEAR: f64 = 1.5;
 
-pub(super) struct Regrouping<'a> {
-    pub target: &'a dyn Target,
-    pub family: &'a dyn Family,
-    pub space: &'a Space,
-    pub observations: f64,
+/// Nominal nanoseconds that a step takes besides scoring its point.
+pub(super) fn step_cost(space: &Space) -> f64 {
+    let (k, width) = (space.slots.len() as f64, space.width as f64);
+    200.0 + 20.0 * k + k * k * width.sqrt() + 3.0 * space.dimension as f64 + 12.0 * width * width.sqrt()
 }
 
-/// A component's log weight and coordinates.
-type Member = (f64, Vec<f64>);
-
-fn softplus(x: f64) -> f64 {
-    x.max(0.0) + libm::log1p(libm::exp(-x.abs()))
+/// The move within one class of interchangeable components.
+struct Regrouping<'a> {
+    family: &'a dyn Family,
+    space: &'a Space,
+    class: &'a [usize],
+    /// The coordinates of the first free block.
+    locations: &'a [usize],
+    splitting: Splitting<'a>,
+    birth_chance: f64,
+    /// The observations that a component can hold and hardly be missed.
+    unnoticed: f64,
+    observations: f64,
+    /// The log of the class's weight, which no step changes.
+    log_total: f64,
 }
 
-fn logistic_draw(rng: &mut Rng) -> f64 {
-    let u = random::uniform(rng);
-    libm::log(u / (1.0 - u))
-}
-
-fn logistic_log_density(x: f64) -> f64 {
-    x - 2.0 * softplus(x)
+/// Takes `steps` steps on one smaller mixture.
+pub(super) fn leap(
+    (target, family, space): (&dyn Target, &dyn Family, &Space),
+    observations: f64,
+    point: &mut [f64],
+    steps: usize,
+    rng: &mut Rng,
+) -> Leap {
+    let class = &space.classes[rng.random_range(0..space.classes.len())].members;
+    let free = space.free_coordinates(class[0]);
+    if class.len() < 2 || free.is_empty() || space.weights.fixed(class[0]).is_some() {
+        return Leap::Idle;
+    }
+    let (mut components, width) = (Components::default(), space.width);
+    space.unpack(point, &mut components);
+    let members = Members {
+        log_weights: class.iter().map(|&index| components.log_weights[index]).collect(),
+        own: class.iter().flat_map(|&index| &components.own[index * width..][..width]).copied().collect(),
+        width,
+    };
+    let locations = if free[0] == 0 { &free[..family.sizes().locations] } else { &free };
+    let averaging = Averaging { family, free: &free };
+    // Where components have a spread, the spare one is more often a small bump than half of a pair.
+    let (splitting, birth_chance, unnoticed) = match family.moment_matching().filter(|_| free.len() == width)
+    {
+        Some(pairing) => {
+            (Splitting::new(pairing, width, locations.len()), 0.6, 4.0 + 0.7 * observations.sqrt())
+        }
+        None => (Splitting::new(&averaging, free.len(), 0), 0.15, 4.0),
+    };
+    let log_total = members.log_total();
+    let regrouping = Regrouping {
+        family,
+        space,
+        class,
+        locations,
+        splitting,
+        birth_chance,
+        unnoticed,
+        observations,
+        log_total,
+    };
+    let split = Split { ratio: 0.0, contrast: vec![0.0; free.len()] };
+    regrouping.walk(target, (members, components, split), point, steps, rng)
 }
 
 impl Regrouping<'_> {
-    /// The logistic scale of ℓ: the lighter of a pair may hold anything down to one observation.
-    fn ratio_scale(&self) -> f64 {
-        1.0 + libm::log(1.0 + self.observations) / 6.0
+    /// About how many observations a component of this log weight holds.
+    fn held(&self, log_weight: f64) -> f64 {
+        self.observations * libm::exp(log_weight - self.log_total)
     }
 
-    /// The typical ln |δ| in a coordinate's own units. Data notice a split once u (1 − u) δ² nears 1 / √n.
-    fn log_gap(&self, ratio: f64) -> f64 {
-        (-0.25 * libm::log(1.0 + self.observations) - 0.5 * logistic_log_density(ratio)).min(0.0)
-    }
-
-    /// The proposal's log density of splitting `parent` by (ℓ, δ), up to a constant.
-    fn log_density(&self, parent: &[f64], free: &[usize], ratio: f64, gaps: &[f64]) -> f64 {
-        let typical = self.log_gap(ratio);
-        let each = free.iter().zip(gaps).map(|(&at, gap)| {
-            let log_gap = libm::log(gap.abs());
-            logistic_log_density((log_gap - self.family.log_unit(parent, at) - typical) / GAP_SCALE) - log_gap
-        });
-        logistic_log_density(ratio / self.ratio_scale()) + each.sum::<f64>()
-    }
-
-    /// Takes `steps` steps on one merged mixture.
-    pub fn walk(&self, point: &mut [f64], steps: usize, rng: &mut Rng) {
-        let (space, width) = (self.space, self.space.width);
-        let class = &space.classes[rng.random_range(0..space.classes.len())].members;
-        let free = space.free_coordinates(class[0]);
-        if class.len() < 2 || free.is_empty() || space.weights.fixed(class[0]).is_some() {
-            return;
-        }
-        let mut components = Components::default();
-        space.unpack(point, &mut components);
-        let mut merged: Vec<Member> = class
-            .iter()
-            .map(|&j| (components.log_weights[j], components.own[j * width..][..width].to_vec()))
+    /// Sets `appeals[b (b + 1) / 2 + a]` to the appeal of merging a < b, or for a = b of dropping it.
+    /// The last is that of doing nothing.
+    fn appeals(&self, members: &Members, appeals: &mut Vec<f64>) {
+        let inverse_unit = |member, at| libm::exp(-self.family.log_unit(members.own(member), at));
+        let inverse_units: Vec<f64> = (0..members.len())
+            .flat_map(|member| self.locations.iter().map(move |&at| inverse_unit(member, at)))
             .collect();
-        let pair = rng.random_range(0..class.len() - 1);
-        let (upper, lower) = (merged.remove(pair + 1), &mut merged[pair]);
-        let ratio = upper.0 - lower.0;
-        let mut gaps: Vec<f64> = free.iter().map(|&at| upper.1[at] - lower.1[at]).collect();
-        lower.0 += softplus(ratio);
-        free.iter().zip(&gaps).for_each(|(&at, gap)| lower.1[at] += gap * libm::exp(-softplus(-ratio)));
+        let fade = |excess: f64| if excess < 1e50 { 1.0 / (1.0 + excess.powi(3)) } else { 0.0 };
+        appeals.clear();
+        for b in 0..members.len() {
+            for a in 0..b {
+                let heavier = if members.log_weights[a] < members.log_weights[b] { b } else { a };
+                let inverse_units = &inverse_units[heavier * self.locations.len()..];
+                let gap =
+                    |(&at, inverse): (&usize, &f64)| (members.own(a)[at] - members.own(b)[at]) * inverse;
+                let squares: f64 = self.locations.iter().zip(inverse_units).map(|x| gap(x).powi(2)).sum();
+                appeals.push(fade(squares / (NEAR * NEAR * self.locations.len() as f64)));
+            }
+            appeals.push(fade(self.held(members.log_weights[b]) / self.unnoticed));
+        }
+        appeals.push(IDLE_APPEAL);
+    }
 
-        let mut proposed = vec![self.log_density(&lower.1, &free, ratio, &gaps)];
-        let (mut points, mut split) = (Packed::from_rows(point.len(), [&*point]), point.to_vec());
+    /// Sets `grown` to `reduced` with one parent split, the lighter part last. Returns the log
+    /// density of proposing that, Jacobian included.
+    fn split(&self, reduced: &Members, parent: usize, split: &Split, grown: &mut Members) -> f64 {
+        let (last, width, log_weight) = (reduced.len(), reduced.width, reduced.log_weights[parent]);
+        grown.log_weights[..last].copy_from_slice(&reduced.log_weights);
+        grown.log_weights[parent] -= softplus(split.ratio);
+        grown.log_weights[last] = grown.log_weights[parent] + split.ratio;
+        let (others, light) = grown.own.split_at_mut(last * width);
+        others.copy_from_slice(&reduced.own);
+        let pair = [&mut others[parent * width..][..width], light];
+        let log_jacobian =
+            self.splitting.pairing.split(split.share(), reduced.own(parent), &split.contrast, pair);
+        libm::log((1.0 - self.birth_chance) / last as f64)
+            + self.splitting.log_density(self.held(log_weight), split)
+            - log_jacobian
+    }
+
+    /// Sets `grown` to `reduced` and a newborn. Returns the log density of proposing that.
+    fn bear(&self, reduced: &Members, birth: &Birth, grown: &mut Members, rng: &mut Rng) -> f64 {
+        let last = reduced.len();
+        let (others, newborn) = grown.own.split_at_mut(last * reduced.width);
+        others.copy_from_slice(&reduced.own);
+        let odds = birth.draw(newborn, rng);
+        let shrinkage = softplus(odds);
+        grown.log_weights.iter_mut().zip(&reduced.log_weights).for_each(|(new, old)| *new = old - shrinkage);
+        grown.log_weights[last] = self.log_total + odds - shrinkage;
+        libm::log(self.birth_chance) + birth.log_density(odds, newborn)
+    }
+
+    /// Merges members a and b, and sets `split` to the way back; or drops a = b.
+    fn reduce(&self, members: &Members, (a, b): (usize, usize), split: &mut Split) -> Members {
+        let (mut reduced, log_weights) = (members.clone(), &members.log_weights);
+        if a < b {
+            let [heavy, light] = if log_weights[a] < log_weights[b] { [b, a] } else { [a, b] };
+            split.ratio = log_weights[light] - log_weights[heavy];
+            reduced.log_weights[a] = log_weights[heavy] + softplus(split.ratio);
+            let parent = &mut reduced.own[a * members.width..][..members.width];
+            let pair = [members.own(heavy), members.own(light)];
+            self.splitting.pairing.merge(split.share(), pair, parent, &mut split.contrast);
+        }
+        reduced.remove(b);
+        let growth = self.log_total - reduced.log_total();
+        reduced.log_weights.iter_mut().for_each(|log_weight| *log_weight += growth);
+        reduced
+    }
+
+    fn walk(
+        &self,
+        target: &dyn Target,
+        (mut members, mut components, mut split): (Members, Components, Split),
+        point: &mut [f64],
+        steps: usize,
+        rng: &mut Rng,
+    ) -> Leap {
+        let mut appeals = Vec::new();
+        let log_chance = |appeals: &[f64], at: usize| libm::log(appeals[at] / appeals.iter().sum::<f64>());
+        self.appeals(&members, &mut appeals);
+        let picked = random::categorical(&appeals, rng);
+        let b = ((8 * picked + 1).isqrt() - 1) / 2;
+        if b == members.len() {
+            return Leap::Idle;
+        }
+        let a = picked - b * (b + 1) / 2;
+        let reduced = self.reduce(&members, (a, b), &mut split);
+        let birth = Birth::new(self.family, self.space, self.class[0], &reduced, self.observations);
+        let log_proposal = if a == b {
+            let mut rest = members.clone();
+            rest.remove(b);
+            libm::log(self.birth_chance)
+                + birth.log_density(members.log_weights[b] - rest.log_total(), members.own(b))
+        } else {
+            self.split(&reduced, a, &split, &mut members)
+        };
+        let mut corrections = vec![log_chance(&appeals, picked) - log_proposal];
+        let (mut points, mut candidate) = (Packed::from_rows(point.len(), [&*point]), point.to_vec());
+        let (last, width) = (reduced.len(), reduced.width);
         for _ in 0..steps {
-            let (parent, ratio) =
-                (rng.random_range(0..merged.len()), self.ratio_scale() * logistic_draw(rng));
-            let typical = self.log_gap(ratio);
-            for (gap, &at) in gaps.iter_mut().zip(&free) {
-                let size = libm::exp(
-                    self.family.log_unit(&merged[parent].1, at) + typical + GAP_SCALE * logistic_draw(rng),
-                );
-                *gap = if at == free[0] || rng.random() { size } else { -size };
+            let (partner, log_proposal) = if random::uniform(rng) < self.birth_chance {
+                (last, self.bear(&reduced, &birth, &mut members, rng))
+            } else {
+                let parent = rng.random_range(0..last);
+                self.splitting.draw(self.held(reduced.log_weights[parent]), &mut split, rng);
+                (parent, self.split(&reduced, parent, &split, &mut members))
+            };
+            self.appeals(&members, &mut appeals);
+            corrections.push(log_chance(&appeals, last * (last + 1) / 2 + partner) - log_proposal);
+            for (member, &index) in self.class.iter().enumerate() {
+                components.log_weights[index] = members.log_weights[member];
+                components.own[index * width..][..width].copy_from_slice(members.own(member));
             }
-            proposed.push(self.log_density(&merged[parent].1, &free, ratio, &gaps));
-            for (place, &index) in class.iter().enumerate() {
-                let (log_weight, own) = &merged[if place > parent { place - 1 } else { place }];
-                components.log_weights[index] = *log_weight;
-                components.own[index * width..][..width].copy_from_slice(own);
-            }
-            let log_lower_share = -softplus(ratio);
-            let upper_share = libm::exp(ratio + log_lower_share);
-            for (index, log_share, side) in [
-                (class[parent], log_lower_share, -upper_share),
-                (class[parent + 1], ratio + log_lower_share, 1.0 - upper_share),
-            ] {
-                components.log_weights[index] += log_share;
-                free.iter()
-                    .zip(&gaps)
-                    .for_each(|(&at, gap)| components.own[index * width + at] += side * gap);
-            }
-            space.pack(&components, &mut split);
-            points.push(&split);
+            let mut sorted = components.clone();
+            self.space.sort(&mut sorted);
+            self.space.pack(&sorted, &mut candidate);
+            points.push(&candidate);
         }
 
         let mut log_density = Vec::new();
-        self.target.log_density(&points, &mut log_density);
-        self.target.restrict(&points, &mut log_density);
-        let log_weight = |row: usize| flat(&log_density)[row] - proposed[row];
-        let last = (1..=steps).fold(0, |current, row| {
-            if libm::log(random::uniform(rng)) < log_weight(row) - log_weight(current) {
-                row
-            } else {
-                current
-            }
+        target.log_density(&points, &mut log_density);
+        // Where floats have failed, a state can be neither reached nor left.
+        let log_weight = |row: usize| {
+            if corrections[row].is_finite() { flat(&log_density)[row] + corrections[row] } else { f64::NAN }
+        };
+        let chosen = (1..=steps).fold(0, |current, row| {
+            let accepted = libm::log(random::uniform(rng)) < log_weight(row) - log_weight(current);
+            if accepted { row } else { current }
         });
-        point.iter_mut().zip(points.row(last)).for_each(|(to, value)| *to = value);
+        point.iter_mut().zip(points.row(chosen)).for_each(|(to, value)| *to = value);
+        if chosen == 0 { Leap::Stayed } else { Leap::Moved }
     }
 }

@@ -186,12 +186,19 @@ impl Learning {
         self.rounds += 1;
         self.spent += count as f64 * (1.3 * step_cost + 4.0 * self.proposal.cost() + 20.0);
         let allowance = FREE_ALLOWANCE.max(TYPICAL_YIELD * jumps.effort().min(gibbs.effort()));
-        let hopeless = self.rounds >= 4 && jumps.effort() > 10.0 * gibbs.effort();
+        let hopeless = (self.rounds >= 4 && jumps.effort() > 10.0 * gibbs.effort())
+            || (local.leaping && jumps.time > 10.0 * UNEVEN);
         let finished = self.rounds >= MOST_ROUNDS || (self.rounds >= 3 && self.spent > allowance);
         if jumps.time < style.good_enough || hopeless || finished {
             // A sample with few effective points understates how long the chain will stick.
             let doubt = if jumps.time > UNEVEN { 1.0 + 40.0 * jumps.time / count as f64 } else { 1.0 };
-            let jumps = Move { time: doubt * jumps.time, ..jumps };
+            let (mut gibbs, mut jumps) = (gibbs, Move { time: doubt * jumps.time, ..jumps });
+            // Weights cannot show the places of a spare component that the proposal misses, nor short
+            // runs the rare, long moves of leaps. Jumps then keep a tenth of the time, to cross between modes.
+            if local.leaping && jumps.time > 2.0 * UNEVEN {
+                gibbs.time = self.gibbs_time;
+                jumps.time = jumps.time.max(9.0 * gibbs.effort() / jumps.cost);
+            }
             return Some(Schedule::mixed(local, gibbs, jumps, self.proposal.clone()));
         }
 

@@ -56,7 +56,7 @@ pub(super) fn candidates(target: &dyn Target, rng: &mut Rng) -> Vec<Candidate> {
             if target.cost() > DEAR { vec![1.0; point.len()] } else { scout(target, &mut point, rng) };
         let (log_density, scales) =
             (target.log_density_at(&point), widths.iter().map(|width| width / 4.0).collect());
-        Candidate { point, log_density, potential: f64::INFINITY, scales }
+        Candidate { point, log_density, potential: f64::INFINITY, scales, sweeps: 0 }
     };
     let mut candidates: Vec<Candidate> = (0..count).map(candidate).collect();
     candidates.sort_by(|a, b| b.log_density.total_cmp(&a.log_density));

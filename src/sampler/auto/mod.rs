@@ -14,13 +14,13 @@ mod tails;
 use serde::{Deserialize, Serialize};
 
 use self::learning::Learning;
-use self::schedule::{LEAP_STEPS, Schedule};
+use self::schedule::Schedule;
 use self::search::Search;
 use self::survey::Survey;
 use super::independence::Independence;
 use super::kernel::{Acceptance, Chain, Draws, Interchangeable, Kernel, Parameter, decode, encode};
 use super::path::{Path, Sweeper};
-use super::target::{Conditionals, Target};
+use super::target::{Conditionals, Leap, Target};
 use crate::Result;
 use crate::math::linear::Matrix;
 use crate::math::random::Rng;
@@ -29,6 +29,8 @@ use crate::math::random::Rng;
 const FREE_ALLOWANCE: f64 = 1.5e6;
 /// The effective draws that a chain is expected to give. Tuning may cost about as much as they do.
 const TYPICAL_YIELD: f64 = 500.0;
+/// With the chain's own state, a leap's proposals fill one pack.
+const LEAP_STEPS: usize = 7;
 
 /// Chooses and tunes its own moves.
 pub struct Auto<'a> {
@@ -50,6 +52,8 @@ struct State {
     stage: Stage,
     /// The proposal's overall shape, which steers the steps that stand in for sweeps.
     root: Option<Matrix>,
+    /// Whether a leap follows every sweep.
+    leaping: bool,
     /// Independence steps accepted, and taken.
     jumps: (u64, u64),
 }
@@ -67,12 +71,19 @@ struct Local<'a> {
     target: &'a dyn Target,
     conditionals: Option<&'a dyn Conditionals>,
     root: Option<&'a Matrix>,
+    leaping: bool,
 }
 
 impl Sweeper for Local<'_> {
     fn sweep_once(&self, point: &mut [f64], rng: &mut Rng) -> f64 {
         match (self.conditionals, self.root) {
-            (Some(conditionals), _) => conditionals.sweep(point, rng),
+            (Some(conditionals), _) => {
+                let log_density = conditionals.sweep(point, rng);
+                if self.leaping {
+                    self.leap(point, rng);
+                }
+                log_density
+            }
             (None, Some(root)) => local::sweep(self.target, root, point, rng),
             (None, None) => unreachable!("a mode is climbed before the first step"),
         }
@@ -84,11 +95,15 @@ impl Local<'_> {
         self.conditionals.map_or(
             local::POINTS_PER_STEP * self.target.dimension() as f64 * (self.target.cost() + 100.0),
             Conditionals::sweep_cost,
-        )
+        ) + if self.leaping { self.leap_cost() } else { 0.0 }
     }
 
-    fn leap(&self, point: &mut [f64], rng: &mut Rng) {
-        self.conditionals.inspect(|conditionals| conditionals.leap(point, LEAP_STEPS, rng));
+    fn leap_cost(&self) -> f64 {
+        (LEAP_STEPS + 1) as f64 * self.conditionals.map_or(1.0, Conditionals::leap_step_cost) + 300.0
+    }
+
+    fn leap(&self, point: &mut [f64], rng: &mut Rng) -> Leap {
+        self.conditionals.map_or(Leap::Idle, |conditionals| conditionals.leap(point, LEAP_STEPS, rng))
     }
 }
 
@@ -112,8 +127,8 @@ impl<'a> Auto<'a> {
         })
     }
 
-    fn local<'b>(&'b self, root: &'b Option<Matrix>) -> Local<'b> {
-        Local { target: self.target, conditionals: self.conditionals, root: root.as_ref() }
+    fn local<'b>(&'b self, root: &'b Option<Matrix>, leaping: bool) -> Local<'b> {
+        Local { target: self.target, conditionals: self.conditionals, root: root.as_ref(), leaping }
     }
 }
 
@@ -131,7 +146,7 @@ impl Kernel for Auto<'_> {
             Some(_) => Stage::Searching(Search::default()),
             None => Stage::Surveying(Survey::of_starts(local::candidates(self.target, rng))),
         };
-        Ok(self.chain(State { point: Vec::new(), stage, root: None, jumps: (0, 0) }))
+        Ok(self.chain(State { point: Vec::new(), stage, root: None, leaping: false, jumps: (0, 0) }))
     }
 
     fn restore(&self, state: &[u8]) -> Result<Box<dyn Chain + '_>> {
@@ -141,15 +156,17 @@ impl Kernel for Auto<'_> {
 
 impl Chain for AutoChain<'_> {
     fn tune(&mut self, rng: &mut Rng) -> Result<bool> {
-        let State { point, stage, root, .. } = &mut self.state;
+        let State { point, stage, root, leaping, .. } = &mut self.state;
         if let (Stage::Learning(learning), None) = (&*stage, self.kernel.conditionals) {
             *root = Some(learning.root());
         }
-        let local = self.kernel.local(root);
+        let local = self.kernel.local(root, *leaping);
         let next = match stage {
-            Stage::Searching(search) => {
-                search.step(local, rng).map(|candidates| Survey::begin(local, candidates, point, rng))
-            }
+            Stage::Searching(search) => search.step(local, rng).map(|candidates| {
+                point.clone_from(&candidates[0].point);
+                *leaping = survey::leaps_pay(local, point, rng);
+                Survey::begin(Local { leaping: *leaping, ..local }, candidates, point, rng)
+            }),
             Stage::Surveying(survey) => survey.step(self.kernel.target).map(|learning| {
                 if self.kernel.conditionals.is_none() {
                     point.clone_from(&learning.main_mode().centre);
@@ -168,12 +185,12 @@ impl Chain for AutoChain<'_> {
     }
 
     fn sample(&mut self, rng: &mut Rng, draws: &mut Draws) -> Result<()> {
-        let State { point, stage: Stage::Frozen(schedule), root, jumps } = &mut self.state else {
+        let State { point, stage: Stage::Frozen(schedule), root, leaping, jumps } = &mut self.state else {
             unreachable!("the driver samples only after tuning")
         };
-        let (local, path) = (self.kernel.local(root), &mut self.path);
+        let (local, path) = (self.kernel.local(root, *leaping), &mut self.path);
         let (leaps, sweeps) = schedule.next_round();
-        (0..leaps).for_each(|_| local.leap(point, rng));
+        (0..leaps).for_each(|_| _ = local.leap(point, rng));
         if let Some(sweeps) = sweeps {
             path.sweep(&local, point, sweeps, rng);
             path.report(local.target, draws);

@@ -5,8 +5,6 @@ use serde::{Deserialize, Serialize};
 use super::Local;
 use crate::sampler::proposal::Proposal;
 
-/// With the chain's own state, a leap's proposals fill one pack.
-pub(super) const LEAP_STEPS: usize = 7;
 /// Steps per effective draw beyond which the proposal has plainly not caught the posterior's shape.
 pub(super) const UNEVEN: f64 = 3.0;
 
@@ -54,8 +52,7 @@ pub(super) struct Schedule {
 
 /// Leaps get a real share of a round's cost when the other moves struggle, and a token one otherwise.
 fn leap_rate(local: Local, round_cost: f64, struggling: bool) -> f64 {
-    let leap_cost = (LEAP_STEPS + 1) as f64 * (local.target.cost() + 150.0) + 300.0;
-    (if struggling { 0.25 } else { 0.015 }) * round_cost / leap_cost
+    (if struggling { 0.25 } else { 0.015 }) * round_cost / local.leap_cost()
 }
 
 impl Schedule {

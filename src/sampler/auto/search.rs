@@ -7,12 +7,14 @@ use super::Local;
 use crate::math::packed::flat;
 use crate::math::random::Rng;
 use crate::sampler::path::Path;
+use crate::sampler::peak::{climb_cost, on_one_hill};
 
-const SWEEPS: usize = 12;
-/// The last sweeps of a run, which measure it.
-const MEASURED: usize = 4;
+const SHORT_RUN: usize = 12;
+const LONG_RUN: usize = 48;
+/// Laplace's estimate of a skewed mode's mass is rough, so modes down to e⁻¹⁴ of the best are tried.
+pub(super) const LOG_MASS_MARGIN: f64 = 14.0;
 
-/// Where a short run ended.
+/// Where a run ended.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Candidate {
     pub point: Vec<f64>,
@@ -21,6 +23,28 @@ pub(super) struct Candidate {
     pub potential: f64,
     /// The size of a sweep's move in each coordinate.
     pub scales: Vec<f64>,
+    /// The length of the run.
+    pub sweeps: usize,
+}
+
+impl Candidate {
+    /// Runs from `point`, and measures the last third of the run.
+    fn after(sweeps: usize, local: Local, mut point: Vec<f64>, rng: &mut Rng) -> Self {
+        let (mut path, third) = (Path::default(), sweeps / 3);
+        path.sweep(&local, &mut point, (sweeps, 1), rng);
+        let mean = |end: usize| flat(&path.log_density)[end - third..end].iter().sum::<f64>() / third as f64;
+        let (log_density, rise) = (mean(sweeps), mean(sweeps) - mean(sweeps - third));
+        let scales = (0..point.len())
+            .map(|at| path.mean_squared_move(at, sweeps - third).sqrt().max(1e-150))
+            .collect();
+        let potential = log_density + 60.0 / (third as f64).sqrt() * rise.max(0.0);
+        Self { point, log_density, potential, scales, sweeps }
+    }
+
+    /// Whether it might be on a mode with real mass, beside one of this log density.
+    pub fn might_rival(&self, log_density: f64) -> bool {
+        self.potential > log_density - LOG_MASS_MARGIN - 2.0 * self.point.len() as f64
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -31,32 +55,41 @@ pub(super) struct Search {
 }
 
 impl Search {
-    /// One short run. Returns the candidates once many runs in a row have found nothing better.
+    /// One run. Returns the candidates once many in a row have found nothing better.
     pub fn step(&mut self, local: Local, rng: &mut Rng) -> Option<Vec<Candidate>> {
-        let mut point = match self.candidates.first() {
+        let patience = (0.25 * FREE_ALLOWANCE / (SHORT_RUN as f64 * local.cost())).clamp(14.0, 32.0) as usize;
+        let candidate = if self.runs_since_progress < patience && self.candidates.len() < 6 * patience {
+            self.explore(local, rng)
+        } else if let Some(unsettled) = self.unsettled(local) {
+            Candidate::after(LONG_RUN, local, self.candidates.remove(unsettled).point, rng)
+        } else {
+            return Some(std::mem::take(&mut self.candidates));
+        };
+        let place = self.candidates.partition_point(|other| other.log_density >= candidate.log_density);
+        self.candidates.insert(place, candidate);
+        None
+    }
+
+    fn explore(&mut self, local: Local, rng: &mut Rng) -> Candidate {
+        let point = match self.candidates.first() {
             Some(best) if self.candidates.len().is_multiple_of(2) => local.target.restart(&best.point, rng),
             _ => local.target.start(rng),
         };
-        let mut path = Path::default();
-        path.sweep(&local, &mut point, (SWEEPS, 1), rng);
-        let mean =
-            |end: usize| flat(&path.log_density)[end - MEASURED..end].iter().sum::<f64>() / MEASURED as f64;
-        let (log_density, rise) = (mean(SWEEPS), mean(SWEEPS) - mean(SWEEPS - MEASURED));
-        let scales = (0..point.len())
-            .map(|at| path.mean_squared_move(at, SWEEPS - MEASURED).sqrt().max(1e-150))
-            .collect();
-
         let noise = 5.0 + 2.0 * (point.len() as f64).sqrt();
-        let progress = self.candidates.first().is_none_or(|best| log_density > best.log_density + noise);
+        let found = Candidate::after(SHORT_RUN, local, point, rng);
+        let progress =
+            self.candidates.first().is_none_or(|best| found.log_density > best.log_density + noise);
         self.runs_since_progress = if progress { 0 } else { self.runs_since_progress + 1 };
-        let place = self.candidates.partition_point(|other| other.log_density >= log_density);
-        self.candidates.insert(
-            place,
-            Candidate { point, log_density, potential: log_density + 30.0 * rise.max(0.0), scales },
-        );
+        found
+    }
 
-        let patience = (0.25 * FREE_ALLOWANCE / (SWEEPS as f64 * local.cost())).clamp(14.0, 32.0) as usize;
-        (self.runs_since_progress >= patience || self.candidates.len() >= 6 * patience)
-            .then(|| std::mem::take(&mut self.candidates))
+    /// A rival to the best candidate that a longer run may dismiss, where that costs far less than a climb.
+    fn unsettled(&self, local: Local) -> Option<usize> {
+        let best = &self.candidates[0];
+        let is_rival = |other: &Candidate| {
+            other.might_rival(best.log_density) && !on_one_hill(local.target, &other.point, &best.point)
+        };
+        let pays = climb_cost(local.target) > 10.0 * LONG_RUN as f64 * local.cost();
+        self.candidates.iter().position(|other| pays && other.sweeps < LONG_RUN && is_rival(other))
     }
 }

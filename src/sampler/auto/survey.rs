@@ -5,22 +5,20 @@ use serde::{Deserialize, Serialize};
 use super::Local;
 use super::learning::Learning;
 use super::schedule::Schedule;
-use super::search::Candidate;
+use super::search::{Candidate, LOG_MASS_MARGIN};
 use super::{FREE_ALLOWANCE, Stage, TYPICAL_YIELD};
 use crate::diagnostics::ess_mean;
 use crate::math::random::Rng;
-use crate::sampler::path::Path;
+use crate::sampler::path::{Path, Sweeper};
 use crate::sampler::peak::{self, MOST_DIMENSIONS, on_one_hill};
 use crate::sampler::proposal::{Part, Proposal};
-use crate::sampler::target::Target;
+use crate::sampler::target::{Leap, Target};
 
-/// Newton rounds that a climb usually takes.
-const USUAL_ROUNDS: f64 = 8.0;
 /// Climbs that are made whatever they cost, since a missed mode is a wrong answer.
 const ASSURED_CLIMBS: usize = 6;
-/// Laplace's estimate of a skewed mode's mass is rough, so modes down to e⁻¹⁴ of the best are tried.
-const LOG_MASS_MARGIN: f64 = 14.0;
 const MOST_MODES: usize = 12;
+/// Nominal nanoseconds per point below which a leap's own work costs more than many independence steps.
+const LEAPS_FROM: f64 = 500.0;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Survey {
@@ -35,9 +33,24 @@ pub(super) struct Survey {
     gibbs_time: f64,
 }
 
-/// Whether a candidate might be on a mode with real mass, beside one of this log density.
-fn might_rival(candidate: &Candidate, log_density: f64) -> bool {
-    candidate.potential > log_density - LOG_MASS_MARGIN - 2.0 * candidate.point.len() as f64
+/// Whether leaps are accepted often enough to follow every sweep, as when a mixture has a spare component.
+pub(super) fn leaps_pay(local: Local, point: &mut [f64], rng: &mut Rng) -> bool {
+    if local.target.cost() < LEAPS_FROM {
+        return false;
+    }
+    let (mut moves, mut idle) = (0, 0);
+    for _ in 0..32 {
+        local.sweep_once(point, rng);
+        match local.leap(point, rng) {
+            Leap::Idle => idle += 1,
+            Leap::Stayed => {}
+            Leap::Moved => moves += 1,
+        }
+        if moves == 2 || idle == 8 {
+            break;
+        }
+    }
+    moves == 2
 }
 
 /// Sweeps in doubling runs until the autocorrelation time shows, or `allowance` is spent.
@@ -56,19 +69,23 @@ fn pilot(local: Local, point: &mut [f64], allowance: f64, rng: &mut Rng) -> f64 
 }
 
 impl Survey {
-    /// Moves the chain to the best candidate, and picks the next stage.
-    pub fn begin(local: Local, candidates: Vec<Candidate>, point: &mut Vec<f64>, rng: &mut Rng) -> Stage {
-        point.clone_from(&candidates[0].point);
-        let tuning_cost = USUAL_ROUNDS * peak::round_cost(local.target) + 300.0 * local.target.cost();
+    /// Measures the local move from `point`, and picks the next stage.
+    pub fn begin(local: Local, candidates: Vec<Candidate>, point: &mut [f64], rng: &mut Rng) -> Stage {
+        let tuning_cost = peak::climb_cost(local.target) + 300.0 * local.target.cost();
         let feasible = point.len() <= MOST_DIMENSIONS;
         let allowance = if feasible { 0.3 * tuning_cost } else { 0.0 };
         let gibbs_time = pilot(local, point, allowance.max(0.1 * FREE_ALLOWANCE), rng);
         let saving = TYPICAL_YIELD * (gibbs_time * local.cost() - 1.5 * local.target.cost());
+        // A spare component makes a mode of every place that it visits, and leaps cross between those.
+        let left_to_leaps = local.leaping && tuning_cost > 0.25 * saving;
         let best = &candidates[0];
         let rival = |other: &Candidate| {
-            might_rival(other, best.log_density) && !on_one_hill(local.target, &other.point, point)
+            other.might_rival(best.log_density) && !on_one_hill(local.target, &other.point, point)
         };
-        if !feasible || (tuning_cost > saving.max(FREE_ALLOWANCE) && !candidates.iter().any(rival)) {
+        if !feasible
+            || left_to_leaps
+            || (tuning_cost > saving.max(FREE_ALLOWANCE) && !candidates.iter().any(rival))
+        {
             return Stage::Frozen(Schedule::gibbs_only(local, gibbs_time));
         }
         Stage::Surveying(Self::new(candidates, (0.3 * FREE_ALLOWANCE).max(0.05 * saving), gibbs_time))
@@ -92,7 +109,7 @@ impl Survey {
             return Some(Learning::new(self.parts(), self.gibbs_time));
         };
         let known = || self.modes.iter().any(|mode| on_one_hill(target, &candidate.point, &mode.centre));
-        if self.modes.is_empty() || (might_rival(&candidate, self.highest) && !known()) {
+        if self.modes.is_empty() || (candidate.might_rival(self.highest) && !known()) {
             let peak = peak::climb(target, &candidate.point, &candidate.scales);
             self.climbs += 1;
             self.allowance -= peak.rounds as f64 * peak::round_cost(target);

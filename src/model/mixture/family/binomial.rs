@@ -6,6 +6,7 @@ use super::{
     Block, Family, Formula, LOG_ZERO, Layout, Registration, Slot, free_components, linear_log_density,
 };
 use crate::data::{Domain, RowFault, Rows};
+use crate::math::linear::dot;
 use crate::math::packed::Lanes;
 use crate::math::random::{self, Rng};
 use crate::math::vector::*;
@@ -41,6 +42,7 @@ fn within_trials(row: &[f64]) -> Option<RowFault> {
 struct Binomial {
     /// α, β and −ln B(α, β).
     priors: Vec<[f64; 3]>,
+    mean_trials: f64,
 }
 
 fn log_beta(a: f64, b: f64) -> f64 {
@@ -55,6 +57,10 @@ fn build(rows: &Rows, _: &[String], settings: &mut Settings) -> Result<Box<dyn F
     let [alphas, betas] = settings.prior("prob.beta", settings.components, arguments)?;
     Ok(Box::new(Binomial {
         priors: alphas.into_iter().zip(betas).map(|(a, b)| [a, b, -log_beta(a, b)]).collect(),
+        mean_trials: rows
+            .columns
+            .get(1)
+            .map_or(1.0, |trials| dot(trials, &rows.frequency) / rows.observations()),
     }))
 }
 
@@ -93,6 +99,11 @@ impl Family for Binomial {
         own[0] = libm::log((features[0] + 0.5) / (features[1] + 0.5));
     }
 
+    fn log_unit(&self, own: &[f64], _: usize) -> f64 {
+        let odds = libm::exp(-own[0].abs());
+        -0.5 * libm::log1p(self.mean_trials * odds / (1.0 + odds).powi(2))
+    }
+
     fn update(&self, slots: &[Slot], statistics: &[f64], own: &mut [f64], rng: &mut Rng) {
         for (slot, statistics, own) in free_components(self.layout(), slots, statistics, own) {
             let [alpha, beta, _] = self.priors[slot.index];
@@ -109,7 +120,7 @@ impl Family for Binomial {
 impl Formula for Binomial {
     #[inline(always)]
     fn layout(&self) -> Layout {
-        Layout { features: 2, coordinates: 1, coefficients: 3, statistics: 3, reported: 1 }
+        Layout { features: 2, coordinates: 1, locations: 1, coefficients: 3, statistics: 3, reported: 1 }
     }
 
     #[inline(always)]

@@ -21,6 +21,7 @@ fn build(rows: &Rows, names: &[String], settings: &mut Settings) -> Result<Box<d
     let process = Process {
         encode: |row| [1.0, row[0], 0.0],
         simulate: |rate, row, rng| row[0] = (-libm::log(random::uniform(rng)) / rate).min(f64::MAX),
+        events_per_rate: 0.0,
     };
     Rates::build(
         process,

@@ -6,11 +6,14 @@
 mod binomial;
 mod exponential;
 mod multivariate;
+mod multivariate_pairing;
 mod normal;
+mod pairing;
 mod poisson;
 mod rate;
 mod spread;
 
+pub(super) use self::pairing::{Averaging, Pairing};
 use super::tiles::{Members, Tiles};
 use crate::data::{Column, Domain, Request, RowCheck, Rows};
 use crate::error::nearest;
@@ -113,6 +116,8 @@ pub(super) struct Layout {
     pub features: usize,
     /// Per component.
     pub coordinates: usize,
+    /// The coordinates of its first block.
+    pub locations: usize,
     /// Per component. The first is added to every row's log density, and takes the log weight.
     pub coefficients: usize,
     /// Per component. The first is its number of members.
@@ -173,8 +178,11 @@ pub(super) trait Family: Tiles + Send + Sync {
     }
 
     /// The log of a change in one coordinate that makes a plainly different component.
-    fn log_unit(&self, _own: &[f64], _coordinate: usize) -> f64 {
-        0.0
+    fn log_unit(&self, own: &[f64], coordinate: usize) -> f64;
+
+    /// A way to merge two components that keeps their spread, for a family that has one.
+    fn moment_matching(&self) -> Option<&dyn Pairing> {
+        None
     }
 
     /// Updates every component's free blocks given its members' statistics. Any move that keeps

@@ -7,7 +7,7 @@
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, PI};
 
 use super::spread::Spread;
-use super::{Block, Family, Formula, Layout, Registration, Slot, free_components};
+use super::{Block, Family, Formula, Layout, Pairing, Registration, Slot, free_components};
 use crate::data::{Domain, Rows};
 use crate::math::linear::{Matrix, dot};
 use crate::math::packed::Lanes;
@@ -32,8 +32,8 @@ struct Wishart {
     log_constant: f64,
 }
 
-struct Multivariate {
-    d: usize,
+pub(super) struct Multivariate {
+    pub d: usize,
     /// `d` for each component.
     means: Vec<prior::Normal>,
     precisions: Vec<Wishart>,
@@ -93,7 +93,7 @@ fn build(rows: &Rows, names: &[String], settings: &mut Settings) -> Result<Box<d
 }
 
 impl Multivariate {
-    fn factor(&self, coordinates: &[f64]) -> Matrix {
+    pub fn factor(&self, coordinates: &[f64]) -> Matrix {
         Matrix::from_fn(self.d, |row, column| match column.cmp(&row) {
             std::cmp::Ordering::Less => coordinates[entry(row, column)],
             std::cmp::Ordering::Equal => libm::exp(coordinates[entry(row, row)]),
@@ -101,7 +101,7 @@ impl Multivariate {
         })
     }
 
-    fn store(&self, factor: &Matrix, coordinates: &mut [f64]) {
+    pub fn store(&self, factor: &Matrix, coordinates: &mut [f64]) {
         for row in 0..self.d {
             coordinates[entry(row, 0)..][..row].copy_from_slice(&factor.row(row)[..row]);
             coordinates[entry(row, row)] = libm::log(factor[(row, row)]);
@@ -206,6 +206,10 @@ impl Family for Multivariate {
         if column == row { 0.0 } else { own[self.d + entry(column, column)] }
     }
 
+    fn moment_matching(&self) -> Option<&dyn Pairing> {
+        Some(self)
+    }
+
     fn update(&self, slots: &[Slot], statistics: &[f64], own: &mut [f64], rng: &mut Rng) {
         let d = self.d;
         for (slot, statistics, own) in free_components(self.layout(), slots, statistics, own) {
@@ -244,6 +248,7 @@ impl Formula for Multivariate {
         Layout {
             features: d,
             coordinates,
+            locations: d,
             coefficients: 1 + d + coordinates,
             statistics: 1 + coordinates,
             reported: d + d * d,

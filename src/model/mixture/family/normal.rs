@@ -7,7 +7,7 @@
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 
 use super::spread::Spread;
-use super::{Block, Family, Formula, Layout, Registration, Slot, free_components};
+use super::{Block, Family, Formula, Layout, Pairing, Registration, Slot, free_components};
 use crate::Result;
 use crate::data::{Domain, Rows};
 use crate::math::packed::Lanes;
@@ -78,6 +78,10 @@ impl Family for Normal {
         if coordinate == 0 { own[1] } else { 0.0 }
     }
 
+    fn moment_matching(&self) -> Option<&dyn Pairing> {
+        Some(self)
+    }
+
     fn update(&self, slots: &[Slot], statistics: &[f64], own: &mut [f64], rng: &mut Rng) {
         for (slot, statistics, own) in free_components(self.layout(), slots, statistics, own) {
             let [members, sum, mut squares] = [statistics[0], statistics[1], statistics[2]];
@@ -101,10 +105,34 @@ impl Family for Normal {
     }
 }
 
+/// The log of a pair's sd over that of its heavier member.
+fn log_widening(share: f64, contrast: &[f64]) -> f64 {
+    let heavy = 1.0 + share * contrast[0] * contrast[0];
+    0.5 * libm::log((1.0 - share) * heavy + share * libm::exp(2.0 * contrast[1]))
+}
+
+/// The parent has the pair's mean and variance. The contrast is the gap between their means, in sds of
+/// the heavier, and the log ratio of their sds.
+impl Pairing for Normal {
+    fn merge(&self, share: f64, [heavy, light]: [&[f64]; 2], parent: &mut [f64], contrast: &mut [f64]) {
+        let gap = light[0] - heavy[0];
+        contrast.copy_from_slice(&[gap * libm::exp(-heavy[1]), light[1] - heavy[1]]);
+        parent.copy_from_slice(&[heavy[0] + share * gap, heavy[1] + log_widening(share, contrast)]);
+    }
+
+    fn split(&self, share: f64, parent: &[f64], contrast: &[f64], [heavy, light]: [&mut [f64]; 2]) -> f64 {
+        let log_sd = parent[1] - log_widening(share, contrast);
+        let gap = contrast[0] * libm::exp(log_sd);
+        heavy.copy_from_slice(&[parent[0] - share * gap, log_sd]);
+        light.copy_from_slice(&[heavy[0] + gap, log_sd + contrast[1]]);
+        log_sd
+    }
+}
+
 impl Formula for Normal {
     #[inline(always)]
     fn layout(&self) -> Layout {
-        Layout { features: 1, coordinates: 2, coefficients: 3, statistics: 3, reported: 2 }
+        Layout { features: 1, coordinates: 2, locations: 1, coefficients: 3, statistics: 3, reported: 2 }
     }
 
     #[inline(always)]

@@ -53,5 +53,6 @@ fn build(rows: &Rows, _: &[String], settings: &mut Settings) -> Result<Box<dyn F
         return Err(Error::input("every exposure is zero, so the data say nothing about a rate"));
     }
     let overall_rate = events.max(1.0) / total_exposure;
-    Rates::build(Process { encode, simulate }, overall_rate, highest.max(overall_rate), settings)
+    let process = Process { encode, simulate, events_per_rate: total_exposure / rows.observations() };
+    Rates::build(process, overall_rate, highest.max(overall_rate), settings)
 }

@@ -21,6 +21,8 @@ pub(super) struct Process {
     /// The row's events and exposure, and the rest of its log density.
     pub encode: fn(&[f64]) -> [f64; 3],
     pub simulate: fn(f64, &mut [f64], &mut Rng),
+    /// The events that a row has for each unit of rate: none, if it always has one.
+    pub events_per_rate: f64,
 }
 
 pub(super) struct Rates {
@@ -97,6 +99,10 @@ impl Family for Rates {
         own[0] = libm::log(if rate.is_finite() { rate } else { 1000.0 * self.overall_rate });
     }
 
+    fn log_unit(&self, own: &[f64], _: usize) -> f64 {
+        -0.5 * libm::log1p(libm::exp(own[0]) * self.process.events_per_rate)
+    }
+
     fn update(&self, slots: &[Slot], statistics: &[f64], own: &mut [f64], rng: &mut Rng) {
         let free = free_components(self.layout(), slots, statistics, own);
         let Some(hyperprior) = self.hyperprior else {
@@ -128,7 +134,7 @@ impl Family for Rates {
 impl Formula for Rates {
     #[inline(always)]
     fn layout(&self) -> Layout {
-        Layout { features: 2, coordinates: 1, coefficients: 3, statistics: 3, reported: 1 }
+        Layout { features: 2, coordinates: 1, locations: 1, coefficients: 3, statistics: 3, reported: 1 }
     }
 
     #[inline(always)]
