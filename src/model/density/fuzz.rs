@@ -70,6 +70,8 @@ fn walk(graph: &Graph, root: Id, inputs: &[f64]) -> Option<Lanes> {
                 }
                 if varies && !matches!(op, Less | LessOrEqual | Equal | Select | Min | Max | Floor) {
                     (1..LANES).for_each(|at| out[0].0[at] *= 1.0 + 1e-11 * noise(id * LANES + at));
+                    // Simplification does not keep the sign of a zero.
+                    out[0].0[1..].iter_mut().filter(|x| **x == 0.0).for_each(|x| *x = -*x);
                 }
                 (out[0], varies)
             }

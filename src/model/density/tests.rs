@@ -116,7 +116,7 @@ fn row_sums_match_a_plain_loop_and_cost_only_what_they_must() {
     fn normal(z: f64) -> f64 {
         reference::Normal::new(0.3, 1.7).unwrap().ln_pdf(z)
     }
-    let cases: [(&str, Plain, &[Op]); 6] = [
+    let cases: [(&str, Plain, &[Op]); 7] = [
         ("poisson_lpmf(y, exp(a + s * x))", |y, x, _| poisson(y, (0.3 + 1.7 * x).exp()), &[Op::Fma, Op::Exp]),
         (
             "poisson_lpmf(y, exp(a + s * x) * t)",
@@ -124,6 +124,7 @@ fn row_sums_match_a_plain_loop_and_cost_only_what_they_must() {
             &[Op::Fma, Op::Exp],
         ),
         ("y + x + poisson_lpmf(y, s * t)", |y, x, t| y + x + poisson(y, 1.7 * t), &[]),
+        ("y + weigh(x > s, log(a - 0.3))", |y, _, _| y, &[Op::Less, Op::Weigh]),
         ("normal_lpdf(y, a, s)", |y, _, _| normal(y), &[]),
         ("normal_lpdf(y, a + s * x, s)", |y, x, _| normal(y - 1.7 * x), &[Op::Fma, Op::Sub, Op::Square]),
         ("-abs(y - a) / (x + 2) / s", |y, x, _| -(y - 0.3).abs() / (x + 2.0) / 1.7, &[Op::Sub, Op::Abs]),

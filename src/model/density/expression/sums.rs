@@ -72,11 +72,11 @@ impl Graph {
 
     /// The part with `multiplier` · `term` as its term, if the multiplier can leave the term.
     fn take_out(&mut self, part: Residual, multiplier: Id, term: Id) -> Option<Residual> {
-        // A parameter's multiplier stays inside a product that guards against 0 · ∞.
+        // Neither factor can leave a product in which a parameter's weight guards against 0 · ∞.
         let guarded = matches!(self.parts(part.term), Some((Weigh, [weight, ..])) if self.by_point(weight));
         if self.by_row(multiplier) && !self.by_point(multiplier) && self.is_finite(multiplier) {
             Some(Residual { weight: self.apply(Mul, &[part.weight, multiplier]), term, ..part })
-        } else if !self.by_row(multiplier) && (!guarded || self.is_finite(term)) {
+        } else if !self.by_row(multiplier) && !guarded {
             Some(Residual { factor: self.apply(Mul, &[part.factor, multiplier]), term, ..part })
         } else {
             None
