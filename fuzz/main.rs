@@ -5,7 +5,7 @@
 
 use std::sync::LazyLock;
 
-use gibbous::{data, model, store};
+use gibbous::{data, model, store_fuzz};
 
 static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| {
     // With one thread, an input always takes the same path.
@@ -14,9 +14,9 @@ static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| {
         "expression" => model::fuzz::expression,
         "algebra" => model::fuzz::algebra,
         "support" => model::fuzz::support,
-        "draws" => store::fuzz::draws,
-        "coda" => store::fuzz::coda,
-        "checkpoint" => store::fuzz::checkpoint,
+        "draws" => store_fuzz::draws,
+        "coda" => store_fuzz::coda,
+        "checkpoint" => store_fuzz::checkpoint,
         "table" => data::fuzz::table,
         "cells" => data::fuzz::cells,
         other => panic!("there is no target {other:?}"),

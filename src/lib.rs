@@ -1,24 +1,47 @@
 //! A parallel multi-chain MCMC engine for Bayesian finite mixtures.
 //!
-//! [`sample`] runs a model of your own. [`experiment`] runs a config, as the `gibbous` command does.
+//! | To | Start from |
+//! |---|---|
+//! | Run a config, as the `gibbous` command does | [`Experiment`] |
+//! | Sample a model of your own | [`sample`] |
+//! | Judge any sampler's draws | [`diagnostics::summarise`] |
+//! | Analyse a finite Markov chain | [`markov::Chain`] |
 
-pub mod analysis;
-pub mod cli;
-pub mod data;
 pub mod diagnostics;
-pub mod engine;
 mod error;
-pub mod experiment;
+mod experiment;
 pub mod markov;
-pub mod math;
-pub mod model;
-pub mod report;
-pub mod sampler;
-pub mod store;
+mod report;
+mod store;
 mod wording;
 
-pub use engine::Plan;
-pub use error::{Error, ErrorKind, Location, Result};
-pub use experiment::{Samples, sample};
-pub use model::LogDensity;
-pub use sampler::{Bounds, Method};
+// These are open only to this package's binary, tests and benchmarks, and may change in any release.
+#[doc(hidden)]
+pub mod analysis;
+#[doc(hidden)]
+pub mod cli;
+#[doc(hidden)]
+pub mod data;
+#[doc(hidden)]
+pub mod engine;
+#[doc(hidden)]
+pub mod math;
+#[doc(hidden)]
+pub mod model;
+#[doc(hidden)]
+pub mod sampler;
+#[doc(hidden)]
+pub use experiment::Inquiry;
+#[cfg(feature = "fuzz")]
+#[doc(hidden)]
+pub use store::fuzz as store_fuzz;
+
+#[doc(inline)]
+pub use crate::{
+    analysis::{Evidence, Loo},
+    engine::{Camp, Disagreement, Driver, Length, Outcome, Plan},
+    error::{Error, ErrorKind, Location, Result},
+    experiment::{Config, Experiment, Fit, Options, Results, Samples, Status, sample},
+    model::LogDensity,
+    sampler::{Acceptance, Bounds, Method, Moves, Numbers, Parameter, ProposalSpec},
+};

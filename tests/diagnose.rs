@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use common::{Row, Scratch};
 use gibbous::ErrorKind;
+use gibbous::Inquiry;
 use gibbous::engine::Driver;
-use gibbous::experiment::Inquiry;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::Value;

@@ -29,12 +29,14 @@ pub struct Loo {
 
 impl Loo {
     /// The draws worth using. With many rows each has little influence, and fewer draws do.
+    #[doc(hidden)]
     pub fn draws_wanted(rows: &Rows) -> usize {
         (20_000_000 / rows.len().max(1)).clamp(400, 4000)
     }
 
     /// PSIS-LOO from nearly independent draws. A row with frequency f is left out once for each of
     /// its f observations, with the other f − 1 kept in.
+    #[doc(hidden)]
     pub fn new(mixture: &Mixture, rows: &Rows, draws: &Draws) -> Self {
         let scorer = mixture.scorer(&mixture.points(draws));
         let block = |first: usize| {

@@ -9,10 +9,12 @@ use serde::Serialize;
 use super::flags::{Force, Format, THREADS, whole};
 use super::overview::screenful;
 use super::screen::{self, MOST_ROWS, aligned, headed};
-use super::{Exit, print, run, say};
+use super::{Exit, print, say};
 use crate::data::ReadOptions;
 use crate::engine::Driver;
-use crate::experiment::{Config, Diagnosis, Findings, Inquiry, Sample, Variable, counted, listed, thousands};
+use crate::experiment::{
+    Config, Diagnosis, Findings, Inquiry, Sample, Variable, available_memory, counted, listed, thousands,
+};
 use crate::report::{ESTIMATE_COLUMNS, estimate_row, rhat_cell};
 use crate::store::{Reading, Table};
 use crate::{Error, Result};
@@ -63,7 +65,7 @@ impl Arguments {
             paths: self.paths,
             reading: Reading { variables, by: self.by, options: read_options(&self.set)? },
             superchains: self.superchains.map(|sets| sets as usize),
-            memory: run::available_memory(),
+            memory: available_memory(),
         };
         let diagnosis = inquiry.diagnose(&Driver::new(self.threads.map_or(0, usize::from), 0)?)?;
         if let Some(path) = &self.report {

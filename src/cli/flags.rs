@@ -8,9 +8,9 @@ use std::time::Duration;
 use clap::{Args, ValueEnum};
 
 use super::{Exit, say};
+use crate::Result;
 use crate::experiment::{Config, Shard, Status, counted, thousands};
 use crate::store::{Destination, Existing};
-use crate::{Error, Result};
 
 pub(super) const THREADS: RangeInclusive<u16> = 1..=4096;
 
@@ -180,11 +180,5 @@ impl Flags {
 
 /// Applies each `--set KEY=VALUE`.
 pub(super) fn set_keys(config: &mut Config, settings: &[String]) -> Result<()> {
-    settings.iter().try_for_each(|setting| {
-        let (key, text) = setting.split_once('=').ok_or_else(|| {
-            Error::input(format!("--set {setting} gives no value"))
-                .with_help("write it as --set sampler.stop.ess=500")
-        })?;
-        config.set(key.trim(), Config::value(text.trim()), &format!("--set {setting}"))
-    })
+    settings.iter().try_for_each(|setting| config.assign(setting))
 }

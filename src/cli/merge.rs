@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::flags::Manner;
 use super::{Exit, interrupt, run, status};
-use crate::experiment::{Experiment, Standing};
+use crate::experiment::{Experiment, Standing, available_memory};
 use crate::{Error, Result};
 
 #[derive(Args)]
@@ -20,7 +20,7 @@ pub(super) struct Arguments {
 impl Arguments {
     pub fn execute(self) -> Result<Exit> {
         interrupt::watch(self.manner.max_time, |cell| {
-            if let Some(experiment) = Experiment::of_shards(&self.dir, run::available_memory())? {
+            if let Some(experiment) = Experiment::of_shards(&self.dir, available_memory())? {
                 return run::to_the_end(cell.get_or_init(|| experiment), &self.manner);
             }
             let standing = Standing::of(&self.dir)?;

@@ -4,18 +4,14 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::Args;
-use rustix::process::{Resource, getrlimit};
 use serde::Serialize;
 
 use super::flags::{Flags, Format, Manner};
 use super::{Exit, dry_run, interrupt, overview, print, progress, say, screen};
 use crate::Result;
 use crate::engine::Driver;
-use crate::experiment::{Config, Experiment, Options, Results, Shard, Status, slurm};
+use crate::experiment::{Config, Experiment, Options, Results, Shard, Status};
 use crate::store::Table;
-
-/// The most memory that one fit's diagnostics use to work on several columns at once.
-const DIAGNOSTIC_BYTES: u64 = 1 << 30;
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -34,7 +30,7 @@ impl Arguments {
 /// Applies the flags to a config, runs it and prints the results.
 pub(super) fn experiment(mut config: Config, flags: &Flags) -> Result<Exit> {
     flags.apply(&mut config)?;
-    let options = Options { out: flags.out.clone(), force: flags.force, memory: available_memory() };
+    let options = Options { out: flags.out.clone(), force: flags.force, ..Options::default() };
     // A dry run has nothing to save, so a signal simply ends it.
     if flags.dry_run {
         let experiment = Experiment::plan(&config, options)?;
@@ -54,14 +50,13 @@ pub(super) fn experiment(mut config: Config, flags: &Flags) -> Result<Exit> {
 }
 
 /// Gives `work` a driver, and shows its progress.
-fn drive<T>(flags: &Manner, work: impl FnOnce(&Driver) -> Result<T>) -> Result<T> {
-    let memory = DIAGNOSTIC_BYTES.min(available_memory() / 4);
-    let driver = Driver::new(flags.threads.map_or(0, usize::from), memory as usize)?;
+fn drive<T>(experiment: &Experiment, flags: &Manner, work: impl FnOnce(&Driver) -> Result<T>) -> Result<T> {
+    let driver = experiment.driver(flags.threads.map_or(0, usize::from))?;
     if flags.quiet { work(&driver) } else { progress::show_during(&driver, || work(&driver)) }
 }
 
 fn one_shard(experiment: &Experiment, shard: Shard, flags: &Manner) -> Result<Exit> {
-    drive(flags, |driver| experiment.run_shard(driver, shard))?;
+    drive(experiment, flags, |driver| experiment.run_shard(driver, shard))?;
     let folder = experiment.folder().display().to_string();
     if flags.format == Format::Json {
         print(|out| {
@@ -76,7 +71,7 @@ fn one_shard(experiment: &Experiment, shard: Shard, flags: &Manner) -> Result<Ex
 
 /// Finishes an experiment and prints its results.
 pub(super) fn to_the_end(experiment: &Experiment, flags: &Manner) -> Result<Exit> {
-    let results = drive(flags, |driver| experiment.run(driver))?;
+    let results = drive(experiment, flags, |driver| experiment.run(driver))?;
     print(|out| match flags.format {
         Format::Table => screen::write(out, &overview::of_results(experiment, &results)),
         Format::Csv => results.summary_table().write_csv(out),
@@ -86,26 +81,6 @@ pub(super) fn to_the_end(experiment: &Experiment, flags: &Manner) -> Result<Exit
         say(&overview::of_verdict(experiment, &results).join("\n"));
     }
     Ok(flags.exit(results.status()))
-}
-
-/// What a `ulimit` counts besides the work: the program itself, its stacks and its spare heap.
-const PROGRAM_BYTES: u64 = 64 << 20;
-
-/// The machine's memory, or the limit set by `ulimit -v`, `ulimit -d` or Slurm if that is less.
-pub(super) fn available_memory() -> u64 {
-    #[cfg(target_os = "linux")]
-    let machine = {
-        let system = rustix::system::sysinfo();
-        system.totalram as u64 * u64::from(system.mem_unit)
-    };
-    #[cfg(not(target_os = "linux"))]
-    let machine = u64::MAX;
-    [Resource::As, Resource::Data]
-        .into_iter()
-        .filter_map(|limit| getrlimit(limit).current)
-        .map(|limit| limit.saturating_sub(PROGRAM_BYTES).max(limit / 4))
-        .chain(slurm::granted_memory())
-        .fold(machine, u64::min)
 }
 
 fn write_json(out: &mut dyn Write, experiment: &Experiment, results: &Results) -> io::Result<()> {

@@ -7,9 +7,9 @@ use clap::Args;
 use serde_json::json;
 
 use super::flags::{Flags, Format, whole};
-use super::{Exit, dry_run, print, run, say, screen};
+use super::{Exit, dry_run, print, say, screen};
 use crate::experiment::slurm::{Jobs, Request, Submission};
-use crate::experiment::{Config, Experiment, Options, counted};
+use crate::experiment::{Config, Experiment, Options, available_memory, counted};
 use crate::store::Table;
 use crate::{Error, Result};
 
@@ -35,7 +35,7 @@ impl Arguments {
         }
         let mut config = Config::read(&self.config)?;
         flags.apply(&mut config)?;
-        let memory = Submission::memory(&config).unwrap_or_else(run::available_memory);
+        let memory = Submission::memory(&config).unwrap_or_else(available_memory);
         let experiment =
             Experiment::plan(&config, Options { out: flags.out.clone(), force: flags.force, memory })?;
         let submission = Submission::plan(&config, &experiment, &self.request())?;

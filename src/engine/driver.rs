@@ -42,7 +42,7 @@ impl Driver {
     }
 
     /// How far the work is.
-    pub fn progress(&self) -> Snapshot {
+    pub(crate) fn progress(&self) -> Snapshot {
         self.progress.update(|snapshot| snapshot.clone())
     }
 
@@ -63,6 +63,7 @@ impl Driver {
 
     /// Calls `fit` for each index, starting them in order. A thread that finds none left helps with
     /// the chains of the others. After an error no more are started.
+    #[doc(hidden)]
     pub fn for_each(&self, fits: usize, fit: impl Fn(usize) -> Result<()> + Sync) -> Result<()> {
         self.progress.update(|snapshot| snapshot.fits += fits);
         let next = AtomicUsize::new(0);
@@ -79,6 +80,7 @@ impl Driver {
     }
 
     /// Runs a fit to its end, continuing whatever the sink holds.
+    #[doc(hidden)]
     pub fn run(&self, kernel: &dyn Kernel, plan: &Plan, sink: &dyn Sink) -> Result<Outcome> {
         let checks = plan.checks();
         if plan.chains == 0 || plan.thin == 0 || checks.contains(&0) {

@@ -81,7 +81,7 @@ impl Fit<'_> {
     }
 
     /// What is wrong with its evidence and cross-validation.
-    pub fn comparison_doubts(&self) -> impl Iterator<Item = String> + use<> {
+    pub(crate) fn comparison_doubts(&self) -> impl Iterator<Item = String> + use<> {
         let evidence = self.loo().and_then(|_| match self.evidence() {
             None => Some("the draws give no estimate of the marginal likelihood".to_owned()),
             Some(evidence) => (!evidence.trusted && self.status() == Status::Converged)
@@ -218,7 +218,7 @@ impl Results<'_> {
 
     /// The choice of k for each group and each combination of the other swept keys. There are none
     /// unless `model.components` is swept.
-    pub fn choices(&self) -> impl Iterator<Item = Choice<'_>> {
+    pub(crate) fn choices(&self) -> impl Iterator<Item = Choice<'_>> {
         self.rivals().map(|fits| {
             let own: Vec<_> = fits.iter().map(Fit::evidence).collect();
             let odds = gaps(&own).map(|gap| Some(libm::exp(-gap?)));
@@ -254,7 +254,7 @@ impl Results<'_> {
     }
 
     /// A row for each fit of a sweep over k, as in `comparison.csv`.
-    pub fn comparison_table(&self) -> Option<Table<'_>> {
+    pub(crate) fn comparison_table(&self) -> Option<Table<'_>> {
         self.components_axis()?;
         let rows = || {
             self.choices().flat_map(|choice| {

@@ -70,8 +70,17 @@ impl Config {
         Ok(Self { file: file.into(), table, ..Self::default() })
     }
 
+    /// Changes a key as `--set KEY=VALUE` does, for example with `"sampler.stop.ess=500"`.
+    pub fn assign(&mut self, setting: &str) -> Result<()> {
+        let (key, text) = setting.split_once('=').ok_or_else(|| {
+            Error::input(format!("--set {setting} gives no value"))
+                .with_help("write it as --set sampler.stop.ess=500")
+        })?;
+        self.set(key.trim(), Self::value(text.trim()), &format!("--set {setting}"))
+    }
+
     /// Sets a dotted key, as the command-line words `flag` ask. A swept key is then swept no more.
-    pub fn set(&mut self, key: &str, value: Value, flag: &str) -> Result<()> {
+    pub(crate) fn set(&mut self, key: &str, value: Value, flag: &str) -> Result<()> {
         let key = key.replace('"', "");
         if let Some(Value::Table(sweep)) = self.table.get_mut("sweep") {
             let swept = key.strip_prefix("sweep.").unwrap_or(&key);
@@ -82,12 +91,12 @@ impl Config {
     }
 
     /// A value typed on the command line: TOML if it parses as such, and otherwise text.
-    pub fn value(text: &str) -> Value {
+    pub(crate) fn value(text: &str) -> Value {
         text.parse().unwrap_or_else(|_| text.into())
     }
 
     /// A whole number typed on the command line in any way that a config may write it, such as `1e6` or `1_000_000`.
-    pub fn whole_number(text: &str) -> Option<u64> {
+    pub(crate) fn whole_number(text: &str) -> Option<u64> {
         let text = text.trim();
         text.parse().ok().or_else(|| {
             let mut value = Self::value(text);

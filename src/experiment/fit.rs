@@ -54,9 +54,9 @@ impl fmt::Display for Status {
 #[derive(Clone, Copy)]
 pub struct Fit<'a> {
     /// Its case.
-    pub case: &'a Case,
+    pub(crate) case: &'a Case,
     /// Its group's position in the case's data.
-    pub group: usize,
+    pub(crate) group: usize,
     pub(super) record: &'a Record,
 }
 
@@ -112,7 +112,7 @@ impl<'a> Fit<'a> {
     }
 
     /// The smallest value of a diagnostic over the free parameters, if all of them have one.
-    pub fn least(&self, diagnostic: impl Fn(&Summary) -> Statistic) -> Option<f64> {
+    pub(crate) fn least(&self, diagnostic: impl Fn(&Summary) -> Statistic) -> Option<f64> {
         let values = self.free_estimates().map(|(_, summary)| diagnostic(summary).ok());
         values.reduce(|a, b| Some(a?.min(b?)))?
     }
@@ -128,7 +128,7 @@ impl<'a> Fit<'a> {
     }
 
     /// A line for each threshold that is missed, naming the parameters that miss it, worst first.
-    pub fn shortfalls(&self) -> Vec<String> {
+    pub(crate) fn shortfalls(&self) -> Vec<String> {
         let estimates = self.free_estimates().map(|(parameter, summary)| (parameter.name.as_str(), summary));
         shortfalls(estimates, self.case.plan(self.group).thresholds())
     }
@@ -143,13 +143,13 @@ impl<'a> Fit<'a> {
 
     /// What the model cannot explain about the data. Chains that have not converged cannot tell, though they
     /// too may have needed jitter.
-    pub fn misfit(&self) -> Option<String> {
+    pub(crate) fn misfit(&self) -> Option<String> {
         let Finished { outcome, check, .. } = self.finished()?;
         self.case.misfit(check).filter(|_| outcome.converged || check.jittered > 0.0)
     }
 
     /// Which chains sit apart, and how their log densities differ.
-    pub fn disagreement(&self) -> Option<String> {
+    pub(crate) fn disagreement(&self) -> Option<String> {
         let disagreement = self.outcome().filter(|outcome| !outcome.converged)?.disagreement.as_ref()?;
         let (parameter, summary) = self.estimates().nth(disagreement.parameter)?;
         let decimals = decimals_for(summary.sd.ok()?, 3);
@@ -171,7 +171,7 @@ impl<'a> Fit<'a> {
     }
 
     /// Where the posterior has several modes, if the chains agree that it has.
-    pub fn modes(&self) -> Option<String> {
+    pub(crate) fn modes(&self) -> Option<String> {
         let mut multimodal = self.free_estimates().filter(|(_, summary)| summary.modes.len() > 1);
         let (parameter, summary) = multimodal.next().filter(|_| self.disagreement().is_none())?;
         let decimals = decimals_for(summary.sd.ok()?, 2);

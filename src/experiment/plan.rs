@@ -14,12 +14,14 @@ use super::comparison::COMPONENTS;
 use super::config::{self, Config};
 use super::held::Held;
 use super::identity::{Identity, build, refuse_build};
+use super::memory;
 use super::request::Request;
 use super::session::Session;
 use super::settings::Settings;
 use super::sweep::{Sweep, Variant};
 use super::union::Combination;
 use super::{counted, thousands};
+use crate::engine::Driver;
 use crate::store::Folder;
 use crate::{Error, Result};
 
@@ -38,7 +40,30 @@ pub struct Options {
     pub memory: u64,
 }
 
-/// A checked experiment, ready to run.
+impl Default for Options {
+    /// The config's own folder, no replacing, and the memory that the machine, `ulimit` or Slurm allows.
+    fn default() -> Self {
+        Self { out: None, force: false, memory: memory::available_memory() }
+    }
+}
+
+/// A checked experiment, ready to run. Its draws and tables go to a run folder.
+///
+/// ```
+/// use gibbous::{Config, Experiment, Options, Status};
+///
+/// let mut config = Config::read("configs/deaths.toml".as_ref())?;
+/// config.assign("sampler.seed=7")?;
+/// # let scratch = tempfile::tempdir().unwrap();
+/// # let folder = scratch.path().join("run");
+/// let experiment = Experiment::plan(&config, Options { out: Some(folder), ..Options::default() })?;
+/// let results = experiment.run(&experiment.driver(0)?)?;
+/// assert_eq!(results.status(), Status::Converged);
+/// for (parameter, summary) in results.fits().flat_map(|fit| fit.estimates()) {
+///     println!("{}: {:?}", parameter.name, summary.mean);
+/// }
+/// # Ok::<(), gibbous::Error>(())
+/// ```
 pub struct Experiment {
     pub(super) cases: Vec<Case>,
     pub(super) folder: Folder,
@@ -134,8 +159,13 @@ impl Experiment {
     }
 
     /// Whether the folder's files already answer the whole request.
-    pub fn is_finished(&self) -> bool {
+    pub(crate) fn is_finished(&self) -> bool {
         self.cases.iter().all(Case::is_finished) && self.overview_is_finished()
+    }
+
+    /// Threads to run it on. Zero means one for each core.
+    pub fn driver(&self, threads: usize) -> Result<Driver> {
+        Driver::new(threads, memory::for_diagnostics(self.options.memory))
     }
 
     /// The run folder.
@@ -144,22 +174,22 @@ impl Experiment {
     }
 
     /// The sweep's combinations, or the single case of a run without a sweep.
-    pub fn cases(&self) -> &[Case] {
+    pub(crate) fn cases(&self) -> &[Case] {
         &self.cases
     }
 
     /// The number of fits.
-    pub fn fit_count(&self) -> usize {
+    pub(crate) fn fit_count(&self) -> usize {
         self.cases.iter().map(|case| case.data().groups.len()).sum()
     }
 
     /// Whether the run has a sweep or groups, so that a failed fit is recorded and the rest go on.
-    pub fn is_batch(&self) -> bool {
+    pub(crate) fn is_batch(&self) -> bool {
         self.sweep.is_some() || !self.cases[0].by.is_empty()
     }
 
     /// How the request relates to what the folder already holds, if it holds anything.
-    pub fn continuation(&self) -> Option<String> {
+    pub(crate) fn continuation(&self) -> Option<String> {
         let folder = self.folder().display();
         let resumable = |held: &Request| self.check_request(held, None).is_ok();
         if !self.is_finished() && Request::all(&self.folder).iter().any(resumable) {

@@ -119,7 +119,7 @@ impl Experiment {
 
     /// For each of `count` shards, whether it has saved all of its share of this very run.
     /// A folder with unfinished work in another number of shards is refused, unless it is to be replaced.
-    pub fn shards_complete(&self, count: usize) -> Result<Vec<bool>> {
+    pub(crate) fn shards_complete(&self, count: usize) -> Result<Vec<bool>> {
         let (first, digest, mut complete) = (Shard::new(1, count)?, self.digest(), vec![false; count]);
         for held in Request::all(&self.folder) {
             if !self.options.force {
@@ -134,7 +134,7 @@ impl Experiment {
 
     /// The experiment whose shards are in `folder`, if any are. Running it merges them.
     /// It is refused unless every shard is complete, and all are of one config and build.
-    pub fn of_shards(folder: &Path, memory: u64) -> Result<Option<Self>> {
+    pub(crate) fn of_shards(folder: &Path, memory: u64) -> Result<Option<Self>> {
         let mut shards = Request::all(&Folder::new(folder.to_owned()));
         shards.retain(|request| request.shard.is_some());
         let Some(first) = shards.first() else { return Ok(None) };

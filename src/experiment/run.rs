@@ -64,7 +64,7 @@ impl Experiment {
     }
 
     /// Does one shard's share of the work, and saves it in the folder for [`Self::of_shards`].
-    pub fn run_shard(&self, driver: &Driver, shard: Shard) -> Result<()> {
+    pub(crate) fn run_shard(&self, driver: &Driver, shard: Shard) -> Result<()> {
         self.in_session(Some(shard), driver, |session, tasks| {
             session.declare(false)?;
             self.sample(session, &tasks, driver)?;
@@ -75,7 +75,7 @@ impl Experiment {
 
     /// Saves what a run on other threads has done so far, without waiting for them, and gives up the
     /// folder. The process must then exit. To go on living, use [`Driver::stop`].
-    pub fn halt(&self) -> Result<()> {
+    pub(crate) fn halt(&self) -> Result<()> {
         let session = self.session();
         let saved = session.as_deref().map_or(Ok(()), Session::halt);
         std::mem::forget(session);

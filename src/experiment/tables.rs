@@ -127,12 +127,12 @@ impl Results<'_> {
     }
 
     /// A row for each parameter of each fit, as in `summary.csv`.
-    pub fn summary_table(&self) -> Table<'_> {
+    pub(crate) fn summary_table(&self) -> Table<'_> {
         summary_table(self.swept(), self.fits())
     }
 
     /// A row for each fit, as in `fits.csv`.
-    pub fn fits_table(&self) -> Table<'_> {
+    pub(crate) fn fits_table(&self) -> Table<'_> {
         fits_table(self.swept(), self.fits())
     }
 }

@@ -19,7 +19,7 @@ impl Bounds {
 
     /// The parameter at coordinate `u`, and ln |dx/du|.
     #[inline(always)]
-    pub fn constrain_lanes<S: Simd>(self, simd: S, u: Vector<S>) -> (Vector<S>, Vector<S>) {
+    pub(crate) fn constrain_lanes<S: Simd>(self, simd: S, u: Vector<S>) -> (Vector<S>, Vector<S>) {
         match (self.lower.is_finite(), self.upper.is_finite()) {
             (false, false) => (u, splat(simd, 0.0)),
             (true, false) => (u.exp() + self.lower, u),
@@ -35,7 +35,7 @@ impl Bounds {
     }
 
     /// The parameter at coordinate `u`, and ln |dx/du|.
-    pub fn constrain(self, u: f64) -> (f64, f64) {
+    pub(crate) fn constrain(self, u: f64) -> (f64, f64) {
         crate::math::level::vectorised!(simd => {
             let (value, log_jacobian) = self.constrain_lanes(simd, splat(simd, u));
             (value[0], log_jacobian[0])
@@ -43,7 +43,7 @@ impl Bounds {
     }
 
     /// The coordinate of `x`, which is not finite unless `x` is inside the bounds.
-    pub fn unconstrain(self, x: f64) -> f64 {
+    pub(crate) fn unconstrain(self, x: f64) -> f64 {
         match (self.lower.is_finite(), self.upper.is_finite()) {
             (false, false) => x,
             (true, false) => libm::log(x - self.lower),

@@ -74,6 +74,7 @@ pub struct Moves {
     /// A proposal in place of the adapted one.
     pub proposal: Option<ProposalSpec>,
     /// Blocks that are updated in turn instead.
+    #[doc(hidden)]
     pub blocks: Vec<BlockSpec>,
 }
 
