@@ -9,8 +9,7 @@ use twox_hash::XxHash64;
 /// Everything in `src` counts unless it is listed here. What `data` reads is hashed at run time.
 const BYSTANDERS: [&str; 6] = ["cli", "data", "main.rs", "markov", "report", "wording.rs"];
 /// The starts of the names of the crates whose arithmetic reaches a draw or a saved state.
-const CRATES: [&str; 9] =
-    ["faer", "fearless_simd", "gemm", "libm", "postcard", "rand", "realfft", "rustfft", "statrs"];
+const CRATES: [&str; 7] = ["fearless_simd", "libm", "postcard", "rand", "realfft", "rustfft", "statrs"];
 
 fn add_sources(hasher: &mut XxHash64, path: &Path) -> io::Result<()> {
     if path.is_dir() {

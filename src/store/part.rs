@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
+use twox_hash::XxHash64;
 
 use super::Key;
 use crate::{Error, Result};
@@ -61,9 +62,7 @@ impl AsRef<[u8]> for Floats {
 }
 
 pub(super) fn checksum(bytes: &[u8]) -> [u8; 8] {
-    let mut sum = [0; 8];
-    blake3::Hasher::new().update(bytes).finalize_xof().fill(&mut sum);
-    sum
+    XxHash64::oneshot(0, bytes).to_le_bytes()
 }
 
 impl Part {
