@@ -90,6 +90,27 @@ fn draws_that_no_disk_could_hold_are_refused_at_once() {
 }
 
 #[test]
+fn parameters_that_no_memory_could_track_are_refused_at_once() {
+    let scratch = Scratch::new();
+    let rows: String = (0..50_000).map(|row| format!("{}\n", row % 7)).collect();
+    scratch.write("units.csv", &format!("count\n{rows}"));
+    let printed = scratch.run("fit units.csv --set model.kind=poisson-gamma --chains 65536 --out out", 2);
+    assert_mentions(&printed.err, &["65,536 chains and 50,002 parameters", "of memory"]);
+    assert!(!scratch.path("out").exists());
+}
+
+#[test]
+fn a_prior_too_vague_for_floats_is_named_without_a_long_run() {
+    let scratch = Scratch::new();
+    scratch.write("few.csv", "x\n1.2\n0.7\n-0.3\n0.1\n2.2\n-1.4\n");
+    let command =
+        "fit few.csv --family normal --set model.prior.precision.gamma={shape=0.001,rate=0.001} --out out";
+    assert_mentions(&scratch.run(command, 3).out, &["Many draws of sd[", "very vague prior"]);
+    assert!(scratch.csv("out/fits.csv")[0]["draws"].parse::<u64>().unwrap() < 100_000);
+    assert_mentions(&scratch.run(command, 3).err, &["nothing was sampled"]);
+}
+
+#[test]
 fn predictions_never_replace_a_run_s_results() {
     let scratch = Scratch::new();
     scratch.run("fit counts.csv --out out", 0);

@@ -112,4 +112,16 @@ impl Thresholds {
         summary.rhat.is_ok_and(|rhat| rhat <= self.rhat)
             && [summary.ess_bulk, summary.ess_tail].iter().all(|ess| ess.is_ok_and(|ess| ess >= self.ess))
     }
+
+    /// Whether the chains mix well, and only a pile of equal draws leaves the tail ESS undefined. More
+    /// draws will not change that.
+    pub(crate) fn blocked_by_ties(&self, summary: &Summary) -> bool {
+        summary.ess_tail == Err(Undefined::TooManyTies)
+            && self.met_by(&Summary { ess_tail: summary.ess_bulk, ..summary.clone() })
+    }
+
+    /// Whether a column gives no reason to draw more.
+    pub(crate) fn settled_by(&self, summary: &Summary) -> bool {
+        self.met_by(summary) || self.blocked_by_ties(summary)
+    }
 }

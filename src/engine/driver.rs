@@ -129,6 +129,8 @@ impl Driver {
         let mut order: Vec<usize> = (0..parameters.len()).collect();
         let passes =
             |column: usize, summary: &Summary| parameters[column].fixed || thresholds.met_by(summary);
+        let settles =
+            |column: usize, summary: &Summary| parameters[column].fixed || thresholds.settled_by(summary);
         let mut expected = 0;
         let mut expect = |draws: u64| {
             let before = std::mem::replace(&mut expected, draws * plan.chains as u64);
@@ -145,7 +147,7 @@ impl Driver {
 
             let prefix = Prefix { sink, chains: plan.chains, draws: draws as usize };
             prefix.relabel(kernel.interchangeable(), parameters.len() + 1)?;
-            let ess = match prefix.judge(&mut order, self.memory, &passes, remaining.is_empty())? {
+            let ess = match prefix.judge(&mut order, self.memory, &settles, remaining.is_empty())? {
                 Judgement::Short(summary) => least_ess(&summary),
                 Judgement::Whole(summaries) => {
                     expect(draws);

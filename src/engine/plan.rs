@@ -1,5 +1,6 @@
 //! How many chains a fit runs, and for how long.
 
+use super::segment::most_draws;
 use crate::diagnostics::Thresholds;
 use crate::math::random;
 
@@ -46,6 +47,15 @@ impl Plan {
             Length::Fixed(_) => Thresholds::USUAL,
             Length::Until { thresholds, .. } => Thresholds { ..*thresholds },
         }
+    }
+
+    /// The bytes that running `width` columns up to the first check takes, besides the draws that a sink
+    /// holds: a segment in hand, and the sink's note of each column of each segment.
+    pub(crate) fn least_memory(&self, width: usize) -> u64 {
+        const NOTE_BYTES: u64 = 170;
+        let (draws, segment) = (self.checks()[0], most_draws(width) as u64);
+        let notes = self.chains as u64 * draws.div_ceil(segment);
+        width as u64 * (segment.min(draws) * size_of::<f64>() as u64 + notes * NOTE_BYTES)
     }
 
     /// The lengths at which the chains are judged. They grow by halves from 100, whatever the draws

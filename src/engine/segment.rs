@@ -17,9 +17,9 @@ const LONGEST_SEGMENT: Duration = Duration::from_millis(100);
 const TIME_PER_COLUMN: Duration = Duration::from_micros(100);
 const VALUES_PER_SEGMENT: usize = 1 << 20;
 
-/// The draws at which a segment ends. Keeping track of a stored column takes as much memory as twenty
-/// draws, so a model with very many may hold more values at a time.
-fn most_draws(width: usize) -> usize {
+/// The draws at which a segment ends. Keeping track of each stored column takes memory too,
+/// so a model with very many may hold more values at a time.
+pub(super) fn most_draws(width: usize) -> usize {
     (VALUES_PER_SEGMENT / width).max((8 * VALUES_PER_SEGMENT / width).min(400)).clamp(64, 1 << 15)
 }
 

@@ -64,7 +64,11 @@ impl Case {
     pub(super) fn is_long_enough(&self, group: usize, outcome: &Outcome) -> bool {
         match self.plan(0).length {
             Length::Fixed(draws) => outcome.draws >= draws,
-            Length::Until { max_draws, .. } => outcome.draws >= max_draws || self.accepts(group, outcome),
+            Length::Until { max_draws, thresholds } => {
+                let mut estimates = self.parameters_of(group).zip(&outcome.summaries);
+                outcome.draws >= max_draws
+                    || estimates.all(|(parameter, summary)| parameter.fixed || thresholds.settled_by(summary))
+            }
         }
     }
 

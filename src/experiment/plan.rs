@@ -21,13 +21,11 @@ use super::settings::Settings;
 use super::sweep::{Sweep, Variant};
 use super::union::Combination;
 use super::{counted, thousands};
-use crate::engine::Driver;
+use crate::engine::{BYTES_PER_DRAW, Driver};
 use crate::store::Folder;
 use crate::{Error, Result};
 
 const MOST_FITS: usize = 10_000_000;
-/// Diagnostics hold a column of draws and about four more of working space.
-const DIAGNOSTIC_BYTES_PER_DRAW: u64 = 40;
 
 /// Choices that change where and how a run is made, but not its results.
 #[derive(Clone, Debug)]
@@ -143,6 +141,7 @@ impl Experiment {
         let experiment =
             Self { cases, folder, options, sweep, seconds_reading, config, session: Mutex::default() };
         if !experiment.is_finished() {
+            experiment.check_memory()?;
             experiment.check_room()?;
         }
         if !experiment.options.force && !experiment.is_finished() {
@@ -241,6 +240,24 @@ fn read_cases(config: &Config, base: &Table, sweep: &Sweep, options: &Options) -
 }
 
 impl Experiment {
+    /// Refuses a fit with so many parameters that keeping track of their draws would fill the memory.
+    fn check_memory(&self) -> Result<()> {
+        for case in &self.cases {
+            let (plan, parameters) = (case.plan(0), case.parameters().len());
+            let needed = plan.least_memory(parameters + 1);
+            if needed > self.options.memory {
+                let [needed, available] = [needed, self.options.memory].map(DecimalBytes);
+                let (chains, parameters) =
+                    (counted(plan.chains as u64, "chain"), counted(parameters as u64, "parameter"));
+                return Err(Error::input(format!(
+                    "a fit with {chains} and {parameters} needs at least {needed} of memory, and there is {available}"
+                ))
+                .with_help("use more memory, fewer chains or draws, or a smaller model"));
+            }
+        }
+        Ok(())
+    }
+
     /// Refuses a fixed number of draws that the whole file system could not hold. One that is only
     /// short of free space may start, since a full disk loses nothing.
     fn check_room(&self) -> Result<()> {
@@ -271,8 +288,8 @@ fn checked_settings(base: &Table, variant: &Variant, options: &Options) -> Resul
     settings.sampler.check()?;
     settings.request()?;
     let draws = settings.sampler.chains as u64 * settings.sampler.draws.unwrap_or(0);
-    if draws * DIAGNOSTIC_BYTES_PER_DRAW > options.memory {
-        let [needed, available] = [draws * DIAGNOSTIC_BYTES_PER_DRAW, options.memory].map(DecimalBytes);
+    if draws * BYTES_PER_DRAW as u64 > options.memory {
+        let [needed, available] = [draws * BYTES_PER_DRAW as u64, options.memory].map(DecimalBytes);
         let message = format!(
             "diagnostics of {} need {needed} of memory, and there is {available}",
             counted(draws, "draw")

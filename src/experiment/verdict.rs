@@ -1,6 +1,7 @@
 //! Whether the results can be trusted, and what to do next.
 
 use super::{Fit, Results, Status, counted, listed, thousands, verdict_k};
+use crate::diagnostics::{Summary, Undefined};
 use crate::engine::Length;
 
 /// The most fits of a batch whose troubles are spelled out.
@@ -105,6 +106,20 @@ fn advice(fit: &Fit) -> String {
         Length::Until { .. } => format!("run the same command with --set sampler.stop.max_draws={draws}"),
     };
     let rethink = "try a firmer prior or, in a mixture, another number of components";
+    let thresholds = fit.case.plan(fit.group).thresholds();
+    let is_pinned = |summary: &Summary| {
+        thresholds.blocked_by_ties(summary)
+            || (fit.draws() >= LONG_RUN && summary.rhat == Err(Undefined::Constant))
+    };
+    if let Some((parameter, _)) =
+        fit.estimates().find(|(parameter, summary)| !parameter.fixed && is_pinned(summary))
+    {
+        return format!(
+            "Many draws of {} are equal, as when a very vague prior puts an empty component beyond what \
+             a float can hold.\nNext: {rethink}.",
+            parameter.name
+        );
+    }
     if fit.draws() >= LONG_RUN && fit.largest_rhat().is_none_or(|rhat| rhat > FAR_APART) {
         return format!(
             "Chains that are still apart after so many draws are unlikely to meet.\nNext: {rethink}."
