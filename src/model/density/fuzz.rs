@@ -68,6 +68,10 @@ fn walk(graph: &Graph, root: Id, inputs: &[f64]) -> Option<Lanes> {
                 if op == Mul && first.min(second) == 0.0 && out[0].0[0].is_nan() {
                     return None;
                 }
+                // `pow` takes the square root of -∞ to be ∞, and `sqrt` has NaN.
+                if op == Pow && values[operands[0]].0.0[0] == f64::NEG_INFINITY && second == 0.5 {
+                    return None;
+                }
                 if varies && !matches!(op, Less | LessOrEqual | Equal | Select | Min | Max | Floor) {
                     (1..LANES).for_each(|at| out[0].0[at] *= 1.0 + 1e-11 * noise(id * LANES + at));
                     // Simplification does not keep the sign of a zero.
