@@ -1,10 +1,6 @@
-//! Sums over fixed blocks of rows, which idle threads may share, and each thread's scratch space.
-
-use std::cell::Cell;
+//! Sums over fixed blocks of rows, which idle threads may share.
 
 use rayon::prelude::*;
-
-use super::packed::Lanes;
 
 /// The unit of work that another thread may take.
 pub const PACKS_PER_BLOCK: usize = 512;
@@ -23,23 +19,4 @@ pub fn sum_blocks(blocks: usize, cost: f64, totals: &mut [f64], add: impl Fn(usi
     for part in parts.chunks(totals.len()) {
         totals.iter_mut().zip(part).for_each(|(total, term)| *total += term);
     }
-}
-
-/// Lends `work` this thread's scratch vectors, which hold leftovers.
-#[inline]
-pub fn with_scratch<T>(work: impl FnOnce(&mut Vec<Lanes>) -> T) -> T {
-    thread_local!(static SCRATCH: Cell<Vec<Lanes>> = const { Cell::new(Vec::new()) });
-    let mut scratch = SCRATCH.take();
-    let result = work(&mut scratch);
-    SCRATCH.set(scratch);
-    result
-}
-
-/// The first `length` scratch vectors.
-#[inline]
-pub fn first(scratch: &mut Vec<Lanes>, length: usize) -> &mut [Lanes] {
-    if scratch.len() < length {
-        scratch.resize(length, Lanes::ZERO);
-    }
-    &mut scratch[..length]
 }

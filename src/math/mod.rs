@@ -6,6 +6,7 @@ pub mod level;
 pub mod linear;
 pub mod packed;
 pub mod random;
+pub(crate) mod scratch;
 pub mod vector;
 
 /// ln(exposureᶜᵒᵘⁿᵗ / count!): the part of a Poisson log probability that the rate does not affect.

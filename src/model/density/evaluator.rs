@@ -4,8 +4,9 @@ use std::cell::Cell;
 use std::ops::Range;
 
 use super::expression::{Frame, Graph, Id, Node, Op, Program, Residual, Strip, TILE};
-use crate::math::blocks::{PACKS_PER_BLOCK, first, sum_blocks, with_scratch};
+use crate::math::blocks::{PACKS_PER_BLOCK, sum_blocks};
 use crate::math::packed::{LANES, Lanes, Packed, flat, flat_mut};
+use crate::math::scratch::{first, with_scratch};
 
 /// Functions of the parameters alone, with a point in each lane.
 pub(super) struct Formulas {

@@ -6,10 +6,11 @@
 use super::family::Family;
 use super::likelihood::{self, highest};
 use super::observations::{Observations, Tile, unrolled};
-use crate::math::blocks::{PACKS_PER_BLOCK, first, sum_blocks, with_scratch};
+use crate::math::blocks::{PACKS_PER_BLOCK, sum_blocks};
 use crate::math::level::vectorised;
 use crate::math::packed::{LANES, Lanes};
 use crate::math::random::{self, Rng};
+use crate::math::scratch::{first, with_scratch};
 use crate::math::vector::*;
 
 /// Up to this frequency, uniforms are cheaper than binomials.

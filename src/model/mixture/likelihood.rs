@@ -2,9 +2,10 @@
 
 use super::family::Family;
 use super::observations::{Observations, Tile, unrolled};
-use crate::math::blocks::{first, sum_blocks, with_scratch};
+use crate::math::blocks::sum_blocks;
 use crate::math::level::vectorised;
 use crate::math::packed::{LANES, Lanes, Packed, flat, flat_mut};
+use crate::math::scratch::{first, with_scratch};
 use crate::math::vector::*;
 
 /// Up to this many rows, the lanes hold eight points instead of eight rows.
