@@ -10,6 +10,7 @@ mod loo;
 mod membership;
 mod psis;
 mod replicate;
+mod replication;
 
 pub use budget::Budget;
 pub use check::{Feature, Finding, FitCheck};
@@ -19,4 +20,4 @@ pub use fitted::{FittedCount, FittedCounts};
 pub use loo::Loo;
 pub use membership::{Memberships, Unit};
 pub use psis::PARETO_LIMIT;
-pub use replicate::Replication;
+pub use replication::Replication;

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use super::budget::Budget;
 use super::check::{FitCheck, Statistics};
 use super::fitted::{Bins, FittedCounts};
+use super::replicate::{Replicate, for_each_row};
 use crate::data::Rows;
 use crate::engine::evenly_spaced;
 use crate::math::level::vectorised;
@@ -38,15 +39,6 @@ pub struct Replication<'a> {
     pub draws: &'a Draws,
     /// The key of the fit's random numbers.
     pub key: [u8; 32],
-}
-
-/// One replicated data set.
-pub(super) struct Replicate {
-    pub statistics: Vec<f64>,
-    /// The frequency in each bin.
-    pub frequencies: Vec<f64>,
-    /// The mean of those frequencies under this draw, where that is known.
-    pub expected: Option<Vec<f64>>,
 }
 
 /// Every possible count for each distinct exposure, so that f rows cost one multinomial draw.
@@ -196,58 +188,5 @@ impl Grid {
             }
         }
         expected
-    }
-}
-
-/// Visits a systematic `share` of the observations, as rows with their frequencies.
-pub(super) fn for_each_row(rows: &Rows, share: f64, mut visit: impl FnMut(&mut [f64], f64)) {
-    let (mut row, mut passed, mut taken) = (vec![0.0; rows.columns.len()], 0.0, 0.0);
-    for (index, frequency) in rows.frequency.iter().enumerate() {
-        passed += frequency;
-        let due = if share < 1.0 { (passed * share).round() } else { passed };
-        if due > taken {
-            row.iter_mut().zip(&rows.columns).for_each(|(value, column)| *value = column[index]);
-            visit(&mut row, due - taken);
-            taken = due;
-        }
-    }
-}
-
-/// How a quantity varies over the replicates.
-pub(super) struct Spread {
-    pub mean: f64,
-    pub sd: f64,
-    pub least: f64,
-    pub most: f64,
-    /// Where 95% of replicates fall.
-    pub band: [f64; 2],
-    count: f64,
-}
-
-impl Spread {
-    /// With fewer replicates than this, a band comes from their mean and sd instead of their quantiles.
-    const QUANTILES_FROM: usize = 100;
-
-    pub fn new(values: impl Iterator<Item = f64>) -> Self {
-        let mut values: Vec<f64> = values.collect();
-        let (count, first) = (values.len() as f64, values[0]);
-        let mean = first + values.iter().map(|value| value - first).sum::<f64>() / count;
-        let sd =
-            (values.iter().map(|value| (value - mean) * (value - mean)).sum::<f64>() / (count - 1.0)).sqrt();
-        let [least, most] = [f64::min, f64::max].map(|pick| values.iter().copied().fold(first, pick));
-        let mut spread = Self { mean, sd, least, most, band: [mean; 2], count };
-        spread.band = if values.len() < Self::QUANTILES_FROM {
-            [-1.0, 1.0].map(|side| mean + side * spread.widened(1.96) * sd)
-        } else {
-            let outside = values.len() / 40;
-            [outside, values.len() - 1 - outside]
-                .map(|rank| *values.select_nth_unstable_by(rank, f64::total_cmp).1)
-        };
-        spread
-    }
-
-    /// A normal quantile, widened to Student's for a mean and sd that are estimated.
-    pub fn widened(&self, z: f64) -> f64 {
-        z * (1.0 + (z * z + 1.0) / (4.0 * (self.count - 1.0))) * (1.0 + 1.0 / self.count).sqrt()
     }
 }

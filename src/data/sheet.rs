@@ -4,47 +4,16 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hashbrown::HashMap;
-
-use super::cell::{is_missing, tidy};
+use super::cell::is_missing;
 use super::number::is_number;
 use super::records::Records;
 use super::request::ReadOptions;
+use super::sheet_content::Content;
 use super::sheet_parquet::ParquetColumns;
-use super::sheet_text;
+use super::sheet_text::{self, Slot};
 use super::source::{self, Source};
 use super::spool::{Room, Spool};
 use crate::{Error, Result};
-
-/// What a column holds, or is to be read as.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Content {
-    Numbers,
-    /// Text, which is read as numbers that [`Sheet::label`] turns back.
-    Labels,
-    /// Nothing of use.
-    Other,
-}
-
-/// Numbers the distinct texts of a column.
-#[derive(Default)]
-pub(super) struct Labels {
-    codes: HashMap<Vec<u8>, usize>,
-    texts: Vec<String>,
-}
-
-impl Labels {
-    pub fn code(&mut self, cell: &[u8]) -> f64 {
-        *self.codes.entry_ref(cell).or_insert_with(|| {
-            self.texts.push(tidy(&String::from_utf8_lossy(cell)).to_owned());
-            self.texts.len() - 1
-        }) as f64
-    }
-
-    pub fn text(&self, code: f64) -> Option<String> {
-        self.texts.get(code as usize).filter(|_| code.is_finite()).cloned()
-    }
-}
 
 enum Unread {
     Text(Records),
@@ -121,9 +90,6 @@ impl Heading {
         Error::input(message).at(&self.path, None, None)
     }
 }
-
-/// Where a text file's column is in its spool, and its labels if it has any.
-pub(super) type Slot = (usize, Option<Box<Labels>>);
 
 enum Columns {
     Text(Spool, Vec<Slot>),

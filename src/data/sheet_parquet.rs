@@ -16,7 +16,7 @@ use parquet::file::reader::ChunkReader;
 use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::parquet::{column_name, unreadable};
-use super::sheet::{Content, Labels};
+use super::sheet_content::{Content, Labels};
 use crate::Result;
 
 /// The values that are decoded at once.

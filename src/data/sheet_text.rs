@@ -8,7 +8,7 @@ use super::cell::{Record, shown};
 use super::number::{Fault, Notation};
 use super::records::Records;
 use super::request::Domain;
-use super::sheet::{Content, Labels, Slot};
+use super::sheet_content::{Content, Labels};
 use super::spool::{Room, Spool};
 use crate::Result;
 
@@ -20,6 +20,9 @@ const LEAST_ROWS: usize = 128;
 const BYTES_PER_CELL: usize = 64;
 /// The columns in one task: neighbours share their cache lines.
 const TASK_COLUMNS: usize = 16;
+
+/// Where a text file's column is in its spool, and its labels if it has any.
+pub(super) type Slot = (usize, Option<Box<Labels>>);
 
 enum Parser {
     Numbers(Notation),

@@ -7,6 +7,7 @@ pub mod mixture;
 mod poisson_gamma;
 mod posterior;
 mod prior;
+mod roles;
 mod settings;
 mod spec;
 mod widen;
@@ -16,4 +17,5 @@ pub use custom::LogDensity;
 pub use density::Terms;
 #[cfg(feature = "fuzz")]
 pub use density::fuzz;
-pub use spec::{Kind, Model, Roles, Spec};
+pub use roles::Roles;
+pub use spec::{Kind, Model, Spec};

@@ -10,6 +10,7 @@ use super::gp::{self, GaussianProcess};
 use super::mixture::{self, Mixture};
 use super::poisson_gamma::{self, PoissonGamma};
 use super::posterior::Posterior;
+use super::roles::Roles;
 use super::settings::Settings;
 use crate::data::{Request, Rows};
 use crate::sampler::{Kernel, Moves};
@@ -87,19 +88,6 @@ pub enum Kind {
     Gp,
 }
 
-/// The names of the data columns that a model reads.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Roles {
-    /// The observations. None stands for the file's only column.
-    pub value: Vec<String>,
-    /// What multiplies each row's Poisson rate.
-    pub exposure: Option<String>,
-    /// Each row's number of binomial trials.
-    pub trials: Option<String>,
-    /// What a regression's value depends on.
-    pub inputs: Vec<String>,
-}
-
 /// A posterior: a model, its priors and its data.
 pub struct Model {
     resolved: Spec,
@@ -110,9 +98,9 @@ pub struct Model {
 impl Spec {
     /// The columns to read, and the rule that each row must follow. Also checks the priors.
     pub fn request(&self, roles: &Roles) -> Result<Request> {
-        let resolved = self.without_unused_keys()?;
+        self.without_unused_keys()?;
         let request = match self.kind {
-            Kind::Density => return Definition::new(&resolved)?.request(roles),
+            Kind::Density => return self.definition()?.request(roles),
             Kind::Mixture => mixture::family::find(&self.family)?.request(roles)?,
             Kind::PoissonGamma => poisson_gamma::request(roles)?,
             Kind::Gp => gp::request(roles)?,
@@ -133,13 +121,19 @@ impl Spec {
             Kind::Mixture => {
                 Box::new(Mixture::new(mixture::family::find(&self.family)?, rows, names, &mut settings)?)
             }
-            Kind::Density => Box::new(Density::new(Definition::new(self)?, rows)?),
+            Kind::Density => Box::new(Density::new(self.definition()?, rows)?),
             Kind::PoissonGamma => Box::new(PoissonGamma::new(rows, &mut settings)?),
             Kind::Gp => Box::new(GaussianProcess::new(rows, &mut settings)?),
         };
         let (prior, priors) = settings.finish()?;
         posterior.check()?;
         Ok(Model { resolved: Self { prior, ..resolved }, priors, posterior })
+    }
+
+    /// The keys of a density, checked.
+    pub(super) fn definition(&self) -> Result<Definition> {
+        let Self { constants, parameters, log_density, log_likelihood, .. } = self;
+        Definition::new(constants, parameters, log_density.as_ref(), log_likelihood.as_ref())
     }
 
     /// How many of the model's first parameters each belong to one of `rows`.

@@ -8,6 +8,7 @@ mod estimates;
 mod figure;
 mod files;
 mod page;
+mod section;
 mod smooth;
 
 pub use chains::ReadChain;
@@ -18,5 +19,5 @@ pub(crate) use estimates::{most_telling, rhat_cell};
 pub(crate) use figure::{Colour, Figure, Mark, Series};
 pub(crate) use files::{is_replaceable, replace_file};
 pub use page::Report;
-pub(crate) use page::{Block, Section};
+pub(crate) use section::{Block, Section};
 pub(crate) use smooth::{Weighted, grid};

@@ -1,4 +1,4 @@
-//! A report's contents, and its HTML.
+//! A whole report, and its HTML.
 
 use std::fmt::{self, Display, Formatter};
 
@@ -6,7 +6,9 @@ use html_escape::{encode_double_quoted_attribute as attribute, encode_text as te
 use serde::{Deserialize, Serialize};
 
 use super::drawing::Size;
-use super::{Figure, MOST_PLOTTED, ReadChain, Variable, chain_blocks, estimate_blocks, most_telling};
+use super::{
+    Block, Figure, MOST_PLOTTED, ReadChain, Section, Variable, chain_blocks, estimate_blocks, most_telling,
+};
 use crate::Result;
 
 /// How every report begins, which tells it from other people's files.
@@ -22,50 +24,6 @@ pub struct Report {
     /// A line each. One that begins with a space is a detail of the one before.
     pub(crate) verdict: Vec<String>,
     pub(crate) sections: Vec<Section>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Section {
-    pub heading: String,
-    pub blocks: Vec<Block>,
-}
-
-impl Section {
-    pub fn new(heading: &str, blocks: Vec<Block>) -> Self {
-        Self { heading: heading.to_owned(), blocks }
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) enum Block {
-    Text(String),
-    /// A name, and a line about it.
-    Item(String, String),
-    /// Lines under short headings.
-    Facts(Vec<(String, Vec<String>)>),
-    /// The first `words` columns hold text, and the rest numbers.
-    Table {
-        header: Vec<String>,
-        words: usize,
-        rows: Vec<Vec<String>>,
-    },
-    Figures(Vec<Figure>),
-    /// Small figures under one name.
-    Panel(String, Vec<Figure>),
-}
-
-impl Block {
-    pub fn table(header: &[&str], words: usize, rows: impl IntoIterator<Item = Vec<String>>) -> Self {
-        let header = header.iter().map(|&name| name.to_owned()).collect();
-        Self::Table { header, words, rows: rows.into_iter().collect() }
-    }
-
-    fn figures(&self) -> &[Figure] {
-        match self {
-            Self::Figures(figures) | Self::Panel(_, figures) => figures,
-            _ => &[],
-        }
-    }
 }
 
 impl Report {

@@ -2,11 +2,9 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 
-use super::{chain_table, coda};
-use crate::data::{ReadOptions, Room, Sheet, shown};
+use crate::data::{ReadOptions, Sheet, shown};
 use crate::{Error, Result};
 
 /// Which draws to read, and how.
@@ -219,14 +217,6 @@ pub(crate) struct Chains {
 }
 
 impl Chains {
-    /// Reads files of one format. Parquet stays where it is, and text goes to `room`.
-    pub fn open(paths: &[PathBuf], reading: &Reading, room: &Arc<Room>) -> Result<Self> {
-        match coda::find(paths)? {
-            Some((index, chains)) => coda::read(&index, &chains, reading, room),
-            None => chain_table::read(paths, reading, room),
-        }
-    }
-
     pub(super) fn new(
         variables: Vec<String>,
         by: Vec<String>,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::chains::{Chain, ChainFile, Chains, Ensemble, Reading};
-use super::sources::files_beside;
+use super::listing::files_beside;
 use crate::data::{Content, Heading, ReadOptions, Room, Sheet, shown};
 use crate::{Error, Result};
 

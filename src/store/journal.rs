@@ -1,79 +1,18 @@
 //! Work in progress: keyed blobs, held in memory up to a budget and in part files beyond it.
 
-use std::collections::BTreeMap;
 use std::ops::{Deref, Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
 use super::checkpoint::{Occasion, Shelf};
-use super::part::{Extent, Floats, Part};
+use super::contents::{Blob, Contents};
+use super::key::{FitId, Item, Key};
+use super::part::{Floats, Part};
 use crate::{Error, Result};
-
-/// Names a fit by what it is, not by its place in a list.
-#[derive(Clone, Copy, Debug, Hash, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct FitId(pub u64);
-
-/// One piece of a fit.
-#[derive(Clone, Copy, Debug, Hash, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) enum Item {
-    /// The results of the finished fit.
-    Record,
-    /// A chain's latest state.
-    State { chain: usize },
-    /// Consecutive draws of one column, from the draw numbered `start`.
-    Draws { chain: usize, column: usize, start: u64 },
-    /// What the fit says about rows.
-    Answers,
-    /// Checksums of the finished fit.
-    Seal,
-}
-
-/// The name of a blob.
-#[derive(Clone, Copy, Debug, Hash, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Key {
-    pub fit: FitId,
-    pub item: Item,
-}
-
-impl FitId {
-    fn keys(self, first: Item, last: Item) -> RangeInclusive<Key> {
-        Key { fit: self, item: first }..=Key { fit: self, item: last }
-    }
-}
-
-/// Bytes in memory, in a part, or both.
-#[derive(Clone)]
-pub(super) struct Blob {
-    held: Option<Bytes>,
-    pub place: Option<(Arc<Part>, Extent)>,
-    /// Tells it from the blobs that had its key before.
-    pub serial: u64,
-}
-
-impl Blob {
-    pub fn stored(part: Arc<Part>, extent: Extent) -> Self {
-        Self { held: None, place: Some((part, extent)), serial: 0 }
-    }
-
-    pub fn held_bytes(&self) -> usize {
-        self.held.as_ref().map_or(0, Bytes::len)
-    }
-
-    pub fn length(&self) -> usize {
-        self.place.as_ref().map_or(self.held_bytes(), |(_, extent)| extent.length as usize)
-    }
-
-    pub fn load(self) -> Result<Bytes> {
-        match (self.held, self.place) {
-            (None, Some((part, extent))) => part.read(extent),
-            (held, _) => Ok(held.unwrap_or_default()),
-        }
-    }
-}
 
 /// Consecutive draws of one column. Blobs are aligned for floats, both held and read from a part.
 pub(crate) struct Chunk(Bytes);
@@ -86,50 +25,11 @@ impl Deref for Chunk {
     }
 }
 
-#[derive(Default)]
-pub(super) struct Contents {
-    pub blobs: BTreeMap<Key, Blob>,
-    pub held_bytes: usize,
-    /// Why the journal takes nothing more.
-    pub fault: Option<Error>,
-    serial: u64,
-    /// Blobs up to this serial came from files that outlast the process. None until it has resumed.
-    saved_serial: Option<u64>,
-}
-
-impl Contents {
-    pub fn insert(&mut self, key: Key, blob: Blob) {
-        self.serial += 1;
-        self.held_bytes += blob.held_bytes();
-        let old = self.blobs.insert(key, Blob { serial: self.serial, ..blob });
-        self.held_bytes -= old.map_or(0, |old| old.held_bytes());
-    }
-
-    pub fn take_all(&mut self) -> Vec<(Key, Blob)> {
-        self.held_bytes = 0;
-        std::mem::take(&mut self.blobs).into_iter().collect()
-    }
-
-    pub fn mark_saved(&mut self) {
-        self.saved_serial = Some(self.serial);
-    }
-
-    pub fn is_unsaved(&self, blob: &Blob) -> bool {
-        blob.place.is_none() && self.saved_serial.is_some_and(|saved| blob.serial > saved)
-    }
-
-    /// Frees the memory of the blobs that a part holds.
-    pub fn evict(&mut self) {
-        let stored = self.blobs.values_mut().filter(|blob| blob.place.is_some());
-        self.held_bytes -= stored.filter_map(|blob| blob.held.take()).map(|bytes| bytes.len()).sum::<usize>();
-    }
-}
-
 /// The draws, chain states and results of every fit in a run. A later blob replaces one with its key.
 pub(crate) struct Journal {
     pub(super) scratch: PathBuf,
-    pub(super) budget: usize,
-    pub(super) shelf: Mutex<Shelf>,
+    budget: usize,
+    shelf: Mutex<Shelf>,
     contents: Mutex<Contents>,
 }
 
@@ -161,12 +61,67 @@ impl Journal {
         let mut contents = self.contents();
         contents.fault.clone().map_or(Ok(()), Err)?;
         for (item, bytes) in blobs {
-            contents.insert(Key { fit, item }, Blob { held: Some(bytes), place: None, serial: 0 });
+            contents.insert(Key { fit, item }, Blob::held(bytes));
         }
         let is_over = contents.held_bytes > self.budget;
         drop(contents);
         // Every thread that adds more waits for the disk here, which keeps memory near the budget.
         if is_over { self.save(Occasion::Spill) } else { Ok(()) }
+    }
+
+    /// Whoever holds the shelf is the only one writing.
+    pub(super) fn shelf(&self) -> MutexGuard<'_, Shelf> {
+        self.shelf.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The bytes that a checkpoint would write now.
+    pub fn unsaved_bytes(&self) -> usize {
+        let contents = self.contents();
+        contents.blobs.values().filter(|blob| contents.is_unsaved(blob)).map(Blob::held_bytes).sum()
+    }
+
+    /// Writes everything that a kill would lose. Only a spill makes other threads wait.
+    pub fn save(&self, occasion: Occasion) -> Result<()> {
+        let mut shelf = self.shelf();
+        let crowd = if occasion == Occasion::Exit { Vec::new() } else { shelf.crowd() };
+        let is_crowded = |part: &Arc<Part>| crowd.iter().any(|other| Arc::ptr_eq(part, other));
+        let chosen: Vec<_> = {
+            let contents = self.contents();
+            if occasion == Occasion::Spill && contents.held_bytes <= self.budget {
+                return Ok(());
+            }
+            let wanted = |blob: &Blob| match &blob.place {
+                Some((part, _)) => is_crowded(part),
+                None => occasion == Occasion::Spill || contents.is_unsaved(blob),
+            };
+            contents
+                .blobs
+                .iter()
+                .filter(|(_, blob)| wanted(blob))
+                .map(|(key, blob)| (*key, blob.clone()))
+                .collect()
+        };
+        if !chosen.is_empty() {
+            let (part, index) = shelf.write(&self.scratch, &chosen)?;
+            let mut contents = self.contents();
+            for ((key, written), (_, extent)) in chosen.iter().zip(index) {
+                if let Some(blob) = contents.blobs.get_mut(key).filter(|blob| blob.serial == written.serial) {
+                    blob.place = Some((part.clone(), extent));
+                }
+            }
+            shelf.parts.retain(|part| !is_crowded(part));
+            shelf.parts.push(part);
+            crowd.iter().for_each(|part| part.retire());
+        }
+        if occasion == Occasion::Spill {
+            self.contents().evict();
+        }
+        Ok(())
+    }
+
+    /// Makes every later addition fail with `error`, which stops the work.
+    pub fn fail(&self, error: Error) {
+        self.contents().fault.get_or_insert(error);
     }
 
     /// Copies in the blobs of a part file whose items are `wanted`, checking each.

@@ -10,7 +10,8 @@ use std::path::{Path, PathBuf};
 use std::thread::sleep;
 use std::time::{Duration, Instant, SystemTime};
 
-use super::staging::{create_folder, files_in};
+use super::listing::files_in;
+use super::staging::create_folder;
 use crate::{Error, Result};
 
 /// A holder calls [`Lock::touch`] at least this often.

@@ -13,7 +13,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash64;
 
-use super::Key;
+use super::key::Key;
 use crate::{Error, Result};
 
 pub(super) const MAGIC: [u8; 8] = *b"gibbous1";
@@ -32,7 +32,7 @@ pub(crate) struct Extent {
 }
 
 /// The blobs in a part.
-type Index = Vec<(Key, Extent)>;
+pub(super) type Index = Vec<(Key, Extent)>;
 
 /// An open part file.
 pub(crate) struct Part {

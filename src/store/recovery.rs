@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::journal::{Blob, FitId, Item, Journal, Key};
+use super::contents::Blob;
+use super::journal::Journal;
+use super::key::{FitId, Item, Key};
 use super::part::Part;
 use crate::engine::ChainState;
 

@@ -1,9 +1,13 @@
-//! From the paths that a user gives to the files that hold draws.
+//! From the paths that a user gives to the files that hold draws, and the reader for their format.
 
 use std::fs;
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
-use super::{DRAWS, RUN, coda};
+use super::chains::{Chains, Reading};
+use super::listing::files_beside;
+use super::{DRAWS, RUN, chain_table, coda};
+use crate::data::Room;
 use crate::{Error, Result};
 
 /// Files whose chains sample one posterior.
@@ -70,10 +74,12 @@ fn files_of(path: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// What is in the same folder as `path`, with `chain-9` before `chain-10`.
-pub(super) fn files_beside(path: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(path.with_file_name(".")).into_iter().flatten().flatten();
-    let mut files: Vec<PathBuf> = entries.map(|entry| path.with_file_name(entry.file_name())).collect();
-    files.sort_by_cached_key(|file| (file.as_os_str().len(), file.clone()));
-    files
+impl Chains {
+    /// Reads files of one format. Parquet stays where it is, and text goes to `room`.
+    pub fn open(paths: &[PathBuf], reading: &Reading, room: &Arc<Room>) -> Result<Self> {
+        match coda::find(paths)? {
+            Some((index, chains)) => coda::read(&index, &chains, reading, room),
+            None => chain_table::read(paths, reading, room),
+        }
+    }
 }

@@ -65,11 +65,6 @@ pub(crate) fn create_folder(path: &Path) -> Result<()> {
     std::fs::create_dir_all(path).map_err(|cause| Error::system("create the folder", path, cause))
 }
 
-/// What a folder holds, which is nothing if it cannot be read.
-pub(crate) fn files_in(folder: &Path) -> Vec<PathBuf> {
-    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect()
-}
-
 /// Makes the renames in a folder outlast a power cut, on file systems that can.
 pub(crate) fn sync_folder(path: &Path) {
     let _ = File::open(path).and_then(|folder| folder.sync_all());

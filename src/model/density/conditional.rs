@@ -3,8 +3,8 @@
 use super::definition::rounded;
 use super::evaluator::Formulas;
 use super::expression::{Graph, Parser, Source};
-use super::posterior::Density;
 use super::support::checking_rng;
+use super::target::Density;
 use crate::math::random::{Rng, log_gamma, normal, uniform};
 use crate::{Error, Result};
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::expression::{Graph, Id, Parser, Scope, Source, is_name};
 use crate::data::{Column, Domain, Request};
 use crate::error::nearest;
-use crate::model::{Roles, Spec};
+use crate::model::Roles;
 use crate::sampler::{Bounds, LOG_POSTERIOR};
 use crate::{Error, Result};
 
@@ -38,23 +38,28 @@ pub struct Definition {
 
 impl Definition {
     /// Checks the keys, and parses every expression.
-    pub fn new(spec: &Spec) -> Result<Self> {
+    pub fn new(
+        constants: &toml::Table,
+        parameters: &toml::Table,
+        log_density: Option<&Terms>,
+        log_likelihood: Option<&Terms>,
+    ) -> Result<Self> {
         let mut definition = Self {
             constants: Vec::new(),
-            names: spec.parameters.keys().cloned().collect(),
+            names: parameters.keys().cloned().collect(),
             bounds: Vec::new(),
             inits: Vec::new(),
-            density: sources(DENSITY, spec.log_density.as_ref()),
-            likelihood: sources(LIKELIHOOD, spec.log_likelihood.as_ref()),
+            density: sources(DENSITY, log_density),
+            likelihood: sources(LIKELIHOOD, log_likelihood),
             columns: Vec::new(),
         };
-        for (name, value) in &spec.constants {
+        for (name, value) in constants {
             let key = named_key("model.constants", name)?;
             definition.constants.push((name.clone(), number(value, &key)?));
         }
-        for (name, value) in &spec.parameters {
+        for (name, value) in parameters {
             let key = named_key("model.parameters", name)?;
-            if spec.constants.contains_key(name) {
+            if constants.contains_key(name) {
                 let error = Error::input(format!("`{name}` is both a parameter and a constant"));
                 return Err(error.for_key(key).with_help("remove one of them"));
             }

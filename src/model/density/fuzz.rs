@@ -22,8 +22,9 @@ fn define(text: &str) -> Result<Definition> {
         toml::from_str("parameters = { a = {}, s = { lower = 0 }, p = { lower = 0, upper = 1 } }").unwrap()
     });
     let terms = Some(Terms::One(text.to_owned()));
-    Definition::new(&Spec { log_density: terms.clone(), ..SPEC.clone() })
-        .or_else(|_| Definition::new(&Spec { log_likelihood: terms, ..SPEC.clone() }))
+    Spec { log_density: terms.clone(), ..SPEC.clone() }
+        .definition()
+        .or_else(|_| Spec { log_likelihood: terms, ..SPEC.clone() }.definition())
 }
 
 /// The names of a model's columns, and rows in which `y` is a count, `t` may be 0, and others have any sign.

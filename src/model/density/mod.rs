@@ -8,9 +8,10 @@ mod expression;
 pub mod fuzz;
 mod posterior;
 mod support;
+mod target;
 #[cfg(test)]
 mod tests;
 
 pub(super) use definition::Definition;
 pub use definition::Terms;
-pub(super) use posterior::Density;
+pub(super) use target::Density;

@@ -4,14 +4,12 @@ use std::ops::Range;
 
 use super::definition::parse_all;
 use super::expression::{Graph, Node, Parser, Scope, Source};
-use super::posterior::Density;
+use super::target::{Density, SPREAD, jitter};
 use crate::math::packed::flat;
 use crate::math::random::{self, Rng};
 use crate::sampler::Target;
 use crate::{Error, Result};
 
-/// Chains start up to this far from the anchor, in each unconstrained coordinate.
-const SPREAD: f64 = 2.0;
 /// Nominal nanoseconds that the search for a start may take.
 const SEARCH_ALLOWANCE: f64 = 2e9;
 /// The points near the anchor at which the density must not be NaN.
@@ -30,10 +28,6 @@ struct Culprit<'a> {
 /// The generator for checks, which must not depend on the seed.
 pub(super) fn checking_rng() -> Rng {
     random::stream(random::key(0, &["density checks"]), 0)
-}
-
-fn jitter(spread: f64, rng: &mut Rng) -> f64 {
-    spread * (2.0 * random::uniform(rng) - 1.0)
 }
 
 impl Density {
@@ -124,17 +118,6 @@ impl Density {
             }
         }
         Ok(())
-    }
-
-    /// A random point of finite density, as far from the anchor as the support allows.
-    pub(super) fn scatter(&self, rng: &mut Rng) -> Vec<f64> {
-        let mut points =
-            (0..120).map(|attempt| self.near_anchor(SPREAD * libm::exp2(f64::from(attempt) / -3.0), rng));
-        points.find(|point| self.log_density_at(point).is_finite()).unwrap_or_else(|| self.anchor.clone())
-    }
-
-    fn near_anchor(&self, spread: f64, rng: &mut Rng) -> Vec<f64> {
-        self.anchor.iter().map(|centre| centre + jitter(spread, rng)).collect()
     }
 
     /// The first expression that is not finite at these parameter values. With constants in place of

@@ -4,8 +4,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use statrs::distribution::{self as reference, Continuous, Discrete};
 
+use super::Density;
 use super::expression::Op;
-use super::{Definition, Density};
 use crate::Result;
 use crate::data::Rows;
 use crate::model::Spec;
@@ -14,7 +14,7 @@ use crate::model::Spec;
 fn compile(key: &str, text: &str, rows: &Rows) -> Result<Density> {
     let spec =
         format!("parameters = {{ a = {{}}, s = {{ lower = 0 }} }}\n{key} = {}", toml::Value::from(text));
-    Density::compile(Definition::new(&toml::from_str::<Spec>(&spec).unwrap())?, rows)
+    Density::compile(toml::from_str::<Spec>(&spec).unwrap().definition()?, rows)
 }
 
 fn value(text: &str, a: f64, s: f64) -> f64 {
@@ -183,7 +183,7 @@ proptest! {
     fn simplifying_keeps_the_value(text in expressions()) {
         let sum = |constants: &str, parameters: &str| {
             let spec = format!("constants = {{ {constants} }}\nparameters = {{ {parameters} }}\nlog_likelihood = '{text}'");
-            let definition = Definition::new(&toml::from_str::<Spec>(&spec).unwrap()).unwrap();
+            let definition = toml::from_str::<Spec>(&spec).unwrap().definition().unwrap();
             Density::compile(definition, &table(21)).unwrap().whole.at(&[0.3, 1.7])
         };
         let (simplified, folded) = (sum("", "a = {}, s = { lower = 0 }"), sum("a = 0.3, s = 1.7", "unused = {}"));
