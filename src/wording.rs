@@ -7,9 +7,19 @@ pub fn thousands(count: u64) -> String {
     indicatif::HumanCount(count).to_string()
 }
 
+/// "row" for one, and otherwise "rows".
+pub fn plural(count: u64, noun: &str) -> String {
+    format!("{noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// "1 row" or "2,000 rows".
 pub fn counted(count: u64, noun: &str) -> String {
-    format!("{} {noun}{}", thousands(count), if count == 1 { "" } else { "s" })
+    format!("{} {}", thousands(count), plural(count, noun))
+}
+
+/// "1 row" or "2000 rows".
+pub fn counted_plainly(count: u64, noun: &str) -> String {
+    format!("{count} {}", plural(count, noun))
 }
 
 /// "a, b and c", or "a, b and 7 more" if there are over `most` items.

@@ -55,8 +55,3 @@ pub(crate) fn shown(text: &str) -> String {
     }
     shown + if text.chars().nth(LONGEST).is_some() { "…`" } else { "`" }
 }
-
-/// `1 line` or `2 lines`.
-pub(super) fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}

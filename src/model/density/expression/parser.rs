@@ -7,6 +7,7 @@ use super::library::{Function, functions};
 use super::op::Op;
 use super::source::{Source, starts_name, token};
 use crate::error::nearest;
+use crate::wording::counted;
 use crate::{Error, Result};
 
 /// How deeply brackets, calls, signs and powers may nest.
@@ -243,9 +244,8 @@ impl<'a> Parser<'a> {
         }
         self.expect(")", "an operator, `,` or `)`")?;
         if arguments.len() != wanted.len() {
-            let plural = if wanted.len() == 1 { "" } else { "s" };
-            let message =
-                format!("`{name}` takes {} argument{plural}, not {}", wanted.len(), arguments.len());
+            let takes = counted(wanted.len() as u64, "argument");
+            let message = format!("`{name}` takes {takes}, not {}", arguments.len());
             let error = self.source.error(span.start..self.end, message);
             return Err(error.with_help(format!("write {name}({})", wanted.join(", "))));
         }
