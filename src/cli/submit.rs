@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::flags::{Flags, Format, whole};
 use super::{Exit, dry_run, print, say, screen};
-use crate::experiment::slurm::{Jobs, Request, Submission};
+use crate::experiment::slurm::{JobRequest, Jobs, Submission};
 use crate::experiment::{Config, Experiment, Options, available_memory, counted};
 use crate::store::Table;
 use crate::{Error, Result};
@@ -59,13 +59,13 @@ impl Arguments {
     }
 
     /// `--force` is not passed on, since a requeued task would then start afresh.
-    fn request(&self) -> Request {
+    fn request(&self) -> JobRequest {
         let flags = &self.flags.manner;
         let max_time = flags.max_time.map(|time| format!("--max-time={}", humantime::format_duration(time)));
         let threads = flags.threads.map(|threads| format!("--threads={threads}"));
         let quiet = flags.quiet.then(|| "--quiet".to_owned());
         let lenient = flags.allow_unconverged.then(|| "--allow-unconverged".to_owned());
-        Request {
+        JobRequest {
             tasks: self.tasks,
             run_flags: [threads.clone(), quiet.clone(), max_time].into_iter().flatten().collect(),
             merge_flags: [threads, quiet, lenient].into_iter().flatten().collect(),

@@ -1,8 +1,7 @@
 //! What one fit of a sweep over k contributes to the comparison, worked out while its draws are at hand.
 
-use serde::{Deserialize, Serialize};
-
 use super::Case;
+use super::record::{Assessment, WIDTHS};
 use crate::Result;
 use crate::analysis::{Bridge, Evidence, Loo};
 use crate::diagnostics::Thresholds;
@@ -12,21 +11,10 @@ use crate::math::random;
 use crate::model::Model;
 use crate::sampler::Draws;
 
-/// The widths, relative to the fit's own, of the priors that a firm choice survives.
-pub(super) const WIDTHS: [f64; 2] = [10.0, 0.1];
 /// Chains take their streams from 0 upward.
 const EVIDENCE_STREAM: u64 = u64::MAX;
 /// A refit only has to rank the evidence.
 const REFIT: Length = Length::Until { thresholds: Thresholds { rhat: 1.02, ess: 400.0 }, max_draws: 20_000 };
-
-/// A fit's evidence and predictive accuracy.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Assessment {
-    pub evidence: Option<Evidence>,
-    /// Under each of [`WIDTHS`], from the fit's own draws.
-    pub reweighted: [Option<Evidence>; 2],
-    pub loo: Loo,
-}
 
 /// A finished fit with its draws.
 pub(super) struct Sampled<'a> {

@@ -6,12 +6,12 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::columns::label_columns;
 use super::config::Config;
-use super::held::Held;
 use super::identity::{Identity, data_hash};
+use super::record::Held;
 use super::settings::Settings;
 use super::sweep::Variant;
-use super::tables::label_columns;
 use crate::data::{self, Group, ReadOptions, Request, Rows, Table};
 use crate::engine::Plan;
 use crate::model::Model;

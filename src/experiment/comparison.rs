@@ -1,60 +1,21 @@
 //! The choice of k among fits that differ in nothing else, and whether the prior decides it.
 
-use std::collections::{BTreeMap, HashMap};
-use std::io::{self, Write};
+use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use serde_json::json;
 
-use super::assessment::WIDTHS;
+use super::columns::{COMPARISON_COLUMNS, COMPONENTS};
+use super::record::WIDTHS;
 use super::tables::table;
 use super::{Fit, Results, Status, counted};
 use crate::Result;
 use crate::analysis::{Evidence, Loo, PARETO_LIMIT};
 use crate::engine::Driver;
-use crate::store::{FitId, Folder, Item, Key, Part, STATE, Table};
+use crate::store::Table;
 
-/// The swept key that asks for a comparison.
-pub(super) const COMPONENTS: &str = "model.components";
 /// A fit whose log evidence is further behind than this is out of the running.
 const HOPELESS_GAP: f64 = 8.0;
-
-pub(super) const COMPARISON_COLUMNS: &[&str] = &[
-    "components",
-    "log_marginal_likelihood",
-    "log_marginal_likelihood_se",
-    "probability",
-    "elpd_loo",
-    "elpd_loo_se",
-    "best",
-    "converged",
-    "evidence_trusted",
-    "max_pareto_k",
-    "n_high_pareto_k",
-    "best_if_wider",
-    "best_if_narrower",
-    "firm",
-];
-
-/// The evidence from short runs, by fit and by position in [`WIDTHS`].
-#[derive(Default)]
-pub(super) struct Refits(BTreeMap<(FitId, usize), Option<Evidence>>);
-
-impl Refits {
-    /// Those that a sweep's top folder holds. If they are missing or damaged they are made again.
-    pub fn read(folder: &Folder) -> Self {
-        let read = || {
-            let (part, index) = Part::open(&folder.file(STATE)).ok()?;
-            postcard::from_bytes(&part.read(index.first()?.1).ok()?).ok()
-        };
-        read().map_or_else(Self::default, Self)
-    }
-
-    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        let bytes = postcard::to_stdvec(&self.0).map_err(io::Error::other)?;
-        Part::write(out, [Ok((Key { fit: FitId(0), item: Item::Record }, bytes.into()))].into_iter())
-    }
-}
 
 impl Fit<'_> {
     /// Its number of components.

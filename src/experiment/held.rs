@@ -3,23 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::Case;
-use super::fit::{Finished, Record, draws_of};
+use super::record::{Finished, Held, Record, draws_of};
 use crate::Result;
 use crate::engine::{Length, Outcome};
 use crate::store::{
     DRAWS, FITS, FITTED_COUNTS, Item, Journal, MEMBERSHIP, Part, STATE, SUMMARY, Shape, holds_draws,
     import_draws,
 };
-
-/// The finished run in a case's folder.
-#[derive(Default)]
-pub(super) struct Held {
-    /// One for each group, or none at all.
-    pub records: Vec<Record>,
-    /// Whether `draws.parquet` has those fits' draws.
-    pub has_draws: bool,
-    pub has_membership: bool,
-}
 
 impl Held {
     /// Reads the results. If they are missing or damaged nothing is held, and the work is done again.

@@ -1,15 +1,15 @@
 //! Assembles a run folder's final files from the journal.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::time::Instant;
 
 use serde_json::{Value, json};
 
 use super::identity::{Identity, build};
-use super::plan::Overview;
+use super::planned::Overview;
 use super::session::Session;
 use super::tables::{fits_table, summary_table};
-use super::{Experiment, Fit, Results, Status, counted};
+use super::{Fit, Results, Status, counted};
 use crate::Result;
 use crate::engine::Driver;
 use crate::store::{
@@ -38,18 +38,6 @@ struct Contents<'a> {
     files: Vec<&'static str>,
     /// What only a sweep's top folder says.
     of_sweep: Vec<(&'static str, Value)>,
-}
-
-impl Experiment {
-    /// Whether a sweep's top folder already covers every case.
-    pub(super) fn overview_is_finished(&self) -> bool {
-        self.sweep.as_ref().is_none_or(|sweep| {
-            let held: HashSet<_> = sweep.held.iter().collect();
-            self.cases.iter().all(|case| held.contains(&case.variant.folder()))
-                && [SUMMARY, FITS].iter().all(|name| self.folder.file(name).is_file())
-                && (!self.cases[0].compared || self.folder.file(COMPARISON).is_file())
-        })
-    }
 }
 
 impl Results<'_> {

@@ -3,43 +3,15 @@
 use std::sync::{Arc, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
 
-use super::comparison::Refits;
-use super::fit::{Fit, Record};
-use super::request::Request;
+use super::record::Record;
+use super::refits::Refits;
 use super::session::Session;
 use super::task::Task;
-use super::{Case, Experiment, Shard, Status};
+use super::work_order::WorkOrder;
+use super::{Case, Experiment, Results, Shard};
 use crate::engine::Driver;
 use crate::store::Occasion;
 use crate::{ErrorKind, Result};
-
-/// Every fit of an experiment, finished.
-pub struct Results<'a> {
-    pub(super) experiment: &'a Experiment,
-    /// By case, then by group.
-    pub(super) records: Vec<Vec<Record>>,
-    pub(super) refits: Refits,
-}
-
-impl Results<'_> {
-    /// The fits, by case and then by group.
-    pub fn fits(&self) -> impl Iterator<Item = Fit<'_>> + Clone {
-        (0..self.records.len()).flat_map(|case| self.fits_of(case))
-    }
-
-    pub(super) fn fits_of(&self, case: usize) -> impl Iterator<Item = Fit<'_>> + Clone {
-        (0..self.records[case].len()).map(move |group| self.fit(case, group))
-    }
-
-    pub(super) fn fit(&self, case: usize, group: usize) -> Fit<'_> {
-        Fit { case: &self.experiment.cases[case], group, record: &self.records[case][group] }
-    }
-
-    /// The worst status of any fit.
-    pub fn status(&self) -> Status {
-        self.fits().map(|fit| fit.status()).max().unwrap_or(Status::Converged)
-    }
-}
 
 impl Experiment {
     /// Samples whatever is missing, and brings the run folder up to date. It continues any checkpoints
@@ -50,11 +22,11 @@ impl Experiment {
                 .in_session(None, driver, |session, tasks| self.sample_and_publish(session, tasks, driver));
         }
         // Work on a longer run stays. Work on this one is left over from just after it finished,
-        // and has lost its request if that process was killed while clearing it.
-        let work = Request::all(&self.folder);
+        // and has lost its work order if that process was killed while clearing it.
+        let work = WorkOrder::all(&self.folder);
         if self.folder.work().exists()
             && work.iter().all(|held| held.digest == self.digest())
-            && let Ok(session) = Session::open(self, None, 0)
+            && let Ok(session) = self.open_session(None, 0)
         {
             session.close(true);
         }
@@ -101,7 +73,7 @@ impl Experiment {
         let mut cases: Vec<&Case> = tasks.iter().map(|task| task.case).collect();
         cases.dedup_by(|a, b| std::ptr::eq(*a, *b));
 
-        let session = Arc::new(Session::open(self, shard, tasks.len())?);
+        let session = Arc::new(self.open_session(shard, tasks.len())?);
         *self.session() = Some(session.clone());
         let mut outcome = session.attend(|| {
             session.resume(&cases, driver)?;

@@ -6,9 +6,10 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::request::Request;
+use super::identity::Identity;
 use super::shard::{Shard, shard_named, work_name};
-use super::{Case, Experiment};
+use super::work_order::WorkOrder;
+use super::{Case, Options};
 use crate::engine::Driver;
 use crate::store::{Folder, HEARTBEAT, Journal, Lock, Occasion, Staging, create_folder, discard, parts_in};
 use crate::{Error, Result};
@@ -27,7 +28,7 @@ pub(super) struct Session {
     pub journal: Journal,
     folder: Folder,
     scratch: PathBuf,
-    request: Request,
+    order: WorkOrder,
     /// The checkpoints that it continues.
     parts: Vec<(u64, PathBuf)>,
     lock: Lock,
@@ -37,8 +38,15 @@ pub(super) struct Session {
 
 impl Session {
     /// Takes the lock, and settles what becomes of the work that the folder holds.
-    pub fn open(experiment: &Experiment, shard: Option<Shard>, fits: usize) -> Result<Self> {
-        let (folder, name) = (experiment.folder.clone(), work_name(shard));
+    /// `check` refuses the work that this process cannot continue.
+    pub fn open(
+        folder: Folder,
+        identity: &Identity,
+        options: &Options,
+        order: WorkOrder,
+        check: impl Fn(&WorkOrder) -> Result<()>,
+    ) -> Result<Self> {
+        let (shard, name) = (order.shard, work_name(order.shard));
         let is_peer = |other: Option<Shard>| {
             other.zip(shard).is_some_and(|(other, own)| other.count == own.count && other != own)
         };
@@ -49,12 +57,11 @@ impl Session {
                     .with_help("wait for it to end, or choose another folder with --out")
             })?;
         // The folder may have changed since the plan was made.
-        experiment.identity().find_in(&folder, experiment.options.force)?;
-        let request = experiment.request(shard, fits);
+        identity.find_in(&folder, options.force)?;
         let (mut parts, mut continues) = (Vec::new(), false);
-        for held in Request::all(&folder) {
-            match experiment.check_request(&held, shard) {
-                Err(error) if !experiment.options.force => return Err(error),
+        for held in WorkOrder::all(&folder) {
+            match check(&held) {
+                Err(error) if !options.force => return Err(error),
                 _ if is_peer(held.shard) => {}
                 Err(_) => discard(&held.folder(&folder)),
                 Ok(()) => {
@@ -64,15 +71,14 @@ impl Session {
             }
         }
         if !continues {
-            // Nothing vouches for parts without a request.
-            discard(&request.folder(&folder));
+            // Nothing vouches for parts without a work order.
+            discard(&order.folder(&folder));
         }
         let scratch = shard.map_or(folder.scratch(), |_| folder.scratch().join(name));
         discard(&scratch);
         create_folder(&scratch)?;
-        let journal =
-            Journal::new(scratch.clone(), JOURNAL_BYTES.min(experiment.options.memory / 8) as usize);
-        Ok(Self { journal, folder, scratch, request, parts, lock, renaming: Mutex::default() })
+        let journal = Journal::new(scratch.clone(), JOURNAL_BYTES.min(options.memory / 8) as usize);
+        Ok(Self { journal, folder, scratch, order, parts, lock, renaming: Mutex::default() })
     }
 
     /// Fills the journal with what the folder holds for `cases`, finished or not.
@@ -82,7 +88,7 @@ impl Session {
             .iter()
             .flat_map(|case| case.fit_ids.iter().enumerate().map(|(group, id)| (*id, case.width(group))));
         let widths: HashMap<_, _> = widths.collect();
-        let (own, preface) = (self.request.folder(&self.folder), self.request.file(&self.folder)?);
+        let (own, preface) = (self.order.folder(&self.folder), self.order.file(&self.folder)?);
         let width = |id| widths.get(&id).copied();
         driver.install(|| self.journal.resume(self.parts.clone(), width, &own, preface));
         Ok(())
@@ -130,10 +136,10 @@ impl Session {
 
     /// States in the folder whether this shard has saved all of its share.
     pub fn declare(&self, complete: bool) -> Result<()> {
-        let mut request = self.request.clone();
-        request.complete = complete;
-        let ((path, bytes), mut staging) = (request.file(&self.folder)?, Staging::new(self.scratch.clone()));
-        create_folder(&request.folder(&self.folder))?;
+        let mut order = self.order.clone();
+        order.complete = complete;
+        let ((path, bytes), mut staging) = (order.file(&self.folder)?, Staging::new(self.scratch.clone()));
+        create_folder(&order.folder(&self.folder))?;
         staging.add(path, |out| out.write_all(&bytes))?;
         staging.commit(|| self.lock.touch())
     }
@@ -159,17 +165,17 @@ impl Session {
 
     /// Removes the temporary files, and the checkpoints if they are `spent`.
     pub fn close(self, spent: bool) {
-        let Self { journal, folder, scratch, request, lock, .. } = self;
+        let Self { journal, folder, scratch, order, lock, .. } = self;
         drop(journal);
         // If another process has taken over, these files are now its own.
         if lock.touch().is_ok() {
             discard(&scratch);
             if spent {
-                discard(&request.shard.map_or(folder.work(), |_| request.folder(&folder)));
+                discard(&order.shard.map_or(folder.work(), |_| order.folder(&folder)));
             }
         }
         drop(lock);
-        if request.shard.is_none() {
+        if order.shard.is_none() {
             folder.remove_if_empty();
         }
     }

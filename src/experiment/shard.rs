@@ -1,16 +1,14 @@
-//! Which share of a run's fits and chains a process takes.
+//! The number and name of a process among several that share a run.
 
 use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Config, Experiment};
+use super::Config;
 use crate::{Error, Result};
 
 const MOST_SHARDS: usize = 100_000;
-/// With this many fits for each shard, whole fits balance well enough.
-const PLENTY: usize = 4;
 /// The name of the work of a process that is no shard.
 const WHOLE: &str = "all";
 
@@ -61,36 +59,4 @@ pub(super) fn work_name(shard: Option<Shard>) -> String {
 /// The shard that [`work_name`] named.
 pub(super) fn shard_named(name: &str) -> Option<Shard> {
     name.replace("-of-", "/").parse().ok()
-}
-
-/// A process's part in one fit.
-pub(super) enum Share {
-    /// Its chains, diagnostics and analysis.
-    Whole,
-    /// These chains alone. The merge does the rest.
-    Chains(Vec<usize>),
-}
-
-impl Experiment {
-    /// The case, group and share of each fit that a process has a part in. Pieces are dealt out in turn,
-    /// whatever the folder holds, so every shard agrees.
-    pub(super) fn shares(&self, shard: Option<Shard>) -> Vec<(usize, usize, Share)> {
-        let (Shard { index, count }, fits) =
-            (shard.unwrap_or(Shard { index: 1, count: 1 }), self.fit_count());
-        let splits_chains = fits < PLENTY * count && !fits.is_multiple_of(count);
-        let mut turns = (1..=count).cycle().map(|turn| turn == index);
-        let mut shares = Vec::new();
-        for (at, case) in self.cases.iter().enumerate() {
-            let sampler = &case.settings.sampler;
-            for group in 0..case.fit_ids.len() {
-                if splits_chains && sampler.draws.is_some() {
-                    let chains: Vec<_> = (0..sampler.chains).filter(|_| turns.next() == Some(true)).collect();
-                    shares.extend((!chains.is_empty()).then_some((at, group, Share::Chains(chains))));
-                } else if turns.next() == Some(true) {
-                    shares.push((at, group, Share::Whole));
-                }
-            }
-        }
-        shares
-    }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use rand::distr::Distribution;
 use rand::distr::weighted::WeightedIndex;
 
-use super::answers_columns::{batch, numbers};
+use super::answers::columns::{batch, numbers};
 use super::config::{self, Config};
 use super::listed;
 use super::settings::Settings;

@@ -6,9 +6,9 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::Status;
-use super::fit::Record;
-use super::request::Request;
+use super::record::Record;
 use super::shard::{Shard, shard_named};
+use super::work_order::WorkOrder;
 use crate::engine::ChainState;
 use crate::store::{FITS, Folder, Item, Lock, Part, RUN, parts_in};
 use crate::{Error, Result};
@@ -91,8 +91,8 @@ impl Tally {
 }
 
 impl Work {
-    fn read(request: &Request, folder: &Folder) -> Self {
-        let mut parts = parts_in(&request.folder(folder));
+    fn read(order: &WorkOrder, folder: &Folder) -> Self {
+        let mut parts = parts_in(&order.folder(folder));
         parts.sort();
         let (mut failures, mut chains) = (HashMap::new(), HashMap::new());
         for (part, index) in parts.iter().filter_map(|(_, path)| Part::open(path).ok()) {
@@ -113,9 +113,9 @@ impl Work {
         }
         let failed = failures.values().filter(|failed| **failed).count() as u64;
         Self {
-            shard: request.shard,
-            state: if request.complete { WorkState::Done } else { WorkState::Stopped },
-            fits: Some(request.fits as u64),
+            shard: order.shard,
+            state: if order.complete { WorkState::Done } else { WorkState::Stopped },
+            fits: Some(order.fits as u64),
             done: failures.len() as u64 - failed,
             failed,
             draws: chains.values().sum(),
@@ -128,9 +128,7 @@ impl Standing {
     pub fn of(path: &Path) -> Result<Self> {
         let folder = Folder::new(path.to_owned());
         let mut work = std::collections::BTreeMap::new();
-        work.extend(
-            Request::all(&folder).iter().map(|request| (request.shard, Work::read(request, &folder))),
-        );
+        work.extend(WorkOrder::all(&folder).iter().map(|order| (order.shard, Work::read(order, &folder))));
         for shard in Lock::live(&folder.locks()).iter().map(|name| shard_named(name)) {
             work.entry(shard).or_insert(Work { shard, ..Work::default() }).state = WorkState::Running;
         }

@@ -1,49 +1,11 @@
-//! The columns of `summary.csv` and `fits.csv`.
+//! The rows of `summary.csv` and `fits.csv`.
 
 use serde_json::{Value, json};
 
-use super::comparison::COMPARISON_COLUMNS;
+use super::columns::{FIT_COLUMNS, SUMMARY_COLUMNS};
 use super::{Fit, Results};
 use crate::diagnostics::{Statistic, Summary};
-use crate::sampler::{LOG_POSTERIOR, Parameter};
-use crate::store::{INDEX_COLUMNS, Table};
-
-pub(super) const SUMMARY_COLUMNS: &[&str] = &[
-    "variable",
-    "mean",
-    "sd",
-    "mcse_mean",
-    "mcse_sd",
-    "q2.5",
-    "q5",
-    "q50",
-    "q95",
-    "q97.5",
-    "ess_bulk",
-    "ess_tail",
-    "rhat",
-];
-
-const FIT_COLUMNS: &[&str] = &[
-    "status",
-    "reason",
-    "n",
-    "draws",
-    "min_ess_bulk",
-    "min_ess_tail",
-    "max_rhat",
-    "cpu_seconds_warmup",
-    "cpu_seconds_sampling",
-    "acceptance",
-];
-
-/// The `by` columns under their own names, except that one named like a result's column gains `_by`.
-pub(super) fn label_columns(by: &[String], parameters: &[Parameter]) -> Vec<String> {
-    let fixed = [SUMMARY_COLUMNS, FIT_COLUMNS, COMPARISON_COLUMNS, &INDEX_COLUMNS, &[LOG_POSTERIOR]].concat();
-    let taken =
-        |name: &str| fixed.contains(&name) || parameters.iter().any(|parameter| parameter.name == name);
-    by.iter().map(|name| if taken(name) { format!("{name}_by") } else { name.clone() }).collect()
-}
+use crate::store::Table;
 
 /// A table whose rows lead with their fit's group labels and its values on the `swept` axes.
 pub(super) fn table<'a, I: Iterator<Item = (Fit<'a>, Vec<Value>)> + 'a>(
@@ -122,10 +84,6 @@ pub(super) fn fits_table<'a>(
 }
 
 impl Results<'_> {
-    pub(super) fn swept(&self) -> &[String] {
-        self.experiment.sweep.as_ref().map_or(&[], |sweep| &sweep.keys)
-    }
-
     /// A row for each parameter of each fit, as in `summary.csv`.
     pub(crate) fn summary_table(&self) -> Table<'_> {
         summary_table(self.swept(), self.fits())

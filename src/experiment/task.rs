@@ -4,8 +4,8 @@ use std::sync::OnceLock;
 
 use super::Case;
 use super::assessment::Sampled;
-use super::fit::{Finished, Record, draws_of};
-use super::shard::Share;
+use super::record::{Finished, Record, draws_of};
+use super::share::Share;
 use crate::engine::{Driver, Length, Outcome, Plan};
 use crate::model::Model;
 use crate::sampler::Kernel;

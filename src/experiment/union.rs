@@ -3,22 +3,14 @@
 use std::collections::HashSet;
 use std::sync::Mutex;
 
-use serde::{Deserialize, Serialize};
 use toml::Value;
 
 use super::case::Tables;
-use super::held::Held;
+use super::planned::Combination;
+use super::record::Held;
 use super::sweep::Variant;
 use super::{Case, Experiment};
 use crate::store::Folder;
-
-/// A combination, as the top folder's `run.json` remembers it.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Combination {
-    name: String,
-    /// Its choice under each swept key.
-    choices: toml::Table,
-}
 
 impl Combination {
     fn variant(&self, keys: &[String]) -> Option<Variant> {

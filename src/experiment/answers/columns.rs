@@ -10,7 +10,7 @@ use crate::model::mixture::Mixture;
 use crate::{Error, Result};
 
 /// Which answers a unit has.
-pub(super) struct Names {
+pub(crate) struct Names {
     components: usize,
     structural_zero: bool,
     dimensions: usize,
@@ -25,7 +25,7 @@ impl Names {
 }
 
 /// The units' answers, by column. A unit has no chance of being in a component that its fit lacks.
-pub(super) fn unit_columns<'a>(
+pub(crate) fn unit_columns<'a>(
     names: &Names,
     units: impl Iterator<Item = Option<&'a Unit>> + Clone,
 ) -> Vec<(String, ArrayRef)> {
@@ -55,7 +55,7 @@ pub(super) fn unit_columns<'a>(
 }
 
 /// A column of integers for counts, and otherwise of floats.
-pub(super) fn numbers(domain: Domain, values: impl Iterator<Item = f64>) -> ArrayRef {
+pub(crate) fn numbers(domain: Domain, values: impl Iterator<Item = f64>) -> ArrayRef {
     if domain == Domain::Count {
         Arc::new(Int64Array::from(values.map(|value| value as i64).collect::<Vec<_>>()))
     } else {
@@ -63,12 +63,12 @@ pub(super) fn numbers(domain: Domain, values: impl Iterator<Item = f64>) -> Arra
     }
 }
 
-pub(super) fn labels<'a>(labels: impl Iterator<Item = &'a str>) -> ArrayRef {
+pub(crate) fn labels<'a>(labels: impl Iterator<Item = &'a str>) -> ArrayRef {
     Arc::new(StringArray::from(labels.collect::<Vec<_>>()))
 }
 
 /// Named columns as one table.
-pub(super) fn batch(columns: impl IntoIterator<Item = (String, ArrayRef)>) -> Result<RecordBatch> {
+pub(crate) fn batch(columns: impl IntoIterator<Item = (String, ArrayRef)>) -> Result<RecordBatch> {
     RecordBatch::try_from_iter_with_nullable(columns.into_iter().map(|(name, column)| (name, column, true)))
         .map_err(|cause| Error::input(format!("cannot make a table of these columns: {cause}")))
 }

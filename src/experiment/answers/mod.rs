@@ -1,5 +1,7 @@
 //! A fit's answers: worked out from its draws, kept in the journal, and written as files.
 
+pub(super) mod columns;
+
 use std::io::{self, Write};
 use std::ops::Range;
 use std::path::PathBuf;
@@ -8,8 +10,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use self::columns::{Names, batch, labels, numbers, unit_columns};
 use super::Case;
-use super::answers_columns::{Names, batch, labels, numbers, unit_columns};
 use crate::analysis::{Budget, Curve, FitCheck, FittedCounts, Memberships, Replication, Unit};
 use crate::data::Rows;
 use crate::engine::{Outcome, Sink, evenly_spaced, sample_draws, thread_pool};

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::sync::atomic::Ordering;
 
-use super::diagnose::{Fingerprint, Variable};
-use super::shortfall::{rhat_misses, shortfalls};
-use super::{counted, decimals_for, listed, number, thousands};
+use super::variable::{Fingerprint, TELLING_MOVES, Variable};
 use crate::Result;
 use crate::diagnostics::{Thresholds, Undefined, chain_groups};
+use crate::experiment::verdict::{chains_named, disagreement, rhat_misses, shortfalls};
+use crate::experiment::{counted, listed, thousands};
 use crate::store::{Chains, Ensemble};
 
 /// A chain with fewer draws has no ESS, and may stand still by chance.
@@ -32,8 +32,6 @@ pub struct Findings {
 impl Findings {
     /// What every variable that is not constant must reach.
     pub const THRESHOLDS: Thresholds = Thresholds::USUAL;
-    /// Chains that move less often, as short ones of 0s and 1s do, may be equal by chance.
-    pub(super) const TELLING_MOVES: usize = 32;
 
     fn add(&mut self, problems: impl IntoIterator<Item = String>, advice: &str) {
         self.problems.extend(problems);
@@ -108,14 +106,13 @@ impl Examined<'_> {
 
     /// "chain 2" or "chains 1 and 3".
     fn named(&self, chains: &[usize]) -> String {
-        let names = listed(chains.iter().map(|&chain| self.chains.chain_name(self.ensemble, chain)), 4);
-        format!("chain{} {names}", if chains.len() == 1 { "" } else { "s" })
+        chains_named(chains.iter().map(|&chain| self.chains.chain_name(self.ensemble, chain)), 4)
     }
 
     fn copies(&self) -> Vec<String> {
         let mut alike = HashMap::<u64, Vec<usize>>::new();
         for (chain, print) in self.prints.iter().enumerate() {
-            if print.moves.load(Ordering::Relaxed) >= Findings::TELLING_MOVES as u64 {
+            if print.moves.load(Ordering::Relaxed) >= TELLING_MOVES as u64 {
                 alike.entry(print.hash.load(Ordering::Relaxed)).or_default().push(chain);
             }
         }
@@ -160,12 +157,9 @@ impl Examined<'_> {
         let (variable, mut draws) = (&self.variables[index], Vec::new());
         self.chains.alone(self.ensemble).read(index, &mut draws)?;
         let camps = chain_groups(&draws, self.ensemble.chains());
-        let decimals = decimals_for(variable.summary.sd.unwrap_or(1.0), 3);
-        let places = camps
-            .iter()
-            .map(|camp| format!("{} in {}", number(camp.mean, decimals), self.named(&camp.chains)));
+        let places = camps.iter().map(|camp| (camp.mean, self.named(&camp.chains)));
         Ok((camps.len() > 1)
-            .then(|| format!("the chains disagree: {} is near {}", variable.name, listed(places, 4))))
+            .then(|| disagreement(&variable.name, variable.summary.sd.unwrap_or(1.0), places)))
     }
 
     fn warnings(&self) -> Vec<String> {

@@ -1,19 +1,23 @@
 //! Summarises and judges any sampler's draws, a variable at a time.
 
-use std::collections::{HashMap, HashSet};
-use std::hash::BuildHasher;
-use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
+mod findings;
+mod variable;
 
-use foldhash::quality::FixedState;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use super::diagnose_findings::{Examined, Findings};
+use self::findings::Examined;
+pub use self::findings::Findings;
+pub use self::variable::Variable;
+use self::variable::{Fingerprint, take_prints};
+use super::columns::SUMMARY_COLUMNS;
 use super::listed;
-use super::tables::{SUMMARY_COLUMNS, summary_row, summary_statistics};
+use super::tables::summary_row;
 use crate::data::Room;
-use crate::diagnostics::{Statistic, Summariser, Summary, Undefined, rhat_nested};
+use crate::diagnostics::{Summariser, rhat_nested};
 use crate::engine::{BYTES_PER_DRAW, Driver, column_by_column};
 use crate::report::{self, Report, is_replaceable};
 use crate::store::{Alarm, Batch, Chains, Ensemble, Existing, Reading, Table, UserFiles, sources};
@@ -33,34 +37,6 @@ pub struct Inquiry {
     pub superchains: Option<usize>,
     /// The bytes of memory that the process may use.
     pub memory: u64,
-}
-
-/// One variable of one posterior.
-pub struct Variable {
-    /// Its name, with any indices in brackets.
-    pub name: String,
-    /// Its estimates and diagnostics.
-    pub summary: Summary,
-    /// Nested R-hat, if it was asked for.
-    pub rhat_nested: Option<Statistic>,
-    /// The chains in which it never moves, from 0.
-    pub(super) still_chains: Vec<usize>,
-    /// Whether it has no draws at all in this one of several groups, and so is not among its variables.
-    pub(super) is_absent: bool,
-}
-
-impl Variable {
-    /// Whether all its draws are equal, as those of a value that the model fixes are.
-    pub fn is_constant(&self) -> bool {
-        self.summary.rhat == Err(Undefined::Constant)
-    }
-
-    /// Why each statistic that has no value has none.
-    fn reasons(&self) -> Value {
-        let named = SUMMARY_COLUMNS[1..].iter().copied().zip(summary_statistics(&self.summary));
-        let named = named.chain(self.rhat_nested.map(|rhat| ("rhat_nested", rhat)));
-        named.filter_map(|(name, statistic)| Some((name, statistic.err()?.to_string()))).collect()
-    }
 }
 
 /// The chains of one posterior: all of them, or those of one group in one case.
@@ -92,14 +68,6 @@ pub struct Diagnosis {
     pub is_nested: bool,
     /// The draws, for plots, unless they are a sweep's.
     draws: Option<Chains>,
-}
-
-/// What tells a chain from any other, summed over its variables in any order.
-#[derive(Default)]
-pub(super) struct Fingerprint {
-    pub hash: AtomicU64,
-    /// How often a draw differs from the one before.
-    pub moves: AtomicU64,
 }
 
 impl Inquiry {
@@ -202,19 +170,6 @@ impl Inquiry {
         });
         samples.collect()
     }
-}
-
-/// Adds a variable's draws to each chain's fingerprint, and lists the chains in which it never moves.
-fn take_prints(draws: &[f64], variable: usize, prints: &[Fingerprint]) -> Vec<usize> {
-    let mut still = Vec::new();
-    for (index, (chain, print)) in draws.chunks_exact(draws.len() / prints.len()).zip(prints).enumerate() {
-        let bits: &[u64] = bytemuck::cast_slice(chain);
-        let moves = bits.windows(2).filter(|pair| pair[0] != pair[1]).take(Findings::TELLING_MOVES).count();
-        print.hash.fetch_add(FixedState::with_seed(variable as u64).hash_one(bits), Ordering::Relaxed);
-        print.moves.fetch_add(moves as u64, Ordering::Relaxed);
-        still.extend((moves == 0).then_some(index));
-    }
-    still
 }
 
 impl Diagnosis {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, Float64Array};
 use hashbrown::HashMap;
 
-use super::predict_fits::Fits;
+use super::fits::Fits;
 use crate::Result;
 use crate::analysis::CurvePoint;
 use crate::data::{Batch, Request, Seen};

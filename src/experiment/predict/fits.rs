@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::answers::Answers;
-use super::settings::Settings;
+use crate::experiment::answers::Answers;
+use crate::experiment::settings::Settings;
 use crate::model::Kind;
 use crate::store::{COMPARISON, Folder, Item, Part, RUN, STATE};
 use crate::{Error, Result};

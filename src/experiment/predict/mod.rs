@@ -1,5 +1,8 @@
 //! Streams a table through a finished run, adding each row's answers.
 
+mod curve;
+mod fits;
+
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
@@ -8,10 +11,10 @@ use arrow::array::{Int32Array, RecordBatch};
 use hashbrown::HashMap;
 use rayon::prelude::*;
 
-use super::answers_columns::{Names, batch, unit_columns};
+use self::curve::{curve_columns, curve_points, keep_inputs};
+use self::fits::Fits;
+use super::answers::columns::{Names, batch, unit_columns};
 use super::identity::data_hash;
-use super::predict_curve::{curve_columns, curve_points, keep_inputs};
-use super::predict_fits::Fits;
 use super::{Config, counted, listed};
 use crate::analysis::Unit;
 use crate::data::{self, Batch, Missing, ReadOptions, Request, Rows, Seen, Stream};

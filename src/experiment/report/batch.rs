@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::verdict_k::{CHOICE_COLUMNS, EACH_K_COLUMNS};
-use super::{Choice, Fit, Results, Status, counted, thousands};
 use crate::engine::evenly_spaced;
+use crate::experiment::verdict::{CHOICE_COLUMNS, EACH_K_COLUMNS};
+use crate::experiment::{Choice, Fit, Results, Status, counted, thousands};
 use crate::report::{Block, Colour, Figure, Mark, Section, Series, ess_cell, estimate_blocks, rhat_cell};
 
 const MOST_ROWS: usize = 20;
@@ -12,13 +12,6 @@ const MOST_ROWS: usize = 20;
 const MOST_NAMED: usize = 30;
 const MOST_DOTS: usize = 600;
 const MOST_PARAMETERS: usize = 8;
-
-impl Fit<'_> {
-    /// The first thing that is wrong with it.
-    pub(super) fn trouble(&self) -> Option<String> {
-        self.disagreement().or_else(|| self.reason()).or_else(|| self.misfit()).or_else(|| self.modes())
-    }
-}
 
 /// The fits that need attention, worst first. A k that lost the comparison need not fit the data.
 fn troubled<'a>(results: &'a Results) -> Vec<Fit<'a>> {

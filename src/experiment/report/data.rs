@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Fit, thousands};
 use crate::Result;
 use crate::data::{self, Column, Domain, Rows, Table};
 use crate::engine::evenly_spaced;
+use crate::experiment::{Case, Fit, thousands};
 use crate::model::Kind;
 use crate::report::{Colour, Figure, Mark, Series, Weighted};
 

@@ -1,11 +1,11 @@
 //! A mixture beside its data: the fitted density, the rootogram and the memberships.
 
-use super::answers::Answers;
-use super::report_data::{COLOURS, DataSample, by_component, component_style};
-use super::report_models::dimension_pairs;
+use super::data::{COLOURS, DataSample, by_component, component_style};
+use super::models::dimension_pairs;
 use crate::Result;
 use crate::analysis::{FittedCount, FittedCounts, Memberships, Unit};
 use crate::data::Rows;
+use crate::experiment::answers::Answers;
 use crate::math::packed::Packed;
 use crate::model::Spec;
 use crate::model::mixture::Mixture;

@@ -1,15 +1,21 @@
 //! A run's report. While the data are at hand, the run saves an outline: the words, the tables and a
 //! sample of the rows. The plots then come from the outline and the folder alone.
 
+mod batch;
+mod data;
+mod mixture;
+mod models;
+
 use std::fs;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::batch::FIT_ROW_COLUMNS;
+use self::data::DataSample;
 use super::answers::Answers;
-use super::report_data::DataSample;
 use super::settings::Settings;
-use super::{Experiment, Fit, Results, Status, report_batch, report_mixture, report_models};
+use super::{Experiment, Fit, Results, Status};
 use crate::engine::Driver;
 use crate::model::Kind;
 use crate::report::{
@@ -119,7 +125,7 @@ impl Results<'_> {
         let mut facts: Vec<_> = experiment.setup().map(|(heading, lines)| (heading.to_owned(), lines)).into();
         let mut sections = Vec::new();
         if experiment.is_batch() {
-            sections = report_batch::sections(self);
+            sections = batch::sections(self);
         } else {
             let fit = self.fit(0, 0);
             facts.push(("Chains".to_owned(), fit.chains_line().into_iter().collect()));
@@ -136,7 +142,7 @@ impl Results<'_> {
             verdict: self.verdict(),
             sections,
         };
-        let fits = report_batch::featured(self, MOST_FEATURED);
+        let fits = batch::featured(self, MOST_FEATURED);
         let samples = DataSample::of_each(&fits, x.as_ref().map(Option::as_deref));
         let featured = fits.into_iter().zip(samples).map(|(fit, data)| self.feature(fit, data)).collect();
         Outline { layout: LAYOUT, x, start, featured }
@@ -152,8 +158,8 @@ impl Results<'_> {
             blocks.extend(estimate_blocks(&variables));
         }
         let figures = match case.settings.model.kind {
-            Kind::PoissonGamma => report_models::unit_rates(&fit, &variables),
-            Kind::Mixture => report_models::ellipses(&data, &variables),
+            Kind::PoissonGamma => models::unit_rates(&fit, &variables),
+            Kind::Mixture => models::ellipses(&data, &variables),
             _ => Vec::new(),
         };
         blocks.push(Block::Figures(figures));
@@ -229,10 +235,8 @@ impl Featured {
         let early = blocks.pop_if(|block| matches!(block, Block::Figures(_)));
         let mut figures = if let Some(Block::Figures(figures)) = early { figures } else { Vec::new() };
         match (spec.kind, self.answers(folder)?) {
-            (Kind::Gp, Some(answers)) => figures = report_models::curves(answers, spec, &self.data)?,
-            (Kind::Mixture, Some(answers)) => {
-                figures = report_mixture::figures(answers, spec, &self.data, figures)?
-            }
+            (Kind::Gp, Some(answers)) => figures = models::curves(answers, spec, &self.data)?,
+            (Kind::Mixture, Some(answers)) => figures = mixture::figures(answers, spec, &self.data, figures)?,
             _ => figures.extend(self.data.figures(None)),
         }
         figures.retain(|figure| !figure.series.is_empty());

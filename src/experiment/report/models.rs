@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::f64::consts::TAU;
 
-use super::answers::Answers;
-use super::report_data::{COLOURS, DataSample, MOST_DIMENSIONS, histogram};
-use super::{Fit, thousands};
+use super::data::{COLOURS, DataSample, MOST_DIMENSIONS, histogram};
 use crate::Result;
 use crate::analysis::{Budget, Curve};
 use crate::engine::evenly_spaced;
+use crate::experiment::answers::Answers;
+use crate::experiment::{Fit, thousands};
 use crate::model::Spec;
 use crate::report::{Colour, Figure, Mark, Series, Variable, Weighted, grid};
 use crate::sampler::Target;

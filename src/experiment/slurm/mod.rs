@@ -5,5 +5,5 @@ mod script;
 mod submission;
 mod table;
 
-pub use submission::{Jobs, Request, Submission};
+pub use submission::{JobRequest, Jobs, Submission};
 pub(super) use table::SlurmSettings;

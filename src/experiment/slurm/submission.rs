@@ -6,7 +6,6 @@ use std::{env, fs, path};
 use super::{SlurmSettings, client, script};
 use crate::experiment::config::RELATIVE_TO;
 use crate::experiment::config::make_whole;
-use crate::experiment::session::Session;
 use crate::experiment::{Config, Experiment, listed};
 use crate::store::{Staging, create_folder};
 use crate::{Error, Result};
@@ -21,7 +20,7 @@ const CONFIG_HEADING: &str =
 
 /// How to split an experiment, and the flags that are not keys of its config.
 #[derive(Clone, Debug)]
-pub struct Request {
+pub struct JobRequest {
     /// The number of shards.
     pub tasks: u32,
     /// Flags for each task's `gibbous run`.
@@ -93,7 +92,7 @@ impl<'a> Submission<'a> {
     }
 
     /// Checks `[slurm]` and finds the shards still to run. `experiment` is the plan of `config`.
-    pub fn plan(config: &Config, experiment: &'a Experiment, request: &Request) -> Result<Self> {
+    pub fn plan(config: &Config, experiment: &'a Experiment, request: &JobRequest) -> Result<Self> {
         let settings = &experiment.cases[0].settings.slurm;
         settings.check().map_err(|error| config.locate(error, &[]))?;
         let run_folder = real(experiment.folder())?;
@@ -182,7 +181,7 @@ impl<'a> Submission<'a> {
     /// Removes the folder's results and unfinished work, unless a process is busy there.
     fn clear(&self) -> Result<()> {
         let Experiment { folder, cases, .. } = self.experiment;
-        let session = Session::open(self.experiment, None, 0)?;
+        let session = self.experiment.open_session(None, 0)?;
         let cleared = folder.clear().and_then(|()| cases.iter().try_for_each(|case| case.folder.clear()));
         session.close(cleared.is_ok());
         cleared

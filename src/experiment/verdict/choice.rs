@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Choice, Results, counted, listed, thousands};
+use crate::experiment::{Choice, Results, counted, listed, thousands};
 use crate::report::UNDEFINED;
 
 /// The columns of [`Choice::row`] and of [`Choice::each_k`].

@@ -1,7 +1,7 @@
 //! The fit check in plain words.
 
-use super::{Case, decimals_for, number, thousands};
 use crate::analysis::{Feature, Finding, FitCheck};
+use crate::experiment::{Case, decimals_for, number, thousands};
 use crate::model::gp::JITTER;
 
 impl Case {

@@ -1,6 +1,15 @@
 //! Whether the results can be trusted, and what to do next.
 
-use super::{Fit, Results, Status, counted, listed, thousands, verdict_k};
+mod camps;
+mod choice;
+mod misfit;
+mod shortfall;
+mod trouble;
+
+pub(super) use self::camps::{chains_named, disagreement};
+pub(crate) use self::choice::{CHOICE_COLUMNS, EACH_K_COLUMNS};
+pub(super) use self::shortfall::{rhat_misses, shortfalls};
+use super::{Fit, Results, Status, counted, listed, thousands};
 use crate::diagnostics::{Summary, Undefined};
 use crate::engine::Length;
 
@@ -24,7 +33,7 @@ impl Results<'_> {
         lines.extend(
             doubts.take(MOST_EXAMPLES).map(|(fit, doubt)| format!("Take care: for {}, {doubt}.", fit.name())),
         );
-        lines.extend(verdict_k::verdict(self));
+        lines.extend(choice::verdict(self));
         lines
     }
 }

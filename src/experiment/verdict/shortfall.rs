@@ -1,10 +1,10 @@
 //! Which variables miss the thresholds for convergence, in plain words.
 
-use super::{listed, thousands};
 use crate::diagnostics::{Statistic, Summary, Thresholds};
+use crate::experiment::{listed, thousands};
 
 /// A line for each threshold that is missed, naming the variables that miss it, worst first.
-pub(super) fn shortfalls<'a>(
+pub(crate) fn shortfalls<'a>(
     variables: impl Iterator<Item = (&'a str, &'a Summary)> + Clone,
     thresholds: Thresholds,
 ) -> Vec<String> {
@@ -22,7 +22,7 @@ pub(super) fn shortfalls<'a>(
 }
 
 /// The lines for one kind of R-hat.
-pub(super) fn rhat_misses<'a>(
+pub(crate) fn rhat_misses<'a>(
     diagnostic: &str,
     rhats: impl Iterator<Item = (&'a str, Statistic)>,
     limit: f64,
