@@ -45,6 +45,18 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     Lanes(a_packs.iter().zip(b_packs).fold([0.0; LANES], add)).sum() + rest
 }
 
+/// Where entry (row, column) of a lower triangle is, when it is stored by rows.
+#[inline(always)]
+pub fn entry(row: usize, column: usize) -> usize {
+    row * (row + 1) / 2 + column
+}
+
+/// The (row, column) of an [`entry`].
+pub fn row_and_column(at: usize) -> (usize, usize) {
+    let row = ((8 * at + 1).isqrt() - 1) / 2;
+    (row, at - entry(row, 0))
+}
+
 impl Matrix {
     /// The matrix with `entry(row, column)` in each place, filled row by row.
     pub fn from_fn(size: usize, mut entry: impl FnMut(usize, usize) -> f64) -> Self {

@@ -4,6 +4,7 @@ pub mod assignment;
 pub(crate) mod blocks;
 pub mod level;
 pub mod linear;
+pub(crate) mod logs;
 pub mod packed;
 pub mod random;
 pub(crate) mod scratch;

@@ -40,6 +40,12 @@ pub fn normal(rng: &mut Rng) -> f64 {
     rng.sample(StandardNormal)
 }
 
+/// A standard logistic variate.
+pub fn logistic(rng: &mut Rng) -> f64 {
+    let u = uniform(rng);
+    libm::log(u / (1.0 - u))
+}
+
 /// The log of a Gamma(shape, 1) draw. Below shape 1 it uses G(a) = G(a + 1) U^(1/a).
 #[inline]
 pub fn log_gamma(shape: f64, rng: &mut Rng) -> f64 {

@@ -14,6 +14,7 @@ mod probe;
 pub(crate) mod proposal;
 mod scout;
 pub(crate) mod slice;
+mod standard;
 mod target;
 
 pub use auto::Auto;
@@ -24,6 +25,8 @@ pub use kernel::{
     Acceptance, Chain, Draws, Interchangeable, Kernel, LARGEST_BATCH, LOG_POSTERIOR, Parameter,
 };
 pub use metropolis::Candidates;
-pub use moves::{BlockSpec, Method, Moves, Numbers, ProposalSpec, standard_kernel};
+pub(crate) use metropolis::accepts;
+pub use moves::{BlockSpec, Method, Moves, Numbers, ProposalSpec};
 pub use scout::vet;
+pub use standard::standard_kernel;
 pub use target::{Conditionals, Factors, Leap, Target};

@@ -1,14 +1,7 @@
-//! The moves that a config asks for, and the kernel that makes them.
+//! The moves that a config asks for.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use super::auto::Auto;
-use super::blockwise::{Block, Blockwise, Update};
-use super::kernel::Kernel;
-use super::peak::MOST_DIMENSIONS;
-use super::target::{Factors, Target};
-use crate::{Error, Result};
 
 /// How a posterior, or a block of its parameters, is sampled.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -89,29 +82,4 @@ impl Moves {
     pub(crate) fn plain(&self) -> Option<Method> {
         (self.proposal.is_none() && self.blocks.is_empty()).then_some(self.method)
     }
-}
-
-/// The kernel for any method that needs only a log density, or for the product slice its factors.
-pub fn standard_kernel<'a>(
-    target: &'a dyn Target,
-    factors: Option<&'a dyn Factors>,
-    moves: &Moves,
-) -> Result<Box<dyn Kernel + 'a>> {
-    let size = target.dimension();
-    if !moves.blocks.is_empty() {
-        return Err(Error::input("only a `density` model takes blocks").for_key("sampler.block"));
-    }
-    if size == 0 {
-        return Err(
-            Error::input("every parameter is fixed, so there is nothing to sample").for_key("model.fixed")
-        );
-    }
-    if moves.plain() == Some(Method::Auto) && size <= MOST_DIMENSIONS {
-        return Ok(Box::new(Auto::without_conditionals(target)));
-    }
-    let update = Update::new(moves.method, moves.proposal.as_ref(), size, factors, "sampler")?;
-    Ok(Box::new(Blockwise::new(
-        target,
-        vec![Block { name: String::new(), coordinates: (0..size).collect(), update }],
-    )))
 }

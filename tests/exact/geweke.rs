@@ -15,7 +15,7 @@ pub struct Joint<'a> {
     pub prior: &'a dyn Fn(&mut Rng) -> Vec<f64>,
     pub data: &'a dyn Fn(&[f64], &mut Rng) -> Rows,
     pub steps: usize,
-    /// Split-merge moves after each sweep.
+    /// Leaps after each sweep.
     pub leaps: usize,
 }
 
@@ -103,7 +103,7 @@ fn poisson_conditionals_keep_the_prior() {
 }
 
 #[test]
-fn split_and_merge_keeps_the_prior() {
+fn sweeps_with_leaps_keep_the_prior() {
     assert!(three_components(&DISTINCT, RIGHT, 4) < TOLERANCE);
 }
 

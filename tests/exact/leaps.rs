@@ -41,7 +41,8 @@ fn worst_z(table: &str, leaping: &str, blank: &[f64], rows: usize) -> f64 {
 }
 
 fn check(table: &str, (right, wrong): (&str, &str), blank: &[f64], rows: usize) {
-    let table = format!("components = 3\n{table}");
+    let table =
+        if table.contains("components") { table.to_owned() } else { format!("components = 3\n{table}") };
     let [z, planted] =
         [&table, &table.replace(right, wrong)].map(|moves| worst_z(&table, moves, blank, rows));
     assert!(z < TOLERANCE && planted > TOLERANCE, "{z}, and {planted} with {wrong}");
@@ -58,6 +59,13 @@ fn rates_under_a_hyperprior_beside_a_fixed_weight() {
     let table = "prior.rate.gamma = { shape = 2, rate.gamma = { shape = 8, rate = 16 } }
         fixed.weight = ['free', 0.2, 'free']";
     check(table, ("shape = 2", "shape = 2.5"), &[1.0], 6);
+}
+
+#[test]
+fn two_classes_of_waiting_times_with_sparse_weights() {
+    let table = "family = 'exponential'\ncomponents = 4
+        prior = { rate.gamma = { shape = [2, 5, 2, 5], rate = 1 }, weight.dirichlet.concentration = 0.5 }";
+    check(table, ("0.5", "0.6"), &[1.0], 10);
 }
 
 #[test]
@@ -84,6 +92,14 @@ fn multivariate_normals_that_keep_their_covariance() {
     let table = "family = 'multivariate-normal'
         prior = { mean.normal = { mean = 0, sd = [1, 2, 0.5] }, precision.wishart = { df = 8, rate = [8, 30, 2] } }";
     check(table, ("df = 8", "df = 9"), &[0.0; 3], 5);
+}
+
+#[test]
+fn multivariate_normals_with_a_fixed_mean_or_covariance() {
+    let table = "family = 'multivariate-normal'
+        prior = { mean.normal = { mean = 0, sd = [1, 2] }, precision.wishart = { df = 6, rate = [8, 30] } }";
+    check(&format!("{table}\nfixed.mean = [0, 1]"), ("df = 6", "df = 7"), &[0.0; 2], 5);
+    check(&format!("{table}\nfixed.cov = [[1, 0.5], [0.5, 4]]"), ("[1, 2]", "[1.2, 2]"), &[0.0; 2], 5);
 }
 
 /// Sweeps and independence steps alone need over 30,000 draws a chain for either.

@@ -9,7 +9,7 @@ use super::family::{Family, LOG_ZERO, Registration};
 use super::observations::Observations;
 use super::space::{Components, Expanded, Space};
 use super::starts::Sketch;
-use super::{allocation, likelihood, regroup};
+use super::{allocation, leap, likelihood};
 use crate::data::{Domain, Rows};
 use crate::math::level::vectorised;
 use crate::math::packed::{Lanes, Packed, flat_mut};
@@ -19,8 +19,9 @@ use crate::model::posterior::Posterior;
 use crate::model::settings::Settings;
 use crate::sampler::{
     Auto, Conditionals, Draws, Gibbs, Interchangeable, Kernel, Leap, Method, Moves, Parameter, Target,
-    standard_kernel,
+    accepts, standard_kernel,
 };
+use crate::wording::counted;
 use crate::{Error, Result};
 
 const MOST_COMPONENTS: usize = 1000;
@@ -128,7 +129,7 @@ impl Mixture {
         }
         self.prepare(&work.points, &mut work.expanded, &mut work.coefficients, &mut work.log_density);
         let [kept, traded, ..] = work.log_density[0].0;
-        if libm::log(random::uniform(rng)) < traded - kept {
+        if accepts(traded - kept, random::uniform(rng)) {
             work.components.swap(a, b);
         }
     }
@@ -146,7 +147,7 @@ impl Mixture {
 impl Posterior for Mixture {
     fn title(&self) -> String {
         let k = self.space.weights.each.len();
-        format!("{} mixture with {k} component{}", self.name, if k == 1 { "" } else { "s" })
+        format!("{} mixture with {}", self.name, counted(k as u64, "component"))
     }
 
     /// Refuses a model whose fixed values rule the data out.
@@ -276,11 +277,11 @@ impl Conditionals for Mixture {
     }
 
     fn leap(&self, point: &mut [f64], steps: usize, rng: &mut Rng) -> Leap {
-        regroup::leap((self, &*self.family, &self.space), self.observations, point, steps, rng)
+        leap::take((self, &*self.family, &self.space), self.observations, point, steps, rng)
     }
 
     fn leap_step_cost(&self) -> f64 {
-        self.cost() + regroup::step_cost(&self.space)
+        self.cost() + leap::step_cost(&self.space)
     }
 
     fn sweep_cost(&self) -> f64 {

@@ -3,78 +3,10 @@
 //! This is the only code that is compiled for each family. A tile stays in the first-level cache
 //! from its scores to its statistics.
 
-use super::family::{Formula, Layout, Slot};
+use super::formula::{Formula, Layout, Members, Slot};
 use crate::math::level::vectorised;
-use crate::math::packed::{LANES, Lanes, Packed, flat_mut};
+use crate::math::packed::{LANES, Lanes, Packed};
 use crate::math::vector::*;
-
-/// A tile's rows, and how many of each belong to one component.
-#[derive(Clone, Copy)]
-pub(super) struct Members<'a> {
-    rows: &'a [Lanes],
-    features: usize,
-    counts: &'a [Lanes],
-    slots: usize,
-    slot: usize,
-}
-
-impl<'a> Members<'a> {
-    /// Each pack of rows, with its counts.
-    #[inline(always)]
-    pub fn packs(self) -> impl Iterator<Item = (&'a [Lanes], &'a Lanes)> {
-        self.rows
-            .chunks_exact(self.features)
-            .zip(self.counts.chunks_exact(self.slots).map(move |counts| &counts[self.slot]))
-    }
-
-    /// The members alone, less `centre`, in dense packs, and their counts. It pays when a row's
-    /// statistics cost much more than copying it.
-    #[inline(always)]
-    pub fn gather<S: Simd>(self, simd: S, centre: OneLane) -> (Vec<Lanes>, Vec<Lanes>) {
-        let room = self.rows.len() / self.features + 1;
-        let (mut columns, mut counts) = (vec![Lanes::ZERO; room * self.features], vec![Lanes::ZERO; room]);
-        let mut filled = 0;
-        for (row, count) in self.packs() {
-            let present = count.load(simd).simd_gt(0.0);
-            count.load(simd).compress(present).store_slice(&mut flat_mut(&mut counts)[filled..][..LANES]);
-            for (feature, column) in columns.chunks_exact_mut(room).enumerate() {
-                let offset = row.at(simd, feature) - centre.at(simd, feature);
-                offset.compress(present).store_slice(&mut flat_mut(column)[filled..][..LANES]);
-            }
-            filled += present.to_bitmask().count_ones() as usize;
-        }
-        counts.truncate(filled.div_ceil(LANES));
-        let mut packs = Vec::with_capacity(counts.len() * self.features);
-        for pack in 0..counts.len() {
-            for column in columns.chunks_exact(room) {
-                packs.push(column[pack]);
-            }
-        }
-        (packs, counts)
-    }
-
-    /// Adds the number of members to `sums[0]`, and their `terms` to the sums after it.
-    #[inline(always)]
-    pub fn add_up<S: Simd, const N: usize>(
-        self,
-        simd: S,
-        sums: &mut [Lanes],
-        terms: impl Fn(&[Lanes]) -> [Vector<S>; N],
-    ) {
-        let (mut members, mut totals) = (splat(simd, 0.0), [splat(simd, 0.0); N]);
-        for (row, count) in self.packs() {
-            let (count, terms) = (count.load(simd), terms(row));
-            members += count;
-            for index in 0..N {
-                totals[index] = count.fma(terms[index], totals[index]);
-            }
-        }
-        sums[0] = (sums[0].load(simd) + members).lanes();
-        for index in 0..N {
-            sums[1 + index] = (sums[1 + index].load(simd) + totals[index]).lanes();
-        }
-    }
-}
 
 /// A [`Formula`] behind a pointer. Tables hold one component after another in each row.
 pub(super) trait Tiles {

@@ -5,10 +5,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Local;
+use super::allowance::{FREE_ALLOWANCE, TYPICAL_YIELD};
+use super::local::Local;
 use super::schedule::{Move, Schedule, UNEVEN};
 use super::tails;
-use super::{FREE_ALLOWANCE, TYPICAL_YIELD};
 use crate::math::level::vectorised;
 use crate::math::linear::{Matrix, dot};
 use crate::math::packed::{LANES, Lanes, Packed, flat, flat_mut};

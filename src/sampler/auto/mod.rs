@@ -4,33 +4,31 @@
 //! the modes that it found, fits a proposal to them, and freezes a schedule. Every choice comes from
 //! counts and nominal costs, never from the clock.
 
+mod allowance;
 mod learning;
 mod local;
 mod schedule;
 mod search;
+mod slices;
 mod survey;
 mod tails;
+
+use std::ops::ControlFlow;
 
 use serde::{Deserialize, Serialize};
 
 use self::learning::Learning;
+use self::local::Local;
 use self::schedule::Schedule;
 use self::search::Search;
 use self::survey::Survey;
 use super::independence::Independence;
 use super::kernel::{Acceptance, Chain, Draws, Interchangeable, Kernel, Parameter, decode, encode};
-use super::path::{Path, Sweeper};
-use super::target::{Conditionals, Leap, Target};
+use super::path::Path;
+use super::target::{Conditionals, Target};
 use crate::Result;
 use crate::math::linear::Matrix;
 use crate::math::random::Rng;
-
-/// Nominal nanoseconds that a stage of tuning may always spend: too few for anyone to notice.
-const FREE_ALLOWANCE: f64 = 1.5e6;
-/// The effective draws that a chain is expected to give. Tuning may cost about as much as they do.
-const TYPICAL_YIELD: f64 = 500.0;
-/// With the chain's own state, a leap's proposals fill one pack.
-const LEAP_STEPS: usize = 7;
 
 /// Chooses and tunes its own moves.
 pub struct Auto<'a> {
@@ -63,48 +61,6 @@ struct AutoChain<'a> {
     state: State,
     independence: Independence,
     path: Path,
-}
-
-/// The move that follows the state: the model's sweep, or else a slice step.
-#[derive(Clone, Copy)]
-struct Local<'a> {
-    target: &'a dyn Target,
-    conditionals: Option<&'a dyn Conditionals>,
-    root: Option<&'a Matrix>,
-    leaping: bool,
-}
-
-impl Sweeper for Local<'_> {
-    fn sweep_once(&self, point: &mut [f64], rng: &mut Rng) -> f64 {
-        match (self.conditionals, self.root) {
-            (Some(conditionals), _) => {
-                let log_density = conditionals.sweep(point, rng);
-                if self.leaping {
-                    self.leap(point, rng);
-                }
-                log_density
-            }
-            (None, Some(root)) => local::sweep(self.target, root, point, rng),
-            (None, None) => unreachable!("a mode is climbed before the first step"),
-        }
-    }
-}
-
-impl Local<'_> {
-    fn cost(&self) -> f64 {
-        self.conditionals.map_or(
-            local::POINTS_PER_STEP * self.target.dimension() as f64 * (self.target.cost() + 100.0),
-            Conditionals::sweep_cost,
-        ) + if self.leaping { self.leap_cost() } else { 0.0 }
-    }
-
-    fn leap_cost(&self) -> f64 {
-        (LEAP_STEPS + 1) as f64 * self.conditionals.map_or(1.0, Conditionals::leap_step_cost) + 300.0
-    }
-
-    fn leap(&self, point: &mut [f64], rng: &mut Rng) -> Leap {
-        self.conditionals.map_or(Leap::Idle, |conditionals| conditionals.leap(point, LEAP_STEPS, rng))
-    }
 }
 
 impl<'a> Auto<'a> {
@@ -144,7 +100,7 @@ impl Kernel for Auto<'_> {
     fn start(&self, rng: &mut Rng) -> Result<Box<dyn Chain + '_>> {
         let stage = match self.conditionals {
             Some(_) => Stage::Searching(Search::default()),
-            None => Stage::Surveying(Survey::of_starts(local::candidates(self.target, rng))),
+            None => Stage::Surveying(Survey::of_starts(search::candidates(self.target, rng))),
         };
         Ok(self.chain(State { point: Vec::new(), stage, root: None, leaping: false, jumps: (0, 0) }))
     }
@@ -165,7 +121,10 @@ impl Chain for AutoChain<'_> {
             Stage::Searching(search) => search.step(local, rng).map(|candidates| {
                 point.clone_from(&candidates[0].point);
                 *leaping = survey::leaps_pay(local, point, rng);
-                Survey::begin(Local { leaping: *leaping, ..local }, candidates, point, rng)
+                match Survey::begin(Local { leaping: *leaping, ..local }, candidates, point, rng) {
+                    ControlFlow::Continue(survey) => Stage::Surveying(survey),
+                    ControlFlow::Break(schedule) => Stage::Frozen(schedule),
+                }
             }),
             Stage::Surveying(survey) => survey.step(self.kernel.target).map(|learning| {
                 if self.kernel.conditionals.is_none() {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Local;
+use super::local::Local;
 use crate::sampler::proposal::Proposal;
 
 /// Steps per effective draw beyond which the proposal has plainly not caught the posterior's shape.

@@ -2,13 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::FREE_ALLOWANCE;
-use super::Local;
+use super::allowance::FREE_ALLOWANCE;
+use super::local::Local;
 use crate::math::packed::flat;
 use crate::math::random::Rng;
 use crate::sampler::path::Path;
 use crate::sampler::peak::{climb_cost, on_one_hill};
+use crate::sampler::scout::scout;
+use crate::sampler::target::Target;
 
+/// Nominal nanoseconds per point, beyond which scouting costs more than the climb that it shortens.
+const DEAR: f64 = 50_000.0;
 const SHORT_RUN: usize = 12;
 const LONG_RUN: usize = 48;
 /// Laplace's estimate of a skewed mode's mass is rough, so modes down to e⁻¹⁴ of the best are tried.
@@ -92,4 +96,21 @@ impl Search {
         let pays = climb_cost(local.target) > 10.0 * LONG_RUN as f64 * local.cost();
         self.candidates.iter().position(|other| pays && other.sweeps < LONG_RUN && is_rival(other))
     }
+}
+
+/// For a target without conditionals: dispersed starts to climb from, best first.
+pub(super) fn candidates(target: &dyn Target, rng: &mut Rng) -> Vec<Candidate> {
+    let scouting = 50.0 * target.dimension() as f64 * (target.cost() + 100.0);
+    let count = if target.cost() > DEAR { 6 } else { (1e6 / scouting).clamp(3.0, 24.0) as usize };
+    let candidate = |_| {
+        let mut point = target.start(rng);
+        let widths =
+            if target.cost() > DEAR { vec![1.0; point.len()] } else { scout(target, &mut point, rng) };
+        let (log_density, scales) =
+            (target.log_density_at(&point), widths.iter().map(|width| width / 4.0).collect());
+        Candidate { point, log_density, potential: f64::INFINITY, scales, sweeps: 0 }
+    };
+    let mut candidates: Vec<Candidate> = (0..count).map(candidate).collect();
+    candidates.sort_by(|a, b| b.log_density.total_cmp(&a.log_density));
+    candidates
 }

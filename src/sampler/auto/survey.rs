@@ -1,12 +1,14 @@
 //! Decides whether independence steps could pay, and if so climbs the modes that matter.
 
+use std::ops::ControlFlow;
+
 use serde::{Deserialize, Serialize};
 
-use super::Local;
+use super::allowance::{FREE_ALLOWANCE, TYPICAL_YIELD};
 use super::learning::Learning;
+use super::local::Local;
 use super::schedule::Schedule;
 use super::search::{Candidate, LOG_MASS_MARGIN};
-use super::{FREE_ALLOWANCE, Stage, TYPICAL_YIELD};
 use crate::diagnostics::ess_mean;
 use crate::math::random::Rng;
 use crate::sampler::path::{Path, Sweeper};
@@ -17,6 +19,8 @@ use crate::sampler::target::{Leap, Target};
 /// Climbs that are made whatever they cost, since a missed mode is a wrong answer.
 const ASSURED_CLIMBS: usize = 6;
 const MOST_MODES: usize = 12;
+/// Nominal nanoseconds for one climb, beyond which a dozen are a wait that users notice.
+const DEAR_CLIMB: f64 = 5e7;
 /// Nominal nanoseconds per point below which a leap's own work costs more than many independence steps.
 const LEAPS_FROM: f64 = 500.0;
 
@@ -69,15 +73,20 @@ fn pilot(local: Local, point: &mut [f64], allowance: f64, rng: &mut Rng) -> f64 
 }
 
 impl Survey {
-    /// Measures the local move from `point`, and picks the next stage.
-    pub fn begin(local: Local, candidates: Vec<Candidate>, point: &mut [f64], rng: &mut Rng) -> Stage {
+    /// Measures the local move from `point`, and gives a survey or else the final schedule.
+    pub fn begin(
+        local: Local,
+        candidates: Vec<Candidate>,
+        point: &mut [f64],
+        rng: &mut Rng,
+    ) -> ControlFlow<Schedule, Self> {
         let tuning_cost = peak::climb_cost(local.target) + 300.0 * local.target.cost();
         let feasible = point.len() <= MOST_DIMENSIONS;
         let allowance = if feasible { 0.3 * tuning_cost } else { 0.0 };
         let gibbs_time = pilot(local, point, allowance.max(0.1 * FREE_ALLOWANCE), rng);
         let saving = TYPICAL_YIELD * (gibbs_time * local.cost() - 1.5 * local.target.cost());
         // A spare component makes a mode of every place that it visits, and leaps cross between those.
-        let left_to_leaps = local.leaping && tuning_cost > 0.25 * saving;
+        let left_to_leaps = local.leaping && tuning_cost > DEAR_CLIMB.max(0.25 * saving);
         let best = &candidates[0];
         let rival = |other: &Candidate| {
             other.might_rival(best.log_density) && !on_one_hill(local.target, &other.point, point)
@@ -86,9 +95,9 @@ impl Survey {
             || left_to_leaps
             || (tuning_cost > saving.max(FREE_ALLOWANCE) && !candidates.iter().any(rival))
         {
-            return Stage::Frozen(Schedule::gibbs_only(local, gibbs_time));
+            return ControlFlow::Break(Schedule::gibbs_only(local, gibbs_time));
         }
-        Stage::Surveying(Self::new(candidates, (0.3 * FREE_ALLOWANCE).max(0.05 * saving), gibbs_time))
+        ControlFlow::Continue(Self::new(candidates, (0.3 * FREE_ALLOWANCE).max(0.05 * saving), gibbs_time))
     }
 
     /// For a target without conditionals, whose slice sweeps are taken to mix fairly well.

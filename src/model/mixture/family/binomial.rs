@@ -3,14 +3,14 @@
 //! The coordinate is logit prob. Given its members, prob ~ Beta(α + Σsuccesses, β + Σfailures).
 
 use super::{
-    Block, Family, Formula, LOG_ZERO, Layout, Registration, Slot, free_components, linear_log_density,
+    Block, Family, Formula, LOG_ZERO, Layout, Members, Registration, Slot, free_components,
+    linear_log_density,
 };
 use crate::data::{Domain, RowFault, Rows};
 use crate::math::linear::dot;
 use crate::math::packed::Lanes;
 use crate::math::random::{self, Rng};
 use crate::math::vector::*;
-use crate::model::mixture::tiles::Members;
 use crate::model::settings::{Argument, Range, Settings};
 use crate::{Error, Result};
 

@@ -7,13 +7,12 @@
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, PI};
 
 use super::spread::Spread;
-use super::{Block, Family, Formula, Layout, Pairing, Registration, Slot, free_components};
+use super::{Block, Family, Formula, Layout, Members, Pairing, Registration, Slot, free_components};
 use crate::data::{Domain, Rows};
-use crate::math::linear::{Matrix, dot};
+use crate::math::linear::{Matrix, dot, entry, row_and_column};
 use crate::math::packed::Lanes;
 use crate::math::random::{self, Rng};
 use crate::math::vector::*;
-use crate::model::mixture::tiles::Members;
 use crate::model::prior::{self, LOG_ROOT_TAU};
 use crate::model::settings::{Argument, Range, Settings};
 use crate::{Error, Result};
@@ -38,12 +37,6 @@ pub(super) struct Multivariate {
     means: Vec<prior::Normal>,
     precisions: Vec<Wishart>,
     starting_sds: Vec<f64>,
-}
-
-/// Where entry (row, column) of a lower triangle is, when it is stored by rows.
-#[inline(always)]
-fn entry(row: usize, column: usize) -> usize {
-    row * (row + 1) / 2 + column
 }
 
 fn build(rows: &Rows, names: &[String], settings: &mut Settings) -> Result<Box<dyn Family>> {
@@ -201,8 +194,7 @@ impl Family for Multivariate {
         let Some(at) = coordinate.checked_sub(self.d) else {
             return -own[self.d + entry(coordinate, coordinate)];
         };
-        let row = ((8 * at + 1).isqrt() - 1) / 2;
-        let column = at - entry(row, 0);
+        let (row, column) = row_and_column(at);
         if column == row { 0.0 } else { own[self.d + entry(column, column)] }
     }
 

@@ -7,13 +7,12 @@
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 
 use super::spread::Spread;
-use super::{Block, Family, Formula, Layout, Pairing, Registration, Slot, free_components};
+use super::{Block, Family, Formula, Layout, Members, Pairing, Registration, Slot, free_components};
 use crate::Result;
 use crate::data::{Domain, Rows};
 use crate::math::packed::Lanes;
 use crate::math::random::{self, Rng};
 use crate::math::vector::*;
-use crate::model::mixture::tiles::Members;
 use crate::model::prior::{self, Gamma, LOG_ROOT_TAU};
 use crate::model::settings::{Range, Settings};
 

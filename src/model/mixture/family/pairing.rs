@@ -1,7 +1,5 @@
 //! Two components as one parent, which is most like them together, and a contrast between them.
 
-use super::Family;
-
 /// A one-to-one map between a pair and (parent, contrast), given the lighter one's share of the pair.
 /// A contrast is in standard deviations, with a number for each free coordinate, locations first.
 pub(in crate::model::mixture) trait Pairing {
@@ -10,33 +8,4 @@ pub(in crate::model::mixture) trait Pairing {
 
     /// The reverse. Returns the log Jacobian, which is not finite if floats fail.
     fn split(&self, share: f64, parent: &[f64], contrast: &[f64], pair: [&mut [f64]; 2]) -> f64;
-}
-
-/// The parent is the pair's weighted mean in each free coordinate.
-pub(in crate::model::mixture) struct Averaging<'a> {
-    pub family: &'a dyn Family,
-    pub free: &'a [usize],
-}
-
-impl Pairing for Averaging<'_> {
-    fn merge(&self, share: f64, [heavy, light]: [&[f64]; 2], parent: &mut [f64], contrast: &mut [f64]) {
-        parent.copy_from_slice(heavy);
-        self.free.iter().for_each(|&at| parent[at] += share * (light[at] - heavy[at]));
-        for (contrast, &at) in contrast.iter_mut().zip(self.free) {
-            *contrast = (light[at] - heavy[at]) * libm::exp(-self.family.log_unit(parent, at));
-        }
-    }
-
-    fn split(&self, share: f64, parent: &[f64], contrast: &[f64], [heavy, light]: [&mut [f64]; 2]) -> f64 {
-        heavy.copy_from_slice(parent);
-        light.copy_from_slice(parent);
-        let each = contrast.iter().zip(self.free).map(|(contrast, &at)| {
-            let log_unit = self.family.log_unit(parent, at);
-            let gap = contrast * libm::exp(log_unit);
-            heavy[at] -= share * gap;
-            light[at] += (1.0 - share) * gap;
-            log_unit
-        });
-        each.sum()
-    }
 }

@@ -5,12 +5,11 @@
 //! (Abu Hamdah 2015, section 5.2.1). Under a hyperprior the prior's rate β is itself Gamma(c, d). A
 //! sweep draws β and forgets it, and the log density has it integrated out.
 
-use super::{Block, Family, Formula, LOG_ZERO, Layout, Slot, free_components, linear_log_density};
+use super::{Block, Family, Formula, LOG_ZERO, Layout, Members, Slot, free_components, linear_log_density};
 use crate::Result;
 use crate::math::packed::Lanes;
 use crate::math::random::{self, Rng};
 use crate::math::vector::*;
-use crate::model::mixture::tiles::Members;
 use crate::model::prior::Gamma;
 use crate::model::settings::{Argument, Range, Settings};
 

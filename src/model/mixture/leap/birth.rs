@@ -4,13 +4,13 @@
 //! takes its spread from the prior and its location from the mixture, with a weight near 1 / √n: that
 //! of a chance cluster of rows.
 
-use super::family::{Family, Slot};
-use super::members::Members;
-use super::space::Space;
-use super::splitting::{logistic_draw, logistic_log_density, softplus};
+use super::peers::Peers;
+use crate::math::logs::{log_sum_exp, logistic_log_density};
 use crate::math::packed::{Lanes, Packed};
 use crate::math::random::{self, Rng};
 use crate::math::vector::OneLane;
+use crate::model::mixture::family::{Family, Slot};
+use crate::model::mixture::space::Space;
 
 /// The share of births that are bumps, where there are any.
 const BUMPS: f64 = 0.75;
@@ -22,7 +22,7 @@ pub(super) struct Birth<'a> {
     slot: Slot,
     /// Ordinary coordinates, with the fixed ones in place.
     blank: Vec<f64>,
-    mixture: &'a Members,
+    mixture: &'a Peers,
     shares: Vec<f64>,
     /// The mixture's coefficients, if bumps are proposed.
     coefficients: Option<Packed>,
@@ -35,7 +35,7 @@ impl<'a> Birth<'a> {
         family: &'a dyn Family,
         space: &Space,
         index: usize,
-        mixture: &'a Members,
+        mixture: &'a Peers,
         observations: f64,
     ) -> Self {
         let (slot, mut blank, log_total) = (space.slots[index], family.initial(), mixture.log_total());
@@ -70,11 +70,11 @@ impl<'a> Birth<'a> {
         own.copy_from_slice(&self.blank);
         self.family.draw_prior(&[self.slot], &vec![0.0; sizes.statistics], own, rng);
         if self.coefficients.is_none() || random::uniform(rng) > BUMPS {
-            return logistic_draw(rng) - self.log_observations;
+            return random::logistic(rng) - self.log_observations;
         }
         let host = self.mixture.own(random::categorical(&self.shares, rng));
         self.family.simulate(host, &mut own[..sizes.locations], rng);
-        self.bump_odds() + BUMP_SCALE * logistic_draw(rng)
+        self.bump_odds() + BUMP_SCALE * random::logistic(rng)
     }
 
     /// The prior's log density of the free blocks' coordinates.
@@ -97,15 +97,10 @@ impl<'a> Birth<'a> {
         let constant = self.family.encode(&own[..sizes.locations], &mut features);
         let row = Packed::from_rows(features.len(), [features]);
         self.family.score_rows(OneLane(coefficients.pack(0), 0), row.pack(0), &mut scores);
-        let top = scores.iter().map(|score| score.0[0]).fold(f64::MIN, f64::max);
-        let density: f64 =
-            scores.iter().zip(&self.shares).map(|(score, share)| share * libm::exp(score.0[0] - top)).sum();
-        let bump = self.log_prior([false, true], &packed)
-            + constant
-            + top
-            + libm::log(BUMPS * density / BUMP_SCALE)
-            + logistic_log_density((odds - self.bump_odds()) / BUMP_SCALE);
-        let empty = empty + libm::log(1.0 - BUMPS);
-        empty + softplus(bump - empty)
+        let weighted = scores.iter().zip(&self.shares).map(|(score, share)| score.0[0] + libm::log(*share));
+        let location = constant + log_sum_exp(weighted);
+        let weight = logistic_log_density((odds - self.bump_odds()) / BUMP_SCALE) - libm::log(BUMP_SCALE);
+        let bump = self.log_prior([false, true], &packed) + location + weight;
+        log_sum_exp([empty + libm::log(1.0 - BUMPS), bump + libm::log(BUMPS)].into_iter())
     }
 }

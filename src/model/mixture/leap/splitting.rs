@@ -1,23 +1,11 @@
 //! The proposal for splitting a component: pairs that the data could hardly tell from their parent.
 
-use super::family::Pairing;
+use crate::math::logs::logistic_log_density;
 use crate::math::random::{self, Rng};
+use crate::model::mixture::family::Pairing;
 
 /// The degrees of freedom of the contrast's t distribution.
 const FREEDOM: f64 = 4.0;
-
-pub(super) fn softplus(x: f64) -> f64 {
-    x.max(0.0) + libm::log1p(libm::exp(-x.abs()))
-}
-
-pub(super) fn logistic_draw(rng: &mut Rng) -> f64 {
-    let u = random::uniform(rng);
-    libm::log(u / (1.0 - u))
-}
-
-pub(super) fn logistic_log_density(x: f64) -> f64 {
-    x - 2.0 * softplus(x)
-}
 
 /// How a pair differs from its parent.
 pub(super) struct Split {
@@ -41,8 +29,8 @@ pub(super) struct Splitting<'a> {
 }
 
 /// The logistic scale of the ratio: the lighter of a pair may hold anything down to one observation.
-fn ratio_scale(members: f64) -> f64 {
-    1.0 + libm::log(1.0 + members) / 6.0
+fn ratio_scale(held: f64) -> f64 {
+    1.0 + libm::log(1.0 + held) / 6.0
 }
 
 impl<'a> Splitting<'a> {
@@ -54,20 +42,20 @@ impl<'a> Splitting<'a> {
         Self { pairing, hidden, log_constant }
     }
 
-    /// The scales of a contrast's hidden numbers, and of the rest. With share u, n members notice a
+    /// The scales of a contrast's hidden numbers, and of the rest. With share u, n observations notice a
     /// gap δ once u (1 − u) δ² nears 1 / √n, and a hidden one only through its third or fourth power.
-    fn scales(&self, members: f64, share: f64) -> [f64; 2] {
-        let gap = 1.0 / (share * (1.0 - share) * (1.0 + members).sqrt()).sqrt();
+    fn scales(&self, held: f64, share: f64) -> [f64; 2] {
+        let gap = 1.0 / (share * (1.0 - share) * (1.0 + held).sqrt()).sqrt();
         match self.hidden {
             0 => [0.0, 2.0 * gap.min(1.0)],
             _ => [(1.1 * gap.sqrt()).min(1.5), (0.55 * gap).min(0.7)],
         }
     }
 
-    /// Draws a split of a parent that holds about `members` observations.
-    pub fn draw(&self, members: f64, split: &mut Split, rng: &mut Rng) {
-        split.ratio = -ratio_scale(members) * logistic_draw(rng).abs();
-        let scales = self.scales(members, split.share());
+    /// Draws a split of a parent that holds about `held` observations.
+    pub fn draw(&self, held: f64, split: &mut Split, rng: &mut Rng) {
+        split.ratio = -ratio_scale(held) * random::logistic(rng).abs();
+        let scales = self.scales(held, split.share());
         // −2 ln u is χ² with two degrees of freedom.
         let stretch = (FREEDOM / (-2.0 * libm::log(random::uniform(rng) * random::uniform(rng)))).sqrt();
         for (at, value) in split.contrast.iter_mut().enumerate() {
@@ -76,8 +64,8 @@ impl<'a> Splitting<'a> {
     }
 
     /// The log density of [`Self::draw`].
-    pub fn log_density(&self, members: f64, split: &Split) -> f64 {
-        let (spread, scales) = (ratio_scale(members), self.scales(members, split.share()));
+    pub fn log_density(&self, held: f64, split: &Split) -> f64 {
+        let (spread, scales) = (ratio_scale(held), self.scales(held, split.share()));
         let (hidden, rest) = split.contrast.split_at(self.hidden);
         let (mut squares, mut log_scales) = (0.0, 0.0);
         for (values, scale) in [hidden, rest].into_iter().zip(scales).filter(|(values, _)| !values.is_empty())

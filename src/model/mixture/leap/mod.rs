@@ -8,16 +8,24 @@
 //! Metropolis-Hastings among all splits and births. A candidate's weight is its posterior
 //! density times P times the Jacobian, over its proposal density.
 
+mod averaging;
+mod birth;
+mod peers;
+mod splitting;
+
 use rand::RngExt;
 
-use super::birth::Birth;
-use super::family::{Averaging, Family};
-use super::members::Members;
-use super::space::{Components, Space};
-use super::splitting::{Split, Splitting, softplus};
+use self::averaging::Averaging;
+use self::birth::Birth;
+use self::peers::Peers;
+use self::splitting::{Split, Splitting};
+use crate::math::linear::{entry, row_and_column};
+use crate::math::logs::softplus;
 use crate::math::packed::{Packed, flat};
 use crate::math::random::{self, Rng};
-use crate::sampler::{Leap, Target};
+use crate::model::mixture::family::Family;
+use crate::model::mixture::space::{Components, Space};
+use crate::sampler::{Leap, Target, accepts};
 
 /// The appeal of doing nothing, against at most 1 for a reduction.
 const IDLE_APPEAL: f64 = 0.05;
@@ -31,7 +39,7 @@ pub(super) fn step_cost(space: &Space) -> f64 {
 }
 
 /// The move within one class of interchangeable components.
-struct Regrouping<'a> {
+struct Leaping<'a> {
     family: &'a dyn Family,
     space: &'a Space,
     class: &'a [usize],
@@ -47,7 +55,7 @@ struct Regrouping<'a> {
 }
 
 /// Takes `steps` steps on one smaller mixture.
-pub(super) fn leap(
+pub(super) fn take(
     (target, family, space): (&dyn Target, &dyn Family, &Space),
     observations: f64,
     point: &mut [f64],
@@ -61,7 +69,7 @@ pub(super) fn leap(
     }
     let (mut components, width) = (Components::default(), space.width);
     space.unpack(point, &mut components);
-    let members = Members {
+    let peers = Peers {
         log_weights: class.iter().map(|&index| components.log_weights[index]).collect(),
         own: class.iter().flat_map(|&index| &components.own[index * width..][..width]).copied().collect(),
         width,
@@ -76,8 +84,8 @@ pub(super) fn leap(
         }
         None => (Splitting::new(&averaging, free.len(), 0), 0.15, 4.0),
     };
-    let log_total = members.log_total();
-    let regrouping = Regrouping {
+    let log_total = peers.log_total();
+    let leaping = Leaping {
         family,
         space,
         class,
@@ -89,41 +97,40 @@ pub(super) fn leap(
         log_total,
     };
     let split = Split { ratio: 0.0, contrast: vec![0.0; free.len()] };
-    regrouping.walk(target, (members, components, split), point, steps, rng)
+    leaping.walk(target, (peers, components, split), point, steps, rng)
 }
 
-impl Regrouping<'_> {
-    /// About how many observations a component of this log weight holds.
+impl Leaping<'_> {
+    /// The observations that a component of this log weight holds, if its class holds them all.
     fn held(&self, log_weight: f64) -> f64 {
         self.observations * libm::exp(log_weight - self.log_total)
     }
 
-    /// Sets `appeals[b (b + 1) / 2 + a]` to the appeal of merging a < b, or for a = b of dropping it.
+    /// Sets `appeals[entry(b, a)]` to the appeal of merging a < b, or for a = b of dropping it.
     /// The last is that of doing nothing.
-    fn appeals(&self, members: &Members, appeals: &mut Vec<f64>) {
-        let inverse_unit = |member, at| libm::exp(-self.family.log_unit(members.own(member), at));
-        let inverse_units: Vec<f64> = (0..members.len())
-            .flat_map(|member| self.locations.iter().map(move |&at| inverse_unit(member, at)))
+    fn appeals(&self, peers: &Peers, appeals: &mut Vec<f64>) {
+        let inverse_unit = |peer, at| libm::exp(-self.family.log_unit(peers.own(peer), at));
+        let inverse_units: Vec<f64> = (0..peers.len())
+            .flat_map(|peer| self.locations.iter().map(move |&at| inverse_unit(peer, at)))
             .collect();
         let fade = |excess: f64| if excess < 1e50 { 1.0 / (1.0 + excess.powi(3)) } else { 0.0 };
         appeals.clear();
-        for b in 0..members.len() {
+        for b in 0..peers.len() {
             for a in 0..b {
-                let heavier = if members.log_weights[a] < members.log_weights[b] { b } else { a };
+                let heavier = if peers.log_weights[a] < peers.log_weights[b] { b } else { a };
                 let inverse_units = &inverse_units[heavier * self.locations.len()..];
-                let gap =
-                    |(&at, inverse): (&usize, &f64)| (members.own(a)[at] - members.own(b)[at]) * inverse;
+                let gap = |(&at, inverse): (&usize, &f64)| (peers.own(a)[at] - peers.own(b)[at]) * inverse;
                 let squares: f64 = self.locations.iter().zip(inverse_units).map(|x| gap(x).powi(2)).sum();
                 appeals.push(fade(squares / (NEAR * NEAR * self.locations.len() as f64)));
             }
-            appeals.push(fade(self.held(members.log_weights[b]) / self.unnoticed));
+            appeals.push(fade(self.held(peers.log_weights[b]) / self.unnoticed));
         }
         appeals.push(IDLE_APPEAL);
     }
 
     /// Sets `grown` to `reduced` with one parent split, the lighter part last. Returns the log
     /// density of proposing that, Jacobian included.
-    fn split(&self, reduced: &Members, parent: usize, split: &Split, grown: &mut Members) -> f64 {
+    fn split(&self, reduced: &Peers, parent: usize, split: &Split, grown: &mut Peers) -> f64 {
         let (last, width, log_weight) = (reduced.len(), reduced.width, reduced.log_weights[parent]);
         grown.log_weights[..last].copy_from_slice(&reduced.log_weights);
         grown.log_weights[parent] -= softplus(split.ratio);
@@ -139,7 +146,7 @@ impl Regrouping<'_> {
     }
 
     /// Sets `grown` to `reduced` and a newborn. Returns the log density of proposing that.
-    fn bear(&self, reduced: &Members, birth: &Birth, grown: &mut Members, rng: &mut Rng) -> f64 {
+    fn bear(&self, reduced: &Peers, birth: &Birth, grown: &mut Peers, rng: &mut Rng) -> f64 {
         let last = reduced.len();
         let (others, newborn) = grown.own.split_at_mut(last * reduced.width);
         others.copy_from_slice(&reduced.own);
@@ -147,18 +154,22 @@ impl Regrouping<'_> {
         let shrinkage = softplus(odds);
         grown.log_weights.iter_mut().zip(&reduced.log_weights).for_each(|(new, old)| *new = old - shrinkage);
         grown.log_weights[last] = self.log_total + odds - shrinkage;
-        libm::log(self.birth_chance) + birth.log_density(odds, newborn)
+        self.log_birth(birth, odds, newborn)
     }
 
-    /// Merges members a and b, and sets `split` to the way back; or drops a = b.
-    fn reduce(&self, members: &Members, (a, b): (usize, usize), split: &mut Split) -> Members {
-        let (mut reduced, log_weights) = (members.clone(), &members.log_weights);
+    fn log_birth(&self, birth: &Birth, odds: f64, own: &[f64]) -> f64 {
+        libm::log(self.birth_chance) + birth.log_density(odds, own)
+    }
+
+    /// Merges peers a and b, and sets `split` to the way back; or drops a = b.
+    fn reduce(&self, peers: &Peers, (a, b): (usize, usize), split: &mut Split) -> Peers {
+        let (mut reduced, log_weights) = (peers.clone(), &peers.log_weights);
         if a < b {
             let [heavy, light] = if log_weights[a] < log_weights[b] { [b, a] } else { [a, b] };
             split.ratio = log_weights[light] - log_weights[heavy];
             reduced.log_weights[a] = log_weights[heavy] + softplus(split.ratio);
-            let parent = &mut reduced.own[a * members.width..][..members.width];
-            let pair = [members.own(heavy), members.own(light)];
+            let parent = &mut reduced.own[a * peers.width..][..peers.width];
+            let pair = [peers.own(heavy), peers.own(light)];
             self.splitting.pairing.merge(split.share(), pair, parent, &mut split.contrast);
         }
         reduced.remove(b);
@@ -170,46 +181,44 @@ impl Regrouping<'_> {
     fn walk(
         &self,
         target: &dyn Target,
-        (mut members, mut components, mut split): (Members, Components, Split),
+        (mut peers, mut components, mut split): (Peers, Components, Split),
         point: &mut [f64],
         steps: usize,
         rng: &mut Rng,
     ) -> Leap {
         let mut appeals = Vec::new();
         let log_chance = |appeals: &[f64], at: usize| libm::log(appeals[at] / appeals.iter().sum::<f64>());
-        self.appeals(&members, &mut appeals);
+        self.appeals(&peers, &mut appeals);
         let picked = random::categorical(&appeals, rng);
-        let b = ((8 * picked + 1).isqrt() - 1) / 2;
-        if b == members.len() {
+        let (b, a) = row_and_column(picked);
+        if b == peers.len() {
             return Leap::Idle;
         }
-        let a = picked - b * (b + 1) / 2;
-        let reduced = self.reduce(&members, (a, b), &mut split);
+        let reduced = self.reduce(&peers, (a, b), &mut split);
         let birth = Birth::new(self.family, self.space, self.class[0], &reduced, self.observations);
         let log_proposal = if a == b {
-            let mut rest = members.clone();
+            let mut rest = peers.clone();
             rest.remove(b);
-            libm::log(self.birth_chance)
-                + birth.log_density(members.log_weights[b] - rest.log_total(), members.own(b))
+            self.log_birth(&birth, peers.log_weights[b] - rest.log_total(), peers.own(b))
         } else {
-            self.split(&reduced, a, &split, &mut members)
+            self.split(&reduced, a, &split, &mut peers)
         };
         let mut corrections = vec![log_chance(&appeals, picked) - log_proposal];
         let (mut points, mut candidate) = (Packed::from_rows(point.len(), [&*point]), point.to_vec());
         let (last, width) = (reduced.len(), reduced.width);
         for _ in 0..steps {
             let (partner, log_proposal) = if random::uniform(rng) < self.birth_chance {
-                (last, self.bear(&reduced, &birth, &mut members, rng))
+                (last, self.bear(&reduced, &birth, &mut peers, rng))
             } else {
                 let parent = rng.random_range(0..last);
                 self.splitting.draw(self.held(reduced.log_weights[parent]), &mut split, rng);
-                (parent, self.split(&reduced, parent, &split, &mut members))
+                (parent, self.split(&reduced, parent, &split, &mut peers))
             };
-            self.appeals(&members, &mut appeals);
-            corrections.push(log_chance(&appeals, last * (last + 1) / 2 + partner) - log_proposal);
-            for (member, &index) in self.class.iter().enumerate() {
-                components.log_weights[index] = members.log_weights[member];
-                components.own[index * width..][..width].copy_from_slice(members.own(member));
+            self.appeals(&peers, &mut appeals);
+            corrections.push(log_chance(&appeals, entry(last, partner)) - log_proposal);
+            for (peer, &index) in self.class.iter().enumerate() {
+                components.log_weights[index] = peers.log_weights[peer];
+                components.own[index * width..][..width].copy_from_slice(peers.own(peer));
             }
             let mut sorted = components.clone();
             self.space.sort(&mut sorted);
@@ -224,7 +233,7 @@ impl Regrouping<'_> {
             if corrections[row].is_finite() { flat(&log_density)[row] + corrections[row] } else { f64::NAN }
         };
         let chosen = (1..=steps).fold(0, |current, row| {
-            let accepted = libm::log(random::uniform(rng)) < log_weight(row) - log_weight(current);
+            let accepted = accepts(log_weight(row) - log_weight(current), random::uniform(rng));
             if accepted { row } else { current }
         });
         point.iter_mut().zip(points.row(chosen)).for_each(|(to, value)| *to = value);
