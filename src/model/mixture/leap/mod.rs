@@ -12,6 +12,8 @@ mod averaging;
 mod birth;
 mod peers;
 mod splitting;
+#[cfg(test)]
+mod tests;
 
 use rand::RngExt;
 

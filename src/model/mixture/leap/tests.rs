@@ -1,0 +1,81 @@
+//! The densities and Jacobians that a leap's acceptance rests on.
+
+use super::*;
+use crate::data::Rows;
+use crate::diagnostics::summarise;
+use crate::math::linear::Matrix;
+use crate::model::mixture::Mixture;
+use crate::model::mixture::family::find;
+use crate::model::prior::LOG_ROOT_TAU;
+use crate::model::settings::Settings;
+
+fn mixture(family: &str, columns: usize) -> Mixture {
+    let rows = Rows::collapsed(vec![vec![1.0, 2.0, 4.0, 9.0]; columns], None);
+    let defaults = toml::Table::new();
+    let mut settings = Settings::new(&defaults, &defaults, 2);
+    Mixture::new(find(family).unwrap(), &rows, &vec![String::new(); columns], &mut settings).unwrap()
+}
+
+#[test]
+fn splits_undo_merges_and_know_their_jacobians() {
+    let rng = &mut random::stream([0; 32], 0);
+    for (family, columns) in [("poisson", 1), ("normal", 1), ("multivariate-normal", 3)] {
+        let mixture = mixture(family, columns);
+        let (width, free) = (mixture.space.width, mixture.space.free_coordinates(0));
+        let averaging = Averaging { family: &*mixture.family, free: &free };
+        for pairing in mixture.family.moment_matching().into_iter().chain([&averaging as _]) {
+            let split = |before: &[f64]| {
+                let mut after = vec![0.0; 2 * width];
+                let pair = after.split_at_mut(width).into();
+                let log_jacobian = pairing.split(0.3, &before[..width], &before[width..], pair);
+                (after, log_jacobian)
+            };
+            let before: Vec<f64> = (0..2 * width).map(|_| 0.3 + 0.5 * random::normal(rng)).collect();
+            let ((after, log_jacobian), mut back) = (split(&before), vec![0.0; 2 * width]);
+            let (parent, contrast) = back.split_at_mut(width);
+            pairing.merge(0.3, after.split_at(width).into(), parent, contrast);
+            assert!(back.iter().zip(&before).all(|(a, b)| (a - b).abs() < 1e-12), "{family}");
+
+            let slopes = Matrix::from_fn(2 * width, |input, output| {
+                let mut moved = before.clone();
+                moved[input] += 1e-7;
+                (split(&moved).0[output] - after[output]) / 1e-7
+            });
+            let measured = slopes.gram().cholesky().unwrap().log_diagonal();
+            assert!((measured - log_jacobian).abs() < 1e-4, "{family}: {measured} and {log_jacobian}");
+        }
+    }
+}
+
+/// Importance weights for a normal with these means and sds average 1 if `draw` gives its own log density.
+fn assert_integrates(normal: &[(f64, f64)], mut draw: impl FnMut() -> (Vec<f64>, f64)) {
+    let weight = |_| {
+        let (values, log_density) = draw();
+        let term =
+            |(x, (mean, sd)): (&f64, &(f64, f64))| -0.5 * ((x - mean) / sd).powi(2) - sd.ln() - LOG_ROOT_TAU;
+        (values.iter().zip(normal).map(term).sum::<f64>() - log_density).exp()
+    };
+    let summary = summarise(&(0..100_000).map(weight).collect::<Vec<_>>(), 1);
+    let (mean, error) = (summary.mean.unwrap(), summary.mcse_mean.unwrap());
+    assert!((mean - 1.0).abs() < 4.5 * error && error < 0.02, "{mean} ± {error}");
+}
+
+#[test]
+fn proposals_follow_their_densities() {
+    let (mixture, rng) = (mixture("normal", 1), &mut random::stream([0; 32], 1));
+    let peers = Peers { log_weights: vec![0.0, 1.0], own: vec![2.0, 0.5, 7.0, -0.5], width: 2 };
+    let birth = Birth::new(&*mixture.family, &mixture.space, 0, &peers, 100.0);
+    assert_integrates(&[(-3.5, 0.7), (5.0, 2.0), (0.3, 0.25)], || {
+        let mut own = [0.0; 2];
+        let odds = birth.draw(&mut own, rng);
+        (vec![odds, own[0], own[1]], birth.log_density(odds, &own))
+    });
+    for hidden in [0, 1] {
+        let splitting = Splitting::new(mixture.family.moment_matching().unwrap(), 2, hidden);
+        assert_integrates(&[(-2.0, 0.4), (0.2, 0.7), (0.0, 0.4)], || {
+            let mut split = Split { ratio: 0.0, contrast: vec![0.0; 2] };
+            splitting.draw(100.0, &mut split, rng);
+            ([&[split.ratio][..], &split.contrast].concat(), splitting.log_density(100.0, &split))
+        });
+    }
+}
