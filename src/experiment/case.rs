@@ -147,6 +147,12 @@ impl Case {
         &self.parameters
     }
 
+    /// The reported parameters, with those that all rows share before those of single rows.
+    pub(super) fn shared_parameters_first(&self) -> impl Iterator<Item = &Parameter> {
+        let (of_rows, shared) = self.parameters.split_at(self.row_parameters);
+        shared.iter().chain(of_rows)
+    }
+
     /// The positions of the parameters that a group lacks.
     fn absent(&self, group: usize) -> Range<usize> {
         let own = self.settings.model.row_parameters(&self.data().groups[group].rows);
