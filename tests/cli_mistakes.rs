@@ -149,6 +149,41 @@ fn whole_numbers_are_written_alike_in_every_flag_and_key() {
 }
 
 #[test]
+fn every_command_reads_a_data_setting_alike() {
+    let scratch = Scratch::new();
+    scratch.run("run run.toml --out run --no-report", 0);
+    // The first line looks like a row, so only `data.skip` leaves it out.
+    scratch.write("table.txt", &format!("7 7\ncount other\n{}", "1 2\n3 5\n".repeat(10)));
+    scratch.write("matrix.txt", "1 0\n0.5 0.5\n0.25 0.75\n");
+    for command in [
+        "fit table.txt --value count --dry-run --out dry",
+        "predict run table.txt --out -",
+        "diagnose table.txt --allow-unconverged",
+        "markov matrix.txt",
+    ] {
+        let with = |settings: &[&str], status| {
+            finish(scratch.command(command).args(settings.iter().flat_map(|set| ["--set", set])), status)
+        };
+        let expected = with(&["data.skip=1"], 0).out;
+        for skip in ["data.skip=1e0", "data.skip = 1", "data.\"skip\"=1.0"] {
+            assert_eq!(with(&[skip], 0).out, expected, "{command} --set {skip}");
+        }
+        assert_eq!(with(&["data.skip=1", "data.delimiter= "], 0).out, expected, "{command}");
+        assert_mentions(&with(&["data.skip=1.5"], 2).err, &["a whole number", "in --set data.skip=1.5"]);
+        assert_mentions(&with(&["data.skip"], 2).err, &["gives no value"]);
+        assert_mentions(&with(&["data.skp=1"], 2).err, &["`data.skp`", "skip"]);
+    }
+    for arguments in [
+        "predict run --out - --set data.value=count",
+        "diagnose table.txt --set data.missing=drop",
+        "markov matrix.txt --set data.header=true",
+        "markov matrix.txt --set sampler.seed=2",
+    ] {
+        assert_refused(&scratch, arguments, &["cannot set", "its keys are data.delimiter"]);
+    }
+}
+
+#[test]
 fn an_interrupted_dry_run_promises_nothing() {
     let scratch = Scratch::new();
     let mut command = scratch.command("fit - --dry-run");

@@ -10,17 +10,19 @@ use super::flags::{Force, Format, THREADS, whole};
 use super::overview::screenful;
 use super::screen::{self, MOST_ROWS, aligned, headed};
 use super::{Exit, print, say};
+use crate::Result;
 use crate::data::ReadOptions;
 use crate::engine::Driver;
 use crate::experiment::{
-    Config, Diagnosis, Findings, Inquiry, Sample, Variable, available_memory, counted, listed, thousands,
+    Diagnosis, Findings, Inquiry, Sample, Variable, available_memory, counted, listed, read_options,
+    thousands,
 };
 use crate::report::{ESTIMATE_COLUMNS, estimate_row, rhat_cell};
 use crate::store::{Reading, Table};
-use crate::{Error, Result};
 
 /// The most samples whose troubles are spelled out.
 const MOST_EXAMPLES: usize = 3;
+const READING_KEYS: [&str; 5] = ["delimiter", "decimal", "header", "skip", "encoding"];
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -61,9 +63,10 @@ pub(super) struct Arguments {
 impl Arguments {
     pub fn execute(self) -> Result<Exit> {
         let variables = self.variables.iter().flat_map(|list| patterns(list)).collect();
+        let options = read_options(&ReadOptions::default(), &self.set, &READING_KEYS)?;
         let inquiry = Inquiry {
             paths: self.paths,
-            reading: Reading { variables, by: self.by, options: read_options(&self.set)? },
+            reading: Reading { variables, by: self.by, options },
             superchains: self.superchains.map(|sets| sets as usize),
             memory: available_memory(),
         };
@@ -91,20 +94,6 @@ fn patterns(list: &str) -> impl Iterator<Item = String> {
         character == ',' && !is_inside
     });
     parts.map(|pattern| pattern.trim().to_owned())
-}
-
-fn read_options(settings: &[String]) -> Result<ReadOptions> {
-    let refused = |cause: &str| {
-        Error::input(format!("cannot use --set: {}", cause.trim())).with_help(
-            "set data.delimiter, data.decimal, data.header, data.skip or data.encoding, as in data.skip=2",
-        )
-    };
-    let pairs = settings.iter().map(|setting| {
-        let pair = setting.strip_prefix("data.").and_then(|rest| rest.split_once('='));
-        let (key, text) = pair.filter(|(key, _)| *key != "missing").ok_or_else(|| refused(setting))?;
-        Ok((key.to_owned(), Config::value(text)))
-    });
-    pairs.collect::<Result<toml::Table>>()?.try_into().map_err(|cause| refused(cause.message()))
 }
 
 fn write_json(out: &mut dyn Write, diagnosis: &Diagnosis) -> io::Result<()> {

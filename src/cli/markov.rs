@@ -9,16 +9,18 @@ use serde_json::{Value, json};
 use super::flags::{Format, whole};
 use super::screen::{self, aligned, headed};
 use super::{Exit, print, say};
+use crate::Result;
 use crate::data::{ReadOptions, Transitions};
-use crate::experiment::{Config, counted, thousands};
+use crate::experiment::{counted, read_options, thousands};
 use crate::markov::{Absorption, Analysis, Chain, Class, MOST_STATES};
 use crate::store::Table;
-use crate::{Error, Result};
 
 /// How much of each list a terminal is shown.
 const MOST_STATES_SHOWN: usize = 10;
 const MOST_CLASSES_SHOWN: usize = 5;
 const LONGEST_NAME: usize = 16;
+
+const READING_KEYS: [&str; 3] = ["delimiter", "skip", "encoding"];
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -51,7 +53,8 @@ struct Answers {
 
 impl Arguments {
     pub fn execute(self) -> Result<Exit> {
-        let file = Transitions::read(&self.matrix, &self.read_options()?, MOST_STATES)?;
+        let options = read_options(&ReadOptions::default(), &self.set, &READING_KEYS)?;
+        let file = Transitions::read(&self.matrix, &options, MOST_STATES)?;
         let start = self.start.as_ref().map(|text| file.start(text)).transpose()?;
         if !self.quiet && !file.notes.is_empty() {
             say(&format!("note: {}", file.notes.join("; ")));
@@ -76,18 +79,6 @@ impl Arguments {
             }
         })?;
         Ok(Exit::Done)
-    }
-
-    fn read_options(&self) -> Result<ReadOptions> {
-        let key = |setting: &String| {
-            let (key, text) = setting.strip_prefix("data.")?.split_once('=')?;
-            ["delimiter", "skip", "encoding"].contains(&key).then(|| (key.to_owned(), Config::value(text)))
-        };
-        let keys: Option<toml::Table> = self.set.iter().map(key).collect();
-        keys.and_then(|keys| keys.try_into().ok()).ok_or_else(|| {
-            Error::input(format!("cannot use --set {}", self.set.join(" --set ")))
-                .with_help("a matrix takes data.delimiter=CHARACTER, data.skip=LINES and data.encoding=LABEL")
-        })
     }
 }
 

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::flags::{RowsOut, THREADS, set_keys, whole};
+use super::flags::{RowsOut, THREADS, whole};
 use super::{Exit, say};
 use crate::Result;
-use crate::experiment::{Config, Prediction};
+use crate::experiment::Prediction;
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -27,11 +27,9 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub fn execute(self) -> Result<Exit> {
-        let mut reading = Config::default();
-        set_keys(&mut reading, &self.set)?;
         let (folder, data, threads) = (&self.dir, self.data.as_deref(), self.threads.map_or(0, usize::from));
         let predicted =
-            self.out.write(|out| Prediction { folder, data, reading: &reading, threads }.write(out))?;
+            self.out.write(|out| Prediction { folder, data, reading: &self.set, threads }.write(out))?;
         predicted.warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
         self.out.announce(predicted.rows, &predicted.notes);
         Ok(Exit::Done)

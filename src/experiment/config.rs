@@ -76,7 +76,9 @@ impl Config {
             Error::input(format!("--set {setting} gives no value"))
                 .with_help("write it as --set sampler.stop.ess=500")
         })?;
-        self.set(key.trim(), Self::value(text.trim()), &format!("--set {setting}"))
+        // A lone space or tab is a value: a delimiter.
+        let text = if text.trim().is_empty() { text } else { text.trim() };
+        self.set(key.trim(), Self::value(text), &format!("--set {setting}"))
     }
 
     /// Sets a dotted key, as the command-line words `flag` ask. A swept key is then swept no more.

@@ -15,7 +15,7 @@ use self::curve::{curve_columns, curve_points, keep_inputs};
 use self::fits::Fits;
 use super::answers::columns::{Names, batch, unit_columns};
 use super::identity::data_hash;
-use super::{Config, counted, listed};
+use super::{counted, listed, read_options};
 use crate::analysis::Unit;
 use crate::data::{self, Batch, Missing, ReadOptions, Request, Rows, Seen, Stream};
 use crate::engine::thread_pool;
@@ -25,6 +25,7 @@ use crate::{Error, ErrorKind, Result};
 
 /// The distinct rows that one thread answers at a time.
 const PIECE_ROWS: usize = 1024;
+const READING_KEYS: [&str; 6] = ["delimiter", "decimal", "header", "skip", "encoding", "missing"];
 
 /// For each row, where its answer is, if it has one.
 type Positions = Vec<Option<usize>>;
@@ -35,8 +36,8 @@ pub struct Prediction<'a> {
     pub folder: &'a Path,
     /// The rows to answer for, in place of the fitted data.
     pub data: Option<&'a Path>,
-    /// Keys under `[data]` that say how that file is written.
-    pub reading: &'a Config,
+    /// Settings such as `data.skip=2`, which say how that file is written.
+    pub reading: &'a [String],
     /// Zero means one for each core.
     pub threads: usize,
 }
@@ -93,7 +94,8 @@ impl Prediction<'_> {
         } else {
             ReadOptions { missing: fitted.missing, ..ReadOptions::default() }
         };
-        let (mut options, mut request) = (self.read_options(options)?, settings.request()?);
+        let (mut options, mut request) =
+            (read_options(&options, self.reading, &READING_KEYS)?, settings.request()?);
         if self.data.is_none() {
             check_unchanged(path, &options, &request, &run.data_hashes[*case])?;
         }
@@ -163,24 +165,6 @@ impl Prediction<'_> {
         ];
         predicted.warnings.extend(warnings.into_iter().flatten());
         Ok(predicted)
-    }
-
-    /// `options`, with the keys that were set for this file.
-    fn read_options(&self, options: ReadOptions) -> Result<ReadOptions> {
-        let refuse = |cause: &str| {
-            Error::input(format!("--set can only say how the data file is written: {cause}"))
-                .with_help("its keys are data.delimiter, data.decimal, data.header, data.skip, data.encoding and data.missing")
-        };
-        let mut merged = toml::Table::try_from(options).map_err(|cause| refuse(&cause.to_string()))?;
-        for (name, keys) in &self.reading.table {
-            merged.extend(
-                keys.as_table()
-                    .filter(|_| name == "data")
-                    .ok_or_else(|| refuse(&format!("found `{name}`")))?
-                    .clone(),
-            );
-        }
-        merged.try_into().map_err(|cause: toml::de::Error| refuse(cause.message()))
     }
 }
 
