@@ -82,8 +82,10 @@ fn coup_memberships_and_predictive_match_the_exact_sums() {
         }
         let counts = fit.compare(1e9).1.unwrap().0;
         for (count, exact) in counts.iter().zip(exact("predictive_pmf")) {
-            // Over draws, no count's probability has an sd above 0.03, or above 4 times its mean.
-            assert_near(count.expected / 46.0, exact, (4.0 * exact).min(0.03) / 2000f64.sqrt());
+            // By quadrature, a count's probability has a posterior sd of at most 0.03, and 4 times its mean.
+            // Only the rarest counts pass that: at 30, with a mean of 3.2e-6, it is 4.7e-5.
+            let sd = (4.0 * exact).max(0.03 * exact.sqrt()).min(0.03);
+            assert_near(count.expected / 46.0, exact, sd / 2000f64.sqrt());
         }
         assert_near(counts.iter().map(|count| count.expected).sum(), 46.0, 1e-10);
     }
