@@ -17,11 +17,6 @@ pub fn counted(count: u64, noun: &str) -> String {
     format!("{} {}", thousands(count), plural(count, noun))
 }
 
-/// "1 row" or "2000 rows".
-pub fn counted_plainly(count: u64, noun: &str) -> String {
-    format!("{count} {}", plural(count, noun))
-}
-
 /// "a, b and c", or "a, b and 7 more" if there are over `most` items.
 pub fn listed(items: impl IntoIterator<Item = impl Display>, most: usize) -> String {
     let mut items = items.into_iter();

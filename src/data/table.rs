@@ -11,7 +11,7 @@ use super::number::{Fault, MAX_COUNT, Notation};
 use super::records::Records;
 use super::request::{Domain, Missing, ReadOptions, Request, RowCheck};
 use super::totals::Totals;
-use crate::wording::counted_plainly;
+use crate::wording::counted;
 use crate::{Error, Result};
 
 /// The numbers in a file, and an account of how they were read.
@@ -201,7 +201,7 @@ impl<'a> Reader<'a> {
             let (cause, help) = match rows_read {
                 0 => ("the table has no rows".to_owned(), "put a row for each observation under the header"),
                 _ if rows_dropped == rows_read => (
-                    format!("{} dropped for missing cells", counted_plainly(rows_dropped, "row")),
+                    format!("{} dropped for missing cells", counted(rows_dropped, "row")),
                     "check the choice of columns",
                 ),
                 _ => ("every frequency is 0".to_owned(), "check the column that data.frequency names"),

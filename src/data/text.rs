@@ -11,7 +11,7 @@ use super::layout::{self, Layout, is_remark};
 use super::repeats::Repeats;
 use super::request::ReadOptions;
 use super::scanner::{NO_DELIMITER, Scanner, lines};
-use crate::wording::counted_plainly;
+use crate::wording::counted;
 use crate::{Error, Result};
 
 /// The layout is found from this many lines, not counting the comments on top.
@@ -174,7 +174,7 @@ impl TextRecords {
             b' ' => Some("spaces".to_owned()),
             other => Some(format!("`{}` between cells", char::from(other))),
         };
-        let skipped = |count, noun| (count > 0).then(|| counted_plainly(count, noun) + " skipped");
+        let skipped = |count, noun| (count > 0).then(|| counted(count, noun) + " skipped");
         let notes = [
             (self.encoding != UTF_8).then(|| self.encoding.name().to_owned()),
             delimiter,
@@ -195,7 +195,7 @@ impl TextRecords {
         } else {
             "give the row a cell for each column, NA if it is missing; delete notes inside or below the table"
         };
-        let (has, expected) = (counted_plainly(cells, "cell"), counted_plainly(width, "column"));
+        let (has, expected) = (counted(cells, "cell"), counted(width, "column"));
         Error::input(format!("the row {} has {has}, but the table has {expected}", shown(text.trim_end())))
             .at(self.scanner.path(), Some(record.line), Some(cells.min(width) + 1))
             .with_help(help)

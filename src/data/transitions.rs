@@ -8,7 +8,7 @@ use super::probability::Printed;
 use super::records::Records;
 use super::request::ReadOptions;
 use crate::error::nearest;
-use crate::wording::counted_plainly;
+use crate::wording::counted;
 use crate::{Error, Result};
 
 /// A square matrix whose rows sum to 1, to within their printed rounding.
@@ -51,10 +51,7 @@ impl Transitions {
             if header.is_none() && top.is_none() {
                 top = Some((record.line, record.cells().take(width).map(text).collect()));
             } else if rows.len() > width {
-                return Err(not_square(
-                    &records,
-                    &format!("more than {}", counted_plainly(width as u64, "row")),
-                ));
+                return Err(not_square(&records, &format!("more than {}", counted(width as u64, "row"))));
             } else {
                 let rest = record.cells().take(width).skip(1);
                 rows.push(Row::read(&records, record.line, text(record.cell(0)), rest)?);
@@ -75,7 +72,7 @@ impl Transitions {
         }
         let labelled = rows.len() + 1 == width && rows.iter().all(|row| is_name(&row.first));
         if rows.is_empty() || !(labelled || rows.len() == width) {
-            return Err(not_square(&records, &counted_plainly(rows.len() as u64, "row")));
+            return Err(not_square(&records, &counted(rows.len() as u64, "row")));
         }
         if rows.len() > most_states {
             return Err(too_large(&records));
@@ -118,8 +115,7 @@ impl Transitions {
         check_sums(records, &rows, &states)?;
         let mut rounded = rows.iter().zip(&states).filter(|(row, _)| row.total.tidy_value() != 1.0);
         if let Some((row, state)) = rounded.next() {
-            let (count, sum) =
-                (counted_plainly(rounded.count() as u64 + 1, "rounded row"), row.total.tidy_value());
+            let (count, sum) = (counted(rounded.count() as u64 + 1, "rounded row"), row.total.tidy_value());
             notes.push(format!("{count} scaled to sum to 1 ({} summed to {sum})", shown(state)));
         }
         let probabilities =
@@ -190,7 +186,7 @@ fn is_name(cell: &str) -> bool {
 }
 
 fn not_square(records: &Records, rows: &str) -> Error {
-    let columns = counted_plainly(records.names().len() as u64, "column");
+    let columns = counted(records.names().len() as u64, "column");
     records
         .error(format!("the matrix is not square: the table has {rows} and {columns}"))
         .with_help("give each state one row and one column; names may stand above and to the left")
@@ -213,7 +209,7 @@ fn check_sums(records: &Records, rows: &[Row], states: &[String]) -> Result<()> 
     let Some((row, state)) = wrong.next() else { return Ok(()) };
     let mut message = format!("the row of state {} sums to {}, not 1", shown(state), row.total.tidy_value());
     if let others @ 1.. = wrong.count() {
-        message += &format!(", and the sum is also off in {}", counted_plainly(others as u64, "other row"));
+        message += &format!(", and the sum is also off in {}", counted(others as u64, "other row"));
     }
     let column_sum = |column: usize| rows.iter().map(|row| row.rest[column]).sum::<f64>();
     let help = if (0..rows.len()).all(|column| (column_sum(column) - 1.0).abs() < 1e-3) {

@@ -1,8 +1,15 @@
 //! How many chains a fit runs, and for how long.
 
-use super::segment::most_draws;
 use crate::diagnostics::Thresholds;
 use crate::math::random;
+
+const VALUES_PER_SEGMENT: usize = 1 << 20;
+
+/// The draws at which a segment ends. Keeping track of each stored column takes memory too,
+/// so a model with very many may hold more values at a time.
+pub(super) fn most_draws(width: usize) -> usize {
+    (VALUES_PER_SEGMENT / width).max((8 * VALUES_PER_SEGMENT / width).min(400)).clamp(64, 1 << 15)
+}
 
 /// The chains of one fit.
 #[derive(Clone, Debug)]

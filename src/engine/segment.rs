@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::plan::Plan;
+use super::plan::{Plan, most_draws};
 use super::warmup::Settling;
 use crate::Result;
 use crate::math::random;
@@ -15,13 +15,6 @@ use crate::sampler::{Acceptance, Draws, Kernel, LARGEST_BATCH};
 const LONGEST_SEGMENT: Duration = Duration::from_millis(100);
 /// Storing a segment costs something for each column, so a model with very many runs longer ones.
 const TIME_PER_COLUMN: Duration = Duration::from_micros(100);
-const VALUES_PER_SEGMENT: usize = 1 << 20;
-
-/// The draws at which a segment ends. Keeping track of each stored column takes memory too,
-/// so a model with very many may hold more values at a time.
-pub(super) fn most_draws(width: usize) -> usize {
-    (VALUES_PER_SEGMENT / width).max((8 * VALUES_PER_SEGMENT / width).min(400)).clamp(64, 1 << 15)
-}
 
 /// Everything needed to continue a chain.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

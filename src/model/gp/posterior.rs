@@ -13,7 +13,7 @@ use crate::model::posterior::Posterior;
 use crate::model::prior::LOG_ROOT_TAU;
 use crate::model::settings::Settings;
 use crate::sampler::{Bounds, Draws, Kernel, Moves, Parameter, Target, standard_kernel};
-use crate::wording::counted_plainly;
+use crate::wording::counted;
 use crate::{Error, Result};
 
 /// The log of a free parameter stays within this, so that the parameter is a double.
@@ -198,7 +198,7 @@ impl Target for GaussianProcess {
 
 impl Posterior for GaussianProcess {
     fn title(&self) -> String {
-        format!("Gaussian process with {}", counted_plainly(self.inputs() as u64, "input"))
+        format!("Gaussian process with {}", counted(self.inputs() as u64, "input"))
     }
 
     fn kernel(&self, moves: &Moves) -> Result<Box<dyn Kernel + '_>> {
