@@ -7,8 +7,10 @@ The data are new for each seed. Prints a Markdown table. Needs numpy and GNU tim
 import argparse
 import subprocess
 import tempfile
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -159,14 +161,14 @@ JOBS: dict[str, tuple[str, int, int, Callable[[Bench, int], str]]] = {
     "binomial": ("rows", 100, 20_000, binomial),
     "exponential": ("rows", 100, 20_000, exponential),
     "normal": ("rows", 100, 20_000, normal),
-    "normal, k = 1..5": ("rows", 100, 1000, lambda bench, rows: normal(bench, rows, "1..5")),
+    "normal, k = 1..5": ("rows", 100, 1000, partial(normal, k="1..5")),
     "multivariate-normal": ("rows", 100, 10_000, multivariate),
-    "multivariate-normal, k = 1..4": ("rows", 100, 500, lambda bench, rows: multivariate(bench, rows, "1..4")),
-    "multivariate-normal, wide": ("columns", 5, 20, lambda bench, width: multivariate(bench, 300, "1", width)),
+    "multivariate-normal, k = 1..4": ("rows", 100, 500, partial(multivariate, k="1..4")),
+    "multivariate-normal, wide": ("columns", 5, 20, lambda bench, size: multivariate(bench, 300, "1", size)),
     "--by": ("groups", 4, 100, groups),
     "poisson-gamma": ("rows", 20, 1000, poisson_gamma),
     "gp": ("rows", 30, 200, gp),
-    "gp, 10 inputs": ("rows", 30, 50, lambda bench, rows: gp(bench, rows, 10)),
+    "gp, 10 inputs": ("rows", 30, 50, partial(gp, width=10)),
     "density": ("rows", 50, 10_000, regression),
     "predict": ("rows", 100, 100_000, predict),
     "report": ("draws", 1000, 100_000, report),
@@ -178,14 +180,17 @@ JOBS: dict[str, tuple[str, int, int, Callable[[Bench, int], str]]] = {
 }
 
 
-def measure(bench: Bench, command: str, patience: int, clock: str) -> str:
-    timer = ["time", "--format=%e %U %S %M", "--output=time.txt", "timeout", str(patience)]
+def measure(bench: Bench, command: str, patience: int) -> str:
+    timer = ["time", "--format=%M", "--output=time.txt", "timeout", str(patience)]
+    started = time.perf_counter()
     done = subprocess.run([*timer, bench.binary, *command.split()], cwd=bench.folder, capture_output=True)
+    seconds = time.perf_counter() - started
     if done.returncode not in (0, UNCONVERGED, OUT_OF_TIME):
         raise SystemExit(f"gibbous {command}: {done.stderr.decode()}")
-    wall, user, system, kilobytes = map(float, (bench.folder / "time.txt").read_text().split()[-4:])
+    kilobytes = int((bench.folder / "time.txt").read_text().split()[-1])
     note = {0: "", UNCONVERGED: ", not converged", OUT_OF_TIME: ", stopped"}[done.returncode]
-    return f"{wall if clock == 'wall' else user + system:.2f} s, {kilobytes / 1000:,.0f} MB{note}"
+    wall = f"{seconds:.1f} s" if seconds >= 1 else f"{1000 * seconds:.0f} ms"
+    return f"{wall}, {kilobytes / 1000:,.0f} MB{note}"
 
 
 def main() -> None:
@@ -194,7 +199,6 @@ def main() -> None:
     parser.add_argument("--binary", type=Path, default=Path("target/release/gibbous"))
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--patience", type=int, default=600, help="seconds after which a command is stopped")
-    parser.add_argument("--clock", choices=["wall", "cpu"], default="wall")
     parser.add_argument("--keep", type=Path, help="a folder in which to leave each job's files")
     args = parser.parse_args()
 
@@ -208,7 +212,7 @@ def main() -> None:
                 folder = args.keep / f"{name.replace(' ', '')}-{size}" if args.keep else Path(scratch)
                 folder.mkdir(parents=True, exist_ok=not args.keep)
                 bench = Bench(args.binary.resolve(), folder, np.random.default_rng(args.seed))
-                cells.append(measure(bench, make(bench, size), args.patience, args.clock))
+                cells.append(measure(bench, make(bench, size), args.patience))
         print(f"| {' | '.join(cells)} |", flush=True)
 
 
