@@ -41,6 +41,11 @@ pub trait Target: Sync {
         self.start(rng)
     }
 
+    /// Starts near the modes that random starts would miss, given a good point.
+    fn hideouts(&self, _good: &[f64]) -> Vec<Vec<f64>> {
+        Vec::new()
+    }
+
     /// Moves a point to the one copy, among its symmetric ones, that chains stay in.
     fn canonicalise(&self, _point: &mut [f64]) {}
 

@@ -99,6 +99,29 @@ fn every_chain_finds_a_spike_on_tied_values() {
     assert!(fit.column("mean[1]").iter().chain(&fit.column("mean[2]")).all(|mean| (mean - 3.0).abs() < 0.5));
 }
 
+/// The data are symmetric, so the two modes with a narrow component on one clump have equal mass. A third,
+/// with a wide component over both, is the one that ordinary starts reach.
+#[test]
+fn every_chain_visits_both_small_clumps_in_the_tails() {
+    for (family, width, name) in [("normal", 1, "mean[1]"), ("multivariate-normal", 2, "mean[1,1]")] {
+        let (rng, mut columns) = (&mut rng(15), vec![Vec::new(); width]);
+        for (at, column) in columns.iter_mut().enumerate() {
+            let clump = if at == 0 { 4.5 } else { 0.0 };
+            let half: Vec<_> = (0..2015)
+                .map(|row| if row < 15 { clump + 0.03 * normal(rng) } else { normal(rng) })
+                .collect();
+            column.extend(half.iter().flat_map(|x| [*x, -x]));
+        }
+        let model = model(&spec(&format!("family = '{family}'")), &Rows::collapsed(columns, None));
+        let fit = fit(&model, Method::Auto, &Plan { chains: 12, ..fixed(1500) });
+        let means = [fit.column(name), fit.column(&name.replacen('1', "2", 1))];
+        let side: Vec<f64> = means[0].iter().zip(&means[1]).map(|(a, b)| ((a + b) / 4.5).round()).collect();
+        assert!(side.chunks(1500).all(|chain| chain.contains(&1.0) && chain.contains(&-1.0)), "{family}");
+        let summary = gibbous::diagnostics::summarise(&side, 12);
+        assert!(summary.mean.unwrap().abs() < TOLERANCE * summary.mcse_mean.unwrap(), "{family}");
+    }
+}
+
 #[test]
 fn degenerate_columns_give_a_fit_or_a_message() {
     let rng = &mut rng(10);

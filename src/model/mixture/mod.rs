@@ -1,6 +1,7 @@
 //! Finite mixtures: p(x) = Σⱼ wⱼ p(x | θⱼ), for any family of components.
 
 mod allocation;
+mod clumps;
 mod columns;
 pub(crate) mod family;
 mod formula;

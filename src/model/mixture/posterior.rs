@@ -9,7 +9,7 @@ use super::family::{Family, LOG_ZERO, Registration};
 use super::observations::Observations;
 use super::space::{Components, Expanded, Space};
 use super::starts::Sketch;
-use super::{allocation, leap, likelihood};
+use super::{allocation, clumps, leap, likelihood};
 use crate::data::{Domain, Rows};
 use crate::math::level::vectorised;
 use crate::math::packed::{Lanes, Packed, flat_mut};
@@ -231,6 +231,20 @@ impl Target for Mixture {
             self.sketch.relocate(&*self.family, &self.space, components, rng)
         });
         point
+    }
+
+    fn hideouts(&self, good: &[f64]) -> Vec<Vec<f64>> {
+        let mut components = Components::default();
+        self.space.unpack(good, &mut components);
+        let point = |found| {
+            let mut point = good.to_vec();
+            self.rearrange(&mut point, |components| *components = found);
+            point
+        };
+        clumps::on_clumps((&*self.family, &self.space), &self.data, &components)
+            .into_iter()
+            .map(point)
+            .collect()
     }
 
     fn canonicalise(&self, point: &mut [f64]) {

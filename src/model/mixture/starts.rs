@@ -28,7 +28,8 @@ struct Seed {
     scores: Vec<f64>,
 }
 
-fn score(family: &dyn Family, own: &[f64], rows: &[Lanes]) -> Vec<Lanes> {
+/// Packs of rows' scores under one component.
+pub(super) fn score(family: &dyn Family, own: &[f64], rows: &[Lanes]) -> Vec<Lanes> {
     let (mut coefficients, mut scores) =
         (Packed::default(), vec![Lanes::ZERO; rows.len() / family.sizes().features]);
     let slot = Slot { index: 0, free: [false; 2] };

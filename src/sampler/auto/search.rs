@@ -15,6 +15,7 @@ use crate::sampler::target::Target;
 const DEAR: f64 = 50_000.0;
 const SHORT_RUN: usize = 12;
 const LONG_RUN: usize = 48;
+const MOST_ASKINGS: usize = 3;
 /// Laplace's estimate of a skewed mode's mass is rough, so modes down to e⁻¹⁴ of the best are tried.
 pub(super) const LOG_MASS_MARGIN: f64 = 14.0;
 
@@ -56,6 +57,10 @@ pub(super) struct Search {
     /// Best first.
     candidates: Vec<Candidate>,
     runs_since_progress: usize,
+    /// The model's own starts that are still to try, once the random ones are done.
+    hideouts: Vec<Vec<f64>>,
+    /// The best log density each time that they were asked for.
+    asked_at: Vec<f64>,
 }
 
 impl Search {
@@ -64,6 +69,8 @@ impl Search {
         let patience = (0.25 * FREE_ALLOWANCE / (SHORT_RUN as f64 * local.cost())).clamp(14.0, 32.0) as usize;
         let candidate = if self.runs_since_progress < patience && self.candidates.len() < 6 * patience {
             self.explore(local, rng)
+        } else if let Some(start) = self.next_hideout(local) {
+            Candidate::after(SHORT_RUN, local, start, rng)
         } else if let Some(unsettled) = self.unsettled(local) {
             Candidate::after(LONG_RUN, local, self.candidates.remove(unsettled).point, rng)
         } else {
@@ -85,6 +92,17 @@ impl Search {
             self.candidates.first().is_none_or(|best| found.log_density > best.log_density + noise);
         self.runs_since_progress = if progress { 0 } else { self.runs_since_progress + 1 };
         found
+    }
+
+    /// A better point shows the model more, so it is asked again after one is found.
+    fn next_hideout(&mut self, local: Local) -> Option<Vec<f64>> {
+        let best = &self.candidates[0];
+        let is_new = self.asked_at.last().is_none_or(|&before| best.log_density > before);
+        if self.hideouts.is_empty() && is_new && self.asked_at.len() < MOST_ASKINGS {
+            self.asked_at.push(best.log_density);
+            self.hideouts = local.target.hideouts(&best.point);
+        }
+        self.hideouts.pop()
     }
 
     /// A rival to the best candidate that a longer run may dismiss, where that costs far less than a climb.

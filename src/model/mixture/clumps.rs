@@ -1,0 +1,170 @@
+//! Finds small, tight clumps among the rows that a mixture fits worst.
+//!
+//! A narrow component on a dozen outlying rows can be the main mode, yet a start of ordinary width
+//! on those rows spreads over the whole tail. So the clumps are sought directly.
+
+use super::family::{Family, Slot};
+use super::observations::Observations;
+use super::space::{Components, Space};
+use super::starts::score;
+use crate::math::logs::log_sum_exp;
+use crate::math::packed::{LANES, Lanes, Packed, flat};
+use crate::math::vector::OneLane;
+
+/// How many of the worst-fitted rows are searched.
+const SEARCHED_ROWS: usize = 384;
+const MOST_CLUMPS: usize = 4;
+/// The gain in log likelihood below which a clump cannot pay for its component's prior.
+const LEAST_GAIN: f64 = 4.0;
+/// A clump's spread is at least this share of a start's, which is about half of the finest in the data.
+const NARROWEST: f64 = 0.1;
+
+/// A row, its likeliest component, and its log density under the mixture.
+#[derive(Clone, Copy)]
+struct Misfit {
+    row: usize,
+    holder: usize,
+    score: f64,
+}
+
+/// The rows around one of the searched ones. Lengths are in standard deviations of its holder.
+#[derive(Clone, Copy, Default)]
+struct Clump {
+    centre: usize,
+    gain: f64,
+    /// The observations beyond those that the mixture expects.
+    excess: f64,
+    radius: f64,
+    spread: f64,
+}
+
+struct Search<'a> {
+    family: &'a dyn Family,
+    data: &'a Observations,
+    components: &'a Components,
+    misfits: Vec<Misfit>,
+    features: Packed,
+    observations: f64,
+}
+
+fn worst_fitted(family: &dyn Family, data: &Observations, components: &Components) -> Vec<Misfit> {
+    let (k, log_total) = (components.log_weights.len(), log_sum_exp(components.log_weights.iter().copied()));
+    let (own, mut coefficients) =
+        (Packed::from_rows(components.own.len(), [&components.own]), Packed::default());
+    family.prepare_all(
+        &vec![Slot { index: 0, free: [false; 2] }; k],
+        &own,
+        &mut coefficients,
+        &mut [Lanes::ZERO],
+    );
+    let (mut worst, mut bar, mut scores) = (Vec::new(), f64::INFINITY, Vec::new());
+    let trim = |worst: &mut Vec<Misfit>| {
+        worst.sort_by(|a, b| a.score.total_cmp(&b.score));
+        worst.truncate(SEARCHED_ROWS);
+    };
+    for tile in (0..data.blocks()).flat_map(|block| data.tiles(block)) {
+        scores.resize(tile.packs.len() * k, Lanes::ZERO);
+        family.score_rows(
+            OneLane(coefficients.pack(0), 0),
+            data.features.span(tile.packs.clone()),
+            &mut scores,
+        );
+        for row in LANES * tile.packs.start..data.features.rows().min(LANES * tile.packs.end) {
+            let scores = &scores[(row / LANES - tile.packs.start) * k..];
+            let terms = (0..k).map(|j| scores[j].0[row % LANES] + components.log_weights[j] - log_total);
+            let best = terms.clone().enumerate().max_by(|a, b| a.1.total_cmp(&b.1));
+            let misfit = |(holder, _)| Misfit { row, holder, score: log_sum_exp(terms) };
+            worst.extend(best.filter(|(_, term)| *term < bar).map(misfit));
+        }
+        if worst.len() >= 4 * SEARCHED_ROWS {
+            trim(&mut worst);
+            bar = worst[SEARCHED_ROWS - 1].score;
+        }
+    }
+    trim(&mut worst);
+    worst
+}
+
+impl Search<'_> {
+    /// The holder of a searched row, moved onto it.
+    fn centred(&self, centre: usize) -> Vec<f64> {
+        let width = self.family.sizes().coordinates;
+        let mut own = self.components.own[self.misfits[centre].holder * width..][..width].to_vec();
+        self.family.move_to(&self.features.row(centre).collect::<Vec<_>>(), &mut own);
+        own
+    }
+
+    /// The log density at its own centre of a component, and each searched row's squared distance from it.
+    fn distances(&self, own: &[f64], centre: usize) -> (f64, Vec<f64>) {
+        let scores = score(self.family, own, self.features.span(0..self.features.packs()));
+        let (scores, top) = (&flat(&scores)[..self.misfits.len()], flat(&scores)[centre]);
+        (top, scores.iter().map(|score| 2.0 * (top - score).max(0.0)).collect())
+    }
+
+    /// The best number of a row's nearest neighbours to give to a component of their own. If m of them
+    /// are r times as dense as the mixture expects, that gains m (ln r − 1 + 1 / r), as in a Poisson likelihood ratio.
+    fn clump(&self, centre: usize) -> Clump {
+        let (own, d) = (self.centred(centre), self.features.width() as f64);
+        let narrowest = NARROWEST
+            * libm::exp(self.family.log_unit(&self.family.initial(), 0) - self.family.log_unit(&own, 0));
+        let (top, distances) = self.distances(&own, centre);
+        let mut near: Vec<_> =
+            distances.into_iter().zip(&self.misfits).filter(|(square, _)| *square < d).collect();
+        near.sort_unstable_by_key(|(square, misfit)| (square.to_bits(), misfit.row));
+        let (mut best, mut tried) = (Clump::default(), 2.0);
+        let (mut observations, mut squares, mut before) = (0.0, 0.0, 0.0);
+        for (place, (square, misfit)) in near.iter().enumerate() {
+            let frequency = flat(&self.data.frequency)[misfit.row];
+            observations += frequency;
+            squares += frequency * square;
+            before += frequency * misfit.score;
+            if observations < 1.2 * tried && place + 1 < near.len() {
+                continue;
+            }
+            tried = observations;
+            let spread = (squares / (d * observations)).sqrt().max(narrowest.min(1.0));
+            let each = libm::log(observations / self.observations) + top - d * libm::log(spread) - d / 2.0;
+            let log_ratio = (each - before / observations).max(0.0);
+            let excess = observations * -libm::expm1(-log_ratio);
+            let gain = observations * log_ratio - excess;
+            if gain > best.gain {
+                best = Clump { centre, gain, excess, radius: square.sqrt(), spread };
+            }
+        }
+        best
+    }
+}
+
+/// Copies of `components` whose lightest is moved onto each of the best clumps, for a family with a spread.
+pub(super) fn on_clumps(
+    (family, space): (&dyn Family, &Space),
+    data: &Observations,
+    components: &Components,
+) -> Vec<Components> {
+    let log_weights = &components.log_weights;
+    let movable =
+        (0..log_weights.len()).filter(|&j| space.slots[j].free == [true; 2] && log_weights.len() > 1);
+    let Some(spare) = movable.min_by(|&a, &b| log_weights[a].total_cmp(&log_weights[b])) else {
+        return Vec::new();
+    };
+    let (misfits, mut features) = (worst_fitted(family, data, components), Packed::default());
+    features.gather(&data.features, &misfits.iter().map(|misfit| misfit.row as u32).collect::<Vec<_>>());
+    let observations = flat(&data.frequency).iter().sum();
+    let search = Search { family, data, components, misfits, features, observations };
+    let mut clumps: Vec<Clump> = (0..search.misfits.len()).map(|centre| search.clump(centre)).collect();
+    clumps.retain(|clump| clump.gain > LEAST_GAIN);
+    clumps.sort_by(|a, b| a.gain.total_cmp(&b.gain));
+
+    let mut starts = Vec::new();
+    while let Some(clump) = clumps.pop().filter(|_| starts.len() < MOST_CLUMPS) {
+        let (mut start, mut own) = (components.clone(), search.centred(clump.centre));
+        let distances = search.distances(&own, clump.centre).1;
+        clumps.retain(|other| distances[other.centre].sqrt() > clump.radius + other.radius);
+        family.narrow(&mut own, -libm::log(clump.spread));
+        start.own[spare * space.width..][..space.width].copy_from_slice(&own);
+        start.log_weights[spare] =
+            log_sum_exp(log_weights.iter().copied()) + libm::log(clump.excess / observations);
+        starts.push(start);
+    }
+    starts
+}
