@@ -133,8 +133,17 @@ fn faults_are_refused_with_their_place() {
         ("n,t\n1,2,5\n2,3,5\n", "line 2, column 3"),
         ("x,n,t\na,1,1\n\"b,2,2\nc,3,3\n", "line 3: a quote opens"),
         ("x,n,t\n\"a,1,1\nb,2,2\n\"c\",3,3\n", "line 2: a quote opens"),
+        ("x,n,t\nTotal,3,3\na,1,1\nb,2,2\n", "line 2, column 1: the first row is labelled as a total"),
+        (
+            "x,n,t\nUK,30,4\na,9,1\nb,8,1\nc,7,1\nd,6,1\n",
+            "line 2, column 1: this row is the sum of the others",
+        ),
+        (
+            "x,n,t\na,9,1\nb,8,1\nc,7,1\nd,6,1\nUK,30,4\n",
+            "line 6, column 1: this row is the sum of the others",
+        ),
         ("x,n,t\na,1,1\nb,2,2\nTotal,3,3\n", "line 4, column 1: `Total` in column `x` marks a row of totals"),
-        ("x,n,t\n1,1,1\n2,2,2\n3,1,4\n,4,7\n", "line 5, column 1: the last row is the sum"),
+        ("x,n,t\n1,1,1\n2,2,2\n3,1,4\n,4,7\n", "line 5, column 1: this row is the sum"),
         ("n\tt\n7\t3\t1\n12\t4\t2\n", "name every column"),
         ("n,tt\n1,1\n", "did you mean `tt`?"),
         ("n,t,t\n1,1,1\n", "columns 2 and 3 are both called"),

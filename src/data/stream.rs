@@ -11,7 +11,7 @@ use super::columns::Columns;
 use super::number::{Fault, Notation};
 use super::records::Records;
 use super::request::{Domain, Missing, ReadOptions, Request};
-use super::table::{cell_error, check_label, check_last_row, check_row};
+use super::table::{cell_error, check_label, check_row, check_sums};
 use super::totals::Totals;
 use crate::Result;
 
@@ -87,7 +87,7 @@ impl Stream {
         let mut texts: Vec<_> = (0..width).map(|_| StringBuilder::new()).collect();
         loop {
             if !self.records.advance()? {
-                check_last_row(&self.records, &self.totals)?;
+                check_sums(&self.records, &self.totals)?;
                 break;
             }
             self.read_row(&mut batch)?;

@@ -188,7 +188,7 @@ impl<'a> Reader<'a> {
     }
 
     fn finish(mut self, records: &Records) -> Result<Table> {
-        check_last_row(records, &self.totals)?;
+        check_sums(records, &self.totals)?;
         if self.observations > MAX_COUNT {
             return Err(records
                 .error("the frequencies add up to more than 2^53, the most observations that can be counted")
@@ -221,18 +221,28 @@ impl<'a> Reader<'a> {
 
 const TOTALS_HELP: &str = "delete the row; if it is an observation, label it like the others";
 
-/// Refuses the current record if it is labelled as a total.
+/// Refuses the current record, or the first, if it is labelled as a total.
 #[inline]
 pub(super) fn check_label(records: &Records, totals: &mut Totals, amount: f64) -> Result<()> {
     let label = totals.inspect(records.record(), amount);
-    label.map_or(Ok(()), |index| Err(cell_error(records, index, ("marks a row of totals", TOTALS_HELP))))
+    match label {
+        None => Ok(()),
+        Some((line, index)) if line == records.record().line => {
+            Err(cell_error(records, index, ("marks a row of totals", TOTALS_HELP)))
+        }
+        Some((line, index)) => {
+            Err(records.error_at(line, index, "the first row is labelled as a total").with_help(TOTALS_HELP))
+        }
+    }
 }
 
 /// Refuses a file that ends in the sum of its other rows.
-pub(super) fn check_last_row(records: &Records, totals: &Totals) -> Result<()> {
-    let Some((line, index)) = totals.final_total() else { return Ok(()) };
-    let message = "the last row is the sum of the others, so it looks like a row of totals";
-    Err(records.error_at(line, index, message).with_help(TOTALS_HELP))
+pub(super) fn check_sums(records: &Records, totals: &Totals) -> Result<()> {
+    let Some((line, index)) = totals.row_of_sums() else { return Ok(()) };
+    let message = "this row is the sum of the others, so it looks like a row of totals";
+    Err(records
+        .error_at(line, index, message)
+        .with_help("delete the row; if it is an observation, move it among the others"))
 }
 
 /// Names a cell of the current record: "`2.5` in column `count`".

@@ -42,13 +42,25 @@ struct Watched {
     first: Option<Label>,
 }
 
+/// A row that would be a total if it were the sum of the others.
+#[derive(Clone, Copy)]
+struct Suspect {
+    line: u64,
+    /// Its label's column.
+    index: usize,
+    amount: f64,
+    /// Whether its label is of another kind than the first row's.
+    odd: bool,
+}
+
 /// Watches the labels of the rows, and the sum of one column.
 pub(super) struct Totals {
     watched: Vec<Watched>,
     sum: f64,
     nonzero_rows: u64,
-    /// The line, label column and amount of the latest row, if its label is unlike the first row's.
-    odd_row: Option<(u64, usize, f64)>,
+    first_line: Option<u64>,
+    /// The first row and the latest, if their labels are odd or are text.
+    ends: [Option<Suspect>; 2],
 }
 
 impl Totals {
@@ -57,22 +69,25 @@ impl Totals {
         let labels = (0..width).filter(|index| !numbers.contains(index)).take(2);
         let watched =
             labels.map(|index| Watched { index, groups: by.contains(&index), first: None }).collect();
-        Self { watched, sum: 0.0, nonzero_rows: 0, odd_row: None }
+        Self { watched, sum: 0.0, nonzero_rows: 0, first_line: None, ends: [None; 2] }
     }
 
-    /// Takes in a row, and returns the index of a cell that calls it a total.
+    /// Takes in a row. Returns the line and column of a cell that calls this row or the first a total.
     #[inline]
-    pub fn inspect(&mut self, record: Record, amount: f64) -> Option<usize> {
-        self.odd_row = None;
-        for column in &mut self.watched {
-            let label = Label::of(record.cell(column.index));
-            if label != *column.first.get_or_insert(label) {
-                if label == Label::Total && !column.groups {
-                    return Some(column.index);
-                }
-                self.odd_row = Some((record.line, column.index, amount));
+    pub fn inspect(&mut self, record: Record, amount: f64) -> Option<(u64, usize)> {
+        let (first_line, mut suspect) = (*self.first_line.get_or_insert(record.line), None);
+        for Watched { index, groups, first } in &mut self.watched {
+            let label = Label::of(record.cell(*index));
+            let first = *first.get_or_insert(label);
+            let odd = label != first;
+            if odd && !*groups && (label == Label::Total || first == Label::Total) {
+                return Some((if label == Label::Total { record.line } else { first_line }, *index));
+            }
+            if odd || (label == Label::Text && !*groups && suspect.is_none()) {
+                suspect = Some(Suspect { line: record.line, index: *index, amount, odd });
             }
         }
+        self.ends[usize::from(record.line != first_line)] = suspect;
         self.add(amount, 1);
         None
     }
@@ -84,10 +99,13 @@ impl Totals {
         self.nonzero_rows += rows * u64::from(amount != 0.0);
     }
 
-    /// The line and label column of a last row that is oddly labelled and is the sum of the others.
-    pub fn final_total(&self) -> Option<(u64, usize)> {
-        let (line, index, amount) = self.odd_row?;
-        (self.nonzero_rows > 3 && (self.sum - 2.0 * amount).abs() < 1e-9 * amount.abs())
-            .then_some((line, index))
+    /// The line and label column of a first or last row that is the sum of the others. Under an
+    /// ordinary label, the sum must also be too large to be a coincidence.
+    pub fn row_of_sums(&self) -> Option<(u64, usize)> {
+        let is_sum = |&Suspect { amount, odd, .. }: &Suspect| {
+            let unlikely = if odd { self.nonzero_rows > 3 } else { self.nonzero_rows > 4 && amount >= 20.0 };
+            unlikely && (self.sum - 2.0 * amount).abs() < 1e-9 * amount.abs()
+        };
+        self.ends.into_iter().flatten().find(is_sum).map(|row| (row.line, row.index))
     }
 }
