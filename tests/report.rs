@@ -172,14 +172,14 @@ fn a_batch_leads_with_its_troubles() {
 }
 
 #[test]
-fn groups_of_many_rows_are_compared_by_their_shared_parameters_first() {
+fn groups_of_many_rows_are_compared_by_their_shared_parameters() {
     let scratch = Scratch::new();
     let rows: String = (0..12).map(|row| format!("a,{row}\nb,{}\n", 3 * row)).collect();
     scratch.write("sites.csv", &format!("site,count\n{rows}"));
     scratch.run("fit sites.csv --value count --by site --set model.kind=poisson-gamma --out out", 0);
     let page = text(&scratch, "out/report.html");
     let titles = page.split("<h3>").filter_map(|rest| Some(rest.split_once(" across the fits</h3>")?.0));
-    assert_eq!(titles.take(3).collect::<Vec<_>>(), ["beta", "alpha", "rate[1]"]);
+    assert_eq!(titles.collect::<Vec<_>>(), ["beta", "alpha"]);
 }
 
 #[test]

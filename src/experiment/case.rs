@@ -147,10 +147,11 @@ impl Case {
         &self.parameters
     }
 
-    /// The reported parameters, with those that all rows share before those of single rows.
-    pub(super) fn shared_parameters_first(&self) -> impl Iterator<Item = &Parameter> {
+    /// The reported parameters, with those that all rows share before those of single rows. Groups have
+    /// rows of their own, so those are then left out.
+    pub(super) fn comparable_parameters(&self) -> impl Iterator<Item = &Parameter> {
         let (of_rows, shared) = self.parameters.split_at(self.row_parameters);
-        shared.iter().chain(of_rows)
+        shared.iter().chain(if self.by.is_empty() { of_rows } else { &[] })
     }
 
     /// The positions of the parameters that a group lacks.

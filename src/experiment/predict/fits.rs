@@ -109,7 +109,7 @@ fn check_kind(path: &Path, cases: &[Settings]) -> Result<()> {
 fn manifest(folder: &Folder) -> Result<Value> {
     let missing = || {
         Error::input(format!("{} is not the folder of a finished run", folder.path().display()))
-            .with_help("give the folder that `gibbous fit` or `gibbous run` wrote, and then any data file")
+            .with_help("give the folder that `gibbous fit` or `gibbous run` wrote, and then any data file; if that run was stopped, repeat its command first")
     };
     folder.file(RUN).is_file().then(|| folder.manifest()).transpose()?.flatten().ok_or_else(missing)
 }

@@ -137,7 +137,7 @@ fn estimates(results: &Results) -> Vec<Figure> {
         figure.rows = known.iter().filter(|_| named).map(|(fit, _)| fit.name()).collect();
         figure
     };
-    let free = first.case.shared_parameters_first().filter(|parameter| !parameter.fixed);
+    let free = first.case.comparable_parameters().filter(|parameter| !parameter.fixed);
     let figures = free.take(MOST_PARAMETERS).map(|parameter| figure(&parameter.name));
     figures.filter(|figure| !figure.series.is_empty()).collect()
 }

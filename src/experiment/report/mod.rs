@@ -269,7 +269,7 @@ pub fn write_report(path: &Path) -> Result<Report> {
         let (fault, help) = if !folder.file(RUN).is_file() {
             (
                 "is not the folder of a finished run",
-                "give the folder that `gibbous fit` or `gibbous run` wrote",
+                "give the folder that `gibbous fit` or `gibbous run` wrote; if that run was stopped, repeat its command first",
             )
         } else if folder.file("..").join(OUTLINE).is_file() {
             ("is one case of a sweep", "give the folder above it")

@@ -12,5 +12,5 @@ pub(crate) fn chains_named(names: impl ExactSizeIterator<Item = impl Display>, m
 /// Where a variable with this `sd` lies in each camp, given as its mean and the words for its chains.
 pub(crate) fn disagreement(name: &str, sd: f64, camps: impl Iterator<Item = (f64, String)>) -> String {
     let places = camps.map(|(mean, chains)| format!("{} in {chains}", number(mean, decimals_for(sd, 3))));
-    format!("the chains disagree: {name} is near {}", listed(places, 4))
+    format!("the chains disagree: {name} averages {}", listed(places, 4))
 }
