@@ -135,11 +135,11 @@ fn faults_are_refused_with_their_place() {
         ("x,n,t\n\"a,1,1\nb,2,2\n\"c\",3,3\n", "line 2: a quote opens"),
         ("x,n,t\nTotal,3,3\na,1,1\nb,2,2\n", "line 2, column 1: the first row is labelled as a total"),
         (
-            "x,n,t\nUK,30,4\na,9,1\nb,8,1\nc,7,1\nd,6,1\n",
+            "x,n,t\nUK,30,32\na,9,8\nb,8,8\nc,7,8\nd,6,8\n",
             "line 2, column 1: this row is the sum of the others",
         ),
         (
-            "x,n,t\na,9,1\nb,8,1\nc,7,1\nd,6,1\nUK,30,4\n",
+            "x,n,t\na,9,8\nb,8,8\nc,7,8\nd,6,8\nUK,30,32\n",
             "line 6, column 1: this row is the sum of the others",
         ),
         ("x,n,t\na,1,1\nb,2,2\nTotal,3,3\n", "line 4, column 1: `Total` in column `x` marks a row of totals"),

@@ -99,27 +99,40 @@ fn every_chain_finds_a_spike_on_tied_values() {
     assert!(fit.column("mean[1]").iter().chain(&fit.column("mean[2]")).all(|mean| (mean - 3.0).abs() < 0.5));
 }
 
-/// The data are symmetric, so the two modes with a narrow component on one clump have equal mass. A third,
-/// with a wide component over both, is the one that ordinary starts reach.
+/// Standard normal rows and a tight clump of 15, each with its mirror image.
+fn with_two_clumps(width: usize) -> Rows {
+    let rng = &mut rng(15);
+    let column = |at: usize| {
+        let clump = if at == 0 { 4.2 } else { 0.0 };
+        let half = (0..4015).map(|row| if row < 15 { clump + 0.03 * normal(rng) } else { normal(rng) });
+        half.flat_map(|x| [x, -x]).collect()
+    };
+    Rows::collapsed((0..width).map(column).collect(), None)
+}
+
+/// Under a prior that lets a component be narrow, the two modes with one on a clump share the mass equally.
 #[test]
 fn every_chain_visits_both_small_clumps_in_the_tails() {
-    for (family, width, name) in [("normal", 1, "mean[1]"), ("multivariate-normal", 2, "mean[1,1]")] {
-        let (rng, mut columns) = (&mut rng(15), vec![Vec::new(); width]);
-        for (at, column) in columns.iter_mut().enumerate() {
-            let clump = if at == 0 { 4.5 } else { 0.0 };
-            let half: Vec<_> = (0..2015)
-                .map(|row| if row < 15 { clump + 0.03 * normal(rng) } else { normal(rng) })
-                .collect();
-            column.extend(half.iter().flat_map(|x| [*x, -x]));
-        }
-        let model = model(&spec(&format!("family = '{family}'")), &Rows::collapsed(columns, None));
-        let fit = fit(&model, Method::Auto, &Plan { chains: 12, ..fixed(1500) });
+    let narrow = "family = 'multivariate-normal'\nprior.precision.wishart = { df = 3, rate = 0.003 }";
+    for (table, width, name) in [("family = 'normal'", 1, "mean[1]"), (narrow, 2, "mean[1,1]")] {
+        let plan = Plan { chains: 8, ..fixed(1500) };
+        let fit = fit(&model(&spec(table), &with_two_clumps(width)), Method::Auto, &plan);
         let means = [fit.column(name), fit.column(&name.replacen('1', "2", 1))];
-        let side: Vec<f64> = means[0].iter().zip(&means[1]).map(|(a, b)| ((a + b) / 4.5).round()).collect();
-        assert!(side.chunks(1500).all(|chain| chain.contains(&1.0) && chain.contains(&-1.0)), "{family}");
-        let summary = gibbous::diagnostics::summarise(&side, 12);
-        assert!(summary.mean.unwrap().abs() < TOLERANCE * summary.mcse_mean.unwrap(), "{family}");
+        let side: Vec<f64> = means[0].iter().zip(&means[1]).map(|(a, b)| ((a + b) / 4.2).round()).collect();
+        assert!(side.chunks(1500).all(|chain| chain.contains(&1.0) && chain.contains(&-1.0)), "{table}");
+        let summary = gibbous::diagnostics::summarise(&side, 8);
+        assert!(summary.mean.unwrap().abs() < TOLERANCE * summary.mcse_mean.unwrap(), "{table}");
     }
+}
+
+/// Under a prior that does not, a light, wide component over both clumps is far more probable.
+#[test]
+fn every_chain_finds_a_light_wide_component() {
+    let table = "family = 'multivariate-normal'\nprior.precision.wishart = { df = 8, rate = 4 }";
+    let fit =
+        fit(&model(&spec(table), &with_two_clumps(2)), Method::Auto, &Plan { chains: 24, ..fixed(100) });
+    let means = [fit.column("mean[1,1]"), fit.column("mean[2,1]")].concat();
+    assert!(means.iter().all(|mean| mean.abs() < 3.0));
 }
 
 #[test]

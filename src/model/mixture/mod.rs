@@ -1,10 +1,10 @@
 //! Finite mixtures: p(x) = Σⱼ wⱼ p(x | θⱼ), for any family of components.
 
 mod allocation;
-mod clumps;
 mod columns;
 pub(crate) mod family;
 mod formula;
+mod hideouts;
 mod inspect;
 mod leap;
 mod likelihood;

@@ -9,7 +9,7 @@ use super::family::{Family, LOG_ZERO, Registration};
 use super::observations::Observations;
 use super::space::{Components, Expanded, Space};
 use super::starts::Sketch;
-use super::{allocation, clumps, leap, likelihood};
+use super::{allocation, hideouts, leap, likelihood};
 use crate::data::{Domain, Rows};
 use crate::math::level::vectorised;
 use crate::math::packed::{Lanes, Packed, flat_mut};
@@ -241,10 +241,7 @@ impl Target for Mixture {
             self.rearrange(&mut point, |components| *components = found);
             point
         };
-        clumps::on_clumps((&*self.family, &self.space), &self.data, &components)
-            .into_iter()
-            .map(point)
-            .collect()
+        hideouts::find((&*self.family, &self.space), &self.data, &components).into_iter().map(point).collect()
     }
 
     fn canonicalise(&self, point: &mut [f64]) {

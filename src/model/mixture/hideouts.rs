@@ -1,7 +1,6 @@
-//! Finds small, tight clumps among the rows that a mixture fits worst.
+//! Starts that explain the rows which a mixture fits worst: by a tight clump, or by a light, wide halo.
 //!
-//! A narrow component on a dozen outlying rows can be the main mode, yet a start of ordinary width
-//! on those rows spreads over the whole tail. So the clumps are sought directly.
+//! Either can be the main mode, yet a start of ordinary width and weight seldom drifts to it.
 
 use super::family::{Family, Slot};
 use super::observations::Observations;
@@ -18,6 +17,8 @@ const MOST_CLUMPS: usize = 4;
 const LEAST_GAIN: f64 = 4.0;
 /// A clump's spread is at least this share of a start's, which is about half of the finest in the data.
 const NARROWEST: f64 = 0.1;
+/// A halo's spread against that of the component that it surrounds, and its weight.
+const HALO: (f64, f64) = (2.5, 0.02);
 
 /// A row, its likeliest component, and its log density under the mixture.
 #[derive(Clone, Copy)]
@@ -135,8 +136,9 @@ impl Search<'_> {
     }
 }
 
-/// Copies of `components` whose lightest is moved onto each of the best clumps, for a family with a spread.
-pub(super) fn on_clumps(
+/// Copies of `components` whose lightest becomes a halo, or each of the best clumps. A family without a
+/// spread has none.
+pub(super) fn find(
     (family, space): (&dyn Family, &Space),
     data: &Observations,
     components: &Components,
@@ -155,16 +157,25 @@ pub(super) fn on_clumps(
     clumps.retain(|clump| clump.gain > LEAST_GAIN);
     clumps.sort_by(|a, b| a.gain.total_cmp(&b.gain));
 
-    let mut starts = Vec::new();
-    while let Some(clump) = clumps.pop().filter(|_| starts.len() < MOST_CLUMPS) {
-        let (mut start, mut own) = (components.clone(), search.centred(clump.centre));
+    let start = |mut own: Vec<f64>, spread: f64, weight: f64| {
+        let mut start = components.clone();
+        family.narrow(&mut own, -libm::log(spread));
+        start.own[spare * space.width..][..space.width].copy_from_slice(&own);
+        start.log_weights[spare] = log_sum_exp(log_weights.iter().copied()) + libm::log(weight);
+        start
+    };
+    // The worst rows count most, so that a small component's outliers are not outvoted.
+    let mut blame = vec![0.0; log_weights.len()];
+    search.misfits.iter().zip(1..).for_each(|(misfit, rank)| blame[misfit.holder] += 1.0 / f64::from(rank));
+    let host = (0..blame.len()).filter(|&j| j != spare).max_by(|&a, &b| blame[a].total_cmp(&blame[b]));
+    let halo =
+        |host: usize| start(components.own[host * space.width..][..space.width].to_vec(), HALO.0, HALO.1);
+    let mut starts: Vec<_> = host.map(halo).into_iter().collect();
+    while let Some(clump) = clumps.pop().filter(|_| starts.len() <= MOST_CLUMPS) {
+        let own = search.centred(clump.centre);
         let distances = search.distances(&own, clump.centre).1;
         clumps.retain(|other| distances[other.centre].sqrt() > clump.radius + other.radius);
-        family.narrow(&mut own, -libm::log(clump.spread));
-        start.own[spare * space.width..][..space.width].copy_from_slice(&own);
-        start.log_weights[spare] =
-            log_sum_exp(log_weights.iter().copied()) + libm::log(clump.excess / observations);
-        starts.push(start);
+        starts.push(start(own, clump.spread, clump.excess / observations));
     }
     starts
 }
