@@ -70,7 +70,11 @@ impl Search {
         let candidate = if self.runs_since_progress < patience && self.candidates.len() < 6 * patience {
             self.explore(local, rng)
         } else if let Some(start) = self.next_hideout(local) {
-            Candidate::after(SHORT_RUN, local, start, rng)
+            // One that is still rising would otherwise rank too low to be climbed.
+            let (found, best) =
+                (Candidate::after(SHORT_RUN, local, start, rng), self.candidates[0].log_density);
+            let is_rising = found.log_density < best && found.potential > best;
+            if is_rising { Candidate::after(LONG_RUN, local, found.point, rng) } else { found }
         } else if let Some(unsettled) = self.unsettled(local) {
             Candidate::after(LONG_RUN, local, self.candidates.remove(unsettled).point, rng)
         } else {
