@@ -66,7 +66,7 @@ fn walk(graph: &Graph, root: Id, inputs: &[f64]) -> Option<Lanes> {
                     return None;
                 }
                 // Data that are 0 cancel their terms, as in y * log(0) and y / 0.
-                if matches!(op, Mul | Div) && first.min(second) == 0.0 && out[0].0[0].is_nan() {
+                if matches!(op, Mul | Weigh | Div) && first.min(second) == 0.0 && out[0].0[0].is_nan() {
                     return None;
                 }
                 // `pow` takes the square root of -∞ to be ∞, and `sqrt` has NaN.
