@@ -2,7 +2,7 @@
 //!
 //! Either can be the main mode, yet a start of ordinary width and weight seldom drifts to it.
 
-use super::family::{Family, Slot};
+use super::family::Family;
 use super::observations::Observations;
 use super::space::{Components, Space};
 use super::starts::score;
@@ -50,14 +50,7 @@ struct Search<'a> {
 
 fn worst_fitted(family: &dyn Family, data: &Observations, components: &Components) -> Vec<Misfit> {
     let (k, log_total) = (components.log_weights.len(), log_sum_exp(components.log_weights.iter().copied()));
-    let (own, mut coefficients) =
-        (Packed::from_rows(components.own.len(), [&components.own]), Packed::default());
-    family.prepare_all(
-        &vec![Slot { index: 0, free: [false; 2] }; k],
-        &own,
-        &mut coefficients,
-        &mut [Lanes::ZERO],
-    );
+    let coefficients = family.coefficients_of(&components.own);
     let (mut worst, mut bar, mut scores) = (Vec::new(), f64::INFINITY, Vec::new());
     let trim = |worst: &mut Vec<Misfit>| {
         worst.sort_by(|a, b| a.score.total_cmp(&b.score));

@@ -3,11 +3,11 @@
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
-use super::family::{Family, Slot};
+use super::family::Family;
 use super::observations::Observations;
 use super::space::{Components, Space};
 use crate::data::Rows;
-use crate::math::packed::{LANES, Lanes, Packed, flat};
+use crate::math::packed::{LANES, Lanes, flat};
 use crate::math::random::{self, Rng};
 use crate::math::vector::OneLane;
 
@@ -30,11 +30,8 @@ struct Seed {
 
 /// Packs of rows' scores under one component.
 pub(super) fn score(family: &dyn Family, own: &[f64], rows: &[Lanes]) -> Vec<Lanes> {
-    let (mut coefficients, mut scores) =
-        (Packed::default(), vec![Lanes::ZERO; rows.len() / family.sizes().features]);
-    let slot = Slot { index: 0, free: [false; 2] };
-    family.prepare_all(&[slot], &Packed::from_rows(own.len(), [own]), &mut coefficients, &mut [Lanes::ZERO]);
-    family.score_rows(OneLane(coefficients.pack(0), 0), rows, &mut scores);
+    let mut scores = vec![Lanes::ZERO; rows.len() / family.sizes().features];
+    family.score_rows(OneLane(family.coefficients_of(own).pack(0), 0), rows, &mut scores);
     scores
 }
 

@@ -15,6 +15,14 @@ pub(super) trait Tiles {
     /// Fills in each point's coefficients, and adds its components' log prior to `log_prior`.
     fn prepare_all(&self, slots: &[Slot], own: &Packed, coefficients: &mut Packed, log_prior: &mut [Lanes]);
 
+    /// The coefficients of some components, without weights, in the first lane.
+    fn coefficients_of(&self, own: &[f64]) -> Packed {
+        let slots = vec![Slot { index: 0, free: [false; 2] }; own.len() / self.sizes().coordinates];
+        let mut coefficients = Packed::default();
+        self.prepare_all(&slots, &Packed::from_rows(own.len(), [own]), &mut coefficients, &mut [Lanes::ZERO]);
+        coefficients
+    }
+
     /// Adds each point's log Jacobian to `out`.
     fn add_log_jacobian(&self, slots: &[Slot], own: &Packed, out: &mut [Lanes]);
 

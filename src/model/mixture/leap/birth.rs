@@ -40,13 +40,7 @@ impl<'a> Birth<'a> {
     ) -> Self {
         let (slot, mut blank, log_total) = (space.slots[index], family.initial(), mixture.log_total());
         space.impose_fixed(index, &mut blank);
-        let coefficients = (slot.free == [true; 2]).then(|| {
-            let (own, mut coefficients) =
-                (Packed::from_rows(mixture.own.len(), [&mixture.own]), Packed::default());
-            let slots = vec![Slot { index, free: [false; 2] }; mixture.len()];
-            family.prepare_all(&slots, &own, &mut coefficients, &mut [Lanes::ZERO]);
-            coefficients
-        });
+        let coefficients = (slot.free == [true; 2]).then(|| family.coefficients_of(&mixture.own));
         let shares = mixture.log_weights.iter().map(|log_weight| libm::exp(log_weight - log_total)).collect();
         Self {
             family,
