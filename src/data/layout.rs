@@ -93,10 +93,6 @@ pub(super) fn detect(sample: &[u8], options: &ReadOptions, wanted: &[&str]) -> R
     };
     let best = layouts.iter().map(rank).max();
     layouts.retain(|layout| Some(rank(layout)) == best);
-    if layouts.len() > 1 {
-        let sniffed = sniff(sample);
-        layouts.sort_by_key(|layout| Some(layout.delimiter) != sniffed);
-    }
     if let Some(layout) = layouts.into_iter().next() {
         return Ok(layout);
     }
@@ -131,13 +127,6 @@ fn checked(delimiter: char) -> Result<u8> {
     Err(Error::input(format!("{delimiter:?} cannot separate cells")).for_key("data.delimiter").with_help(
         "set data.delimiter to a comma, a semicolon, a tab, a space or another ASCII mark such as |",
     ))
-}
-
-/// The delimiter according to `csv_nose`.
-fn sniff(sample: &[u8]) -> Option<u8> {
-    // A pool of its own, or the sniffer would fix the size of the global one.
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().ok()?;
-    pool.install(|| csv_nose::Sniffer::new().sniff_bytes(sample)).ok().map(|found| found.dialect.delimiter)
 }
 
 /// The rows of `text`, which follows `offset` lines of the sample, up to any unclosed quote.

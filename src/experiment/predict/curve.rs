@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Float64Array};
+use arrow_array::{ArrayRef, Float64Array};
 use hashbrown::HashMap;
 
 use super::fits::Fits;

@@ -1,0 +1,12 @@
+//! The samplers against answers that were found without them.
+
+mod calibration;
+mod families;
+mod geweke;
+mod hard;
+mod harness;
+mod split_merge;
+mod normals;
+mod paths;
+mod reference;
+mod samplers;

@@ -1,0 +1,180 @@
+//! A folder from an earlier build opens whole, and is never continued. See `fixtures/README.md`.
+
+use std::fs;
+use std::path::Path;
+
+use crate::common::{Row, Scratch, assert_mentions, counts};
+use serde_json::Value;
+
+const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/run-folder");
+/// It has a failed group, a comparison of k, and a model that misfits.
+const FLAGS: &str = "--value count --exposure years --by site -k 1..2 --chains 2 --out run";
+const DRAWS: &str = "--draws 300";
+
+/// A config, a folder and any predictions for each of [`KINDS`], all from one data file.
+const KINDS_FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/run-kinds");
+/// Each one's name and whether it predicts.
+const KINDS: [(&str, bool); 4] =
+    [("multivariate", true), ("poisson-gamma", false), ("gp", true), ("density", false)];
+
+fn run_kind(name: &str) -> String {
+    format!("run {name}.toml --draws 12 --chains 2 --allow-unconverged --out {name}")
+}
+
+fn copy(from: &Path, to: &Path) {
+    if from.is_dir() {
+        fs::create_dir_all(to).unwrap();
+        from.read_dir().unwrap().flatten().for_each(|entry| copy(&entry.path(), &to.join(entry.file_name())));
+    } else {
+        fs::copy(from, to).unwrap();
+    }
+}
+
+fn stored() -> Scratch {
+    let scratch = Scratch::new();
+    copy(Path::new(FIXTURE), &scratch.path(""));
+    scratch
+}
+
+/// Checks that every stored cell is among the cells given now. Later versions may add columns.
+#[track_caller]
+fn assert_holds(stored: &[Row], now: &[Row]) {
+    assert!(!stored.is_empty() && stored.len() == now.len());
+    for (stored, now) in stored.iter().zip(now) {
+        for (column, cell) in stored.iter().filter(|(column, _)| *column != "reason") {
+            let numbers = cell.parse::<f64>().ok().zip(now[column].parse::<f64>().ok());
+            let close = numbers.is_some_and(|(a, b)| (a - b).abs() <= 1e-9 * (1.0 + a.abs()));
+            assert!(close || *cell == now[column], "{column} was {cell}, and is now {}", now[column]);
+        }
+    }
+}
+
+fn rows(table: &Value) -> Vec<Row> {
+    let text = |cell: &Value| match cell {
+        Value::Null => "NA".to_owned(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    };
+    let row = |row: &Value| {
+        row.as_object().unwrap().iter().map(|(name, cell)| (name.clone(), text(cell))).collect()
+    };
+    table.as_array().unwrap().iter().map(row).collect()
+}
+
+fn remove_report(scratch: &Scratch) {
+    for name in ["run/report.html", "run/.gibbous/outline"] {
+        fs::remove_file(scratch.path(name)).unwrap();
+    }
+}
+
+#[test]
+fn it_is_reprinted_predicted_from_and_described() {
+    let scratch = stored();
+    let before = scratch.snapshot("run");
+    let printed = scratch.run(&format!("fit sites.csv {FLAGS} {DRAWS} --format json"), 4);
+    let printed: Value = serde_json::from_str(&printed.out).unwrap();
+    for table in ["summary", "fits", "comparison"] {
+        assert_holds(&scratch.csv(&format!("run/{table}.csv")), &rows(&printed[table]));
+    }
+    let warnings = |run: &Value| run["warnings"].as_array().unwrap().len();
+    assert!(warnings(&printed) >= warnings(&scratch.json("run/run.json")));
+    scratch.run("predict run new.csv --out now.csv", 0);
+    assert_holds(&scratch.csv("predicted.csv"), &scratch.csv("now.csv"));
+    assert_mentions(&scratch.run("status run", 0).out, &["4 fits", "2 failed", "finished"]);
+    // It gains the report that it lacked, and nothing else changes.
+    remove_report(&scratch);
+    assert!(scratch.snapshot("run") == before);
+}
+
+#[test]
+fn it_is_not_extended() {
+    let scratch = stored();
+    let before = scratch.snapshot("run");
+    assert_mentions(&scratch.run(&format!("fit sites.csv {FLAGS} --draws 400"), 2).err, &["another build"]);
+    assert!(scratch.snapshot("run") == before);
+}
+
+#[test]
+fn a_folder_of_each_kind_opens_in_every_command() {
+    let scratch = Scratch::new();
+    copy(Path::new(KINDS_FIXTURE), &scratch.path(""));
+    for (name, predicts) in KINDS {
+        let summary = scratch.csv(&format!("{name}/summary.csv"));
+        assert_mentions(&scratch.run(&format!("status {name}"), 0).out, &["finished"]);
+
+        scratch.run(&format!("report {name}"), 0);
+        let page = String::from_utf8(scratch.read(&format!("{name}/report.html"))).unwrap();
+        assert_mentions(&page, &["The fit", &format!("Trace of {}", summary[0]["variable"])]);
+
+        let printed = |command: &str, status| {
+            serde_json::from_str::<Value>(&scratch.run(&format!("{command} --format json"), status).out)
+                .unwrap()
+        };
+        let means = |rows: &[Row]| {
+            let mean =
+                |row: &Row| ["variable", "mean"].map(|name| (name.to_owned(), row[name].clone())).into();
+            rows[..summary.len()].iter().map(mean).collect::<Vec<Row>>()
+        };
+        assert_holds(&means(&summary), &means(&rows(&printed(&format!("diagnose {name}"), 3)["variables"])));
+        assert_holds(&summary, &rows(&printed(&run_kind(name), 0)["summary"]));
+        if predicts {
+            scratch.run(&format!("predict {name} data.csv --out {name}-now.csv"), 0);
+            assert_holds(&scratch.csv(&format!("{name}.csv")), &scratch.csv(&format!("{name}-now.csv")));
+        }
+    }
+}
+
+/// Runs a command on data from a pipe, which leave no path of this machine in the folder.
+fn run_piped(scratch: &Scratch, command: &str, data: &[u8], status: i32) {
+    let (reader, mut writer) = std::io::pipe().unwrap();
+    std::io::Write::write_all(&mut writer, data).unwrap();
+    drop(writer);
+    crate::common::finish(scratch.command(command).stdin(reader), status);
+}
+
+fn disown(scratch: &Scratch, folder: &str) {
+    let name = format!("{folder}/run.json");
+    let mut run = scratch.json(&name);
+    run["build"] = "an earlier one".into();
+    scratch.write(&name, &format!("{run:#}\n"));
+}
+
+#[test]
+#[ignore = "rewrites the fixture"]
+fn remake_kinds() {
+    let (scratch, fixture) = (Scratch::new(), Path::new(KINDS_FIXTURE));
+    copy(fixture, &scratch.path(""));
+    for (name, predicts) in KINDS {
+        for folder in [scratch.path(name), fixture.join(name)] {
+            let _ = fs::remove_dir_all(folder);
+        }
+        let command = format!("{} --set data.path=/dev/stdin", run_kind(name));
+        run_piped(&scratch, &command, &scratch.read("data.csv"), 0);
+        disown(&scratch, name);
+        fs::remove_file(scratch.path(name).join("report.html")).unwrap();
+        copy(&scratch.path(name), &fixture.join(name));
+        if predicts {
+            let predicted = scratch.run(&format!("predict {name} data.csv --out -"), 0).out;
+            fs::write(fixture.join(name).with_extension("csv"), predicted).unwrap();
+        }
+    }
+}
+
+#[test]
+#[ignore = "rewrites the fixture"]
+fn remake_sweep() {
+    let scratch = Scratch::new();
+    let data =
+        counts().fold("site,count,years\na,0,0\n".to_owned(), |text, count| format!("{text}b,{count},1\n"));
+    scratch.write("sites.csv", &data);
+    scratch.write("new.csv", "site,count,years\nb,3,1\nb,17,1\nb,90,2\n");
+    run_piped(&scratch, &format!("fit /dev/stdin {FLAGS} {DRAWS}"), data.as_bytes(), 4);
+    scratch.run("predict run new.csv --out predicted.csv", 0);
+    ["run", "run/components=1", "run/components=2"].iter().for_each(|folder| disown(&scratch, folder));
+    remove_report(&scratch);
+    let _ = fs::remove_dir_all(FIXTURE);
+    fs::create_dir(FIXTURE).unwrap();
+    for name in ["run", "sites.csv", "new.csv", "predicted.csv"] {
+        copy(&scratch.path(name), &Path::new(FIXTURE).join(name));
+    }
+}
