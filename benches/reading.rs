@@ -6,7 +6,7 @@ use std::io::Write as _;
 use criterion::{Criterion, Throughput};
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use gibbous::data::{Column, Domain, ReadOptions, Request, read};
+use gibbous::data::{Column, Domain, ReadOptions, Request, Role, read};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -42,7 +42,7 @@ fn time_reading(criterion: &mut Criterion, names: &str, gzip: bool) {
     };
     let column = |name: String| {
         let domain = if name == "count" { Domain::Count } else { Domain::Real };
-        Column { name: Some(name), role: "value", domain }
+        Column { name: Some(name), role: Role::Value, domain }
     };
     let columns = named(&['c', 'x']).map(column).collect();
     let request = Request { columns, by: named(&['g']).collect(), collapse: true, ..Request::default() };

@@ -166,6 +166,11 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
+/// "did you mean `name`?", if a known name is close to `typed`.
+pub(crate) fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    nearest(typed, known).map(|name| format!("did you mean `{name}`?"))
+}
+
 /// The known name that `typed` is most likely a slip for.
 pub(crate) fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();

@@ -2,18 +2,14 @@
 
 use super::cell::{same_name, shown, tidy};
 use super::records::Records;
+use super::role::Role;
 use crate::error::nearest;
 use crate::{Error, Result};
 
 /// Hands out a file's columns, each to one role.
 pub(super) struct Columns<'a> {
     records: &'a Records,
-    roles: Vec<Option<&'static str>>,
-}
-
-/// The config key that names a role's column.
-fn key(role: &str) -> String {
-    if role.contains('.') { role.to_owned() } else { format!("data.{role}") }
+    roles: Vec<Option<Role>>,
 }
 
 impl<'a> Columns<'a> {
@@ -22,15 +18,15 @@ impl<'a> Columns<'a> {
     }
 
     /// The index of the column called `name`, or of the only column, which `role` now uses.
-    pub fn claim(&mut self, name: Option<&str>, role: &'static str) -> Result<usize> {
-        let keyed = |error: Error| error.for_key(key(role));
+    pub fn claim(&mut self, name: Option<&str>, role: Role) -> Result<usize> {
+        let keyed = |error: Error| error.for_key(role.key());
         let index = name.map_or_else(|| self.only(role), |name| self.named(name, role)).map_err(keyed)?;
         let Some(other) = self.roles[index].replace(role) else { return Ok(index) };
         let name = shown(&self.records.names()[index]);
         let uses = if other == role {
-            format!("twice in {}", key(role))
+            format!("twice in {}", role.key())
         } else {
-            format!("as both {} and {}", key(other), key(role))
+            format!("as both {} and {}", other.key(), role.key())
         };
         let error = self.records.error(format!("column {name} is used {uses}"));
         Err(keyed(error.with_help(format!("give each its own column; {}", self.listing()))))
@@ -49,7 +45,7 @@ impl<'a> Columns<'a> {
         self.records.names().iter().map(String::as_str).enumerate().filter(|(_, name)| !name.is_empty())
     }
 
-    fn only(&self, role: &str) -> Result<usize> {
+    fn only(&self, role: Role) -> Result<usize> {
         if let [(index, _)] = self.present().collect::<Vec<_>>()[..] {
             return Ok(index);
         }
@@ -60,7 +56,7 @@ impl<'a> Columns<'a> {
         Err(self.records.error(format!("no {role} column is named, and {}", self.listing())).with_help(help))
     }
 
-    fn named(&self, name: &str, role: &str) -> Result<usize> {
+    fn named(&self, name: &str, role: Role) -> Result<usize> {
         let mut found: Vec<_> = self.present().filter(|(_, other)| same_name(other, name)).collect();
         if found.iter().any(|&(_, other)| other == tidy(name)) {
             found.retain(|&(_, other)| other == tidy(name));
@@ -79,7 +75,7 @@ impl<'a> Columns<'a> {
                     }
                     _ if let Some(help) = self.as_list(name, role) => help,
                     Some(near) => format!("did you mean {}?", shown(near)),
-                    None if key(role) == role => {
+                    None if role == Role::Likelihood => {
                         "a name in an expression is a parameter, a constant or a column".to_owned()
                     }
                     None => format!(
@@ -88,26 +84,26 @@ impl<'a> Columns<'a> {
                 };
                 // The mistake's place is the config or flag that names the column.
                 let (file, name) = (self.records.path.display(), shown(name));
-                let message = format!("{file} has no column {name} for {}: {}", key(role), self.listing());
+                let message = format!("{file} has no column {name} for {}: {}", role.key(), self.listing());
                 Err(Error::input(message).with_help(help))
             }
         }
     }
 
     /// How to name several columns, if `name` is a list of them and `role` takes one.
-    fn as_list(&self, name: &str, role: &str) -> Option<String> {
+    fn as_list(&self, name: &str, role: Role) -> Option<String> {
         let names: Vec<&str> = name.split(',').map(tidy).collect();
         let is_list = names.iter().all(|name| self.present().any(|(_, other)| same_name(other, name)));
         let in_config = format!("write {role} = {names:?} under [data]");
         match role {
-            "value" | "by" if is_list => {
+            Role::Value | Role::By if is_list => {
                 let flags: Vec<_> = names
                     .iter()
                     .map(|name| format!("--{role} {}", shlex::try_quote(name).unwrap_or_default()))
                     .collect();
                 Some(format!("for several columns, use {}, or {in_config}", flags.join(" ")))
             }
-            "inputs" if is_list => Some(format!("for several columns, {in_config}")),
+            Role::Input if is_list => Some(format!("for several columns, {in_config}")),
             _ => None,
         }
     }

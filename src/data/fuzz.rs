@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::number::Notation;
+use super::role::Role;
 use super::rows::sort_key;
 use super::scanner::Scanner;
 use super::{Column, Domain, Missing, ReadOptions, Request, Table, read};
@@ -68,7 +69,8 @@ pub fn table(input: &[u8]) {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, input).unwrap();
     let has = |bit: usize| input.len() >> bit & 1 == 1;
-    let column = |name: Option<&str>, domain| Column { name: name.map(String::from), role: "value", domain };
+    let column =
+        |name: Option<&str>, domain| Column { name: name.map(String::from), role: Role::Value, domain };
     let (n, t) = (column(Some("n"), Domain::Count), column(Some("t"), Domain::Real));
     let mut request = match input.len() % 4 {
         0 => Request { columns: vec![column(None, Domain::Real)], ..Request::default() },

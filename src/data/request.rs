@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::role::Role;
+
 /// How a file is written. Whatever is left out is worked out from the file.
 #[derive(Clone, Default, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -54,8 +56,8 @@ pub enum Domain {
 pub struct Column {
     /// Its name, in any case. `None` stands for the file's only column.
     pub name: Option<String>,
-    /// The key under `[data]` that names it: `value`, `exposure`, `trials`. A dotted key stands for itself.
-    pub role: &'static str,
+    /// What it is read for.
+    pub role: Role,
     /// The numbers that it may hold.
     pub domain: Domain,
 }

@@ -12,6 +12,7 @@ use super::columns::Columns;
 use super::number::{Fault, Notation};
 use super::records::Records;
 use super::request::{Domain, Missing, ReadOptions, Request};
+use super::role::Role;
 use super::table::{cell_error, check_label, check_row, check_sums};
 use super::totals::Totals;
 use crate::Result;
@@ -58,8 +59,11 @@ pub(crate) struct Stream {
 impl Stream {
     pub fn open(path: &Path, options: &ReadOptions, request: Request) -> Result<Self> {
         let records = Records::open_columns(path, options, &request.names(), &[])?;
-        let mut values =
-            request.columns.iter().filter(|column| column.role == "value").flat_map(|column| &column.name);
+        let mut values = request
+            .columns
+            .iter()
+            .filter(|column| column.role == Role::Value)
+            .flat_map(|column| &column.name);
         let has_values = values.any(|value| records.names().iter().any(|name| same_name(name, value)));
         let mut columns = Columns::new(&records);
         let numeric = request.columns.iter().filter(|_| has_values);
@@ -67,10 +71,10 @@ impl Stream {
             .map(|column| columns.claim(column.name.as_deref(), column.role))
             .collect::<Result<Vec<_>>>()?;
         let by: Vec<_> =
-            request.by.iter().map(|name| columns.claim(Some(name), "by")).collect::<Result<_>>()?;
+            request.by.iter().map(|name| columns.claim(Some(name), Role::By)).collect::<Result<_>>()?;
         let fields = indices.iter().copied().zip(records.notations(&indices)).collect();
         let frequency =
-            request.frequency.as_deref().and_then(|name| columns.claim(Some(name), "frequency").ok());
+            request.frequency.as_deref().and_then(|name| columns.claim(Some(name), Role::Frequency).ok());
         let totals = Totals::new(records.names().len(), &[&indices, frequency.as_slice()].concat(), &by);
         let frequency = frequency.and_then(|index| Some((index, records.notations(&[index]).pop()?)));
         Ok(Self { records, request, missing: options.missing, fields, by, frequency, totals })
@@ -146,7 +150,7 @@ impl Stream {
             self.fields.iter_mut().zip(&self.request.columns).zip(&mut *numbers)
         {
             match notation.parse(self.records.record().cell(*index), column.domain) {
-                Ok(parsed) => (*number, has_value) = (parsed, has_value || column.role == "value"),
+                Ok(parsed) => (*number, has_value) = (parsed, has_value || column.role == Role::Value),
                 Err(Fault::Missing) => gap = Some(*index),
                 Err(fault) => return Err(cell_error(&self.records, *index, fault.explain())),
             }

@@ -10,6 +10,7 @@ use super::groups::{Group, GroupsBuilder, LabelFault};
 use super::number::{Fault, MAX_COUNT, Notation};
 use super::records::Records;
 use super::request::{Domain, Missing, ReadOptions, Request, RowCheck};
+use super::role::Role;
 use super::totals::Totals;
 use crate::wording::counted;
 use crate::{Error, Result};
@@ -101,11 +102,12 @@ impl<'a> Reader<'a> {
         let mut columns = Columns::new(records);
         let numeric =
             request.columns.iter().map(|column| (column.name.as_deref(), column.role, column.domain));
-        let numeric =
-            numeric.chain(request.frequency.as_deref().map(|name| (Some(name), "frequency", Domain::Count)));
+        let numeric = numeric
+            .chain(request.frequency.as_deref().map(|name| (Some(name), Role::Frequency, Domain::Count)));
         let indices =
             numeric.clone().map(|(name, role, _)| columns.claim(name, role)).collect::<Result<Vec<_>>>()?;
-        let by = request.by.iter().map(|name| columns.claim(Some(name), "by")).collect::<Result<Vec<_>>>()?;
+        let by =
+            request.by.iter().map(|name| columns.claim(Some(name), Role::By)).collect::<Result<Vec<_>>>()?;
         let fields = numeric.zip(&indices).zip(records.notations(&indices));
         let name = |&index: &usize| records.names()[index].clone();
         let width = request.columns.len();

@@ -12,7 +12,7 @@ use super::identity::{Identity, data_hash};
 use super::record::Held;
 use super::settings::Settings;
 use super::sweep::Variant;
-use crate::data::{self, Group, ReadOptions, Request, Rows, Table};
+use crate::data::{self, Group, ReadOptions, Request, Role, Rows, Table};
 use crate::engine::Plan;
 use crate::model::Model;
 use crate::sampler::{LOG_POSTERIOR, Parameter};
@@ -38,7 +38,7 @@ pub struct Case {
     pub(super) compared: bool,
     path: PathBuf,
     table: Arc<(Table, String)>,
-    roles: Vec<&'static str>,
+    roles: Vec<Role>,
     title: String,
     priors: Vec<String>,
     priors_of: Option<usize>,
@@ -124,7 +124,7 @@ impl Case {
     }
 
     /// The model's data columns, each with its role, such as `value` or `exposure`.
-    pub fn columns(&self) -> impl Iterator<Item = (&str, &str)> + Clone {
+    pub fn columns(&self) -> impl Iterator<Item = (Role, &str)> + Clone {
         self.roles.iter().copied().zip(self.data().description.columns.iter().map(String::as_str))
     }
 

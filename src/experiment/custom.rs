@@ -7,7 +7,7 @@ use tempfile::TempDir;
 use crate::diagnostics::Summary;
 use crate::engine::{Driver, Outcome, Plan, Sink};
 use crate::model::{Custom, LogDensity};
-use crate::sampler::{LOG_POSTERIOR, Moves, standard_kernel, vet};
+use crate::sampler::{LOG_POSTERIOR, Moves, check_proper, standard_kernel};
 use crate::store::{FitDraws, FitId, FitSink, Journal, Staging, write_draws};
 use crate::{Error, Result};
 
@@ -59,7 +59,7 @@ pub struct Samples {
 pub fn sample(model: &dyn LogDensity, moves: impl Into<Moves>, plan: &Plan) -> Result<Samples> {
     let target = Custom::new(model)?;
     let kernel = standard_kernel(&target, None, &moves.into())?;
-    vet(&target)?;
+    check_proper(&target)?;
     let scratch = tempfile::tempdir()
         .map_err(|cause| Error::system("create a folder in", &std::env::temp_dir(), cause))?;
     let journal = Journal::new(scratch.path().to_owned(), MEMORY);

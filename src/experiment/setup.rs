@@ -1,6 +1,7 @@
 //! What was read and what was fitted, in words.
 
 use super::{Case, Experiment, Fit, counted, listed, thousands};
+use crate::data::Role;
 
 impl Experiment {
     /// The data, model and priors of the first case, with a note where other cases differ.
@@ -31,11 +32,10 @@ fn data_lines(case: &Case) -> Vec<String> {
         return Vec::new();
     }
     let observations = groups.iter().map(|group| group.rows.observations()).sum::<f64>() as u64;
-    let is_value = |role: &str| role == "value" || role.starts_with("model.");
-    let values = case.columns().filter(|(role, _)| is_value(role)).map(|(_, name)| format!("`{name}`"));
+    let values = case.columns().filter(|(role, _)| role.is_observed()).map(|(_, name)| format!("`{name}`"));
     let mut columns = format!("{} of {}", counted(observations, "observation"), listed(values, 6));
-    let frequency = read.frequency.as_deref().map(|name| ("frequency", name));
-    let others: Vec<_> = case.columns().filter(|(role, _)| !is_value(role)).chain(frequency).collect();
+    let frequency = read.frequency.as_deref().map(|name| (Role::Frequency, name));
+    let others: Vec<_> = case.columns().filter(|(role, _)| !role.is_observed()).chain(frequency).collect();
     for same in others.chunk_by(|a, b| a.0 == b.0) {
         columns += &format!(
             ", with {} from {}",

@@ -9,7 +9,7 @@ use super::answers::columns::{batch, numbers};
 use super::config::{self, Config};
 use super::listed;
 use super::settings::Settings;
-use crate::data::{self, Column, Domain, Request, Rows};
+use crate::data::{self, Column, Domain, Request, Role, Rows};
 use crate::math::packed::{Lanes, Packed};
 use crate::math::random::{self, Rng};
 use crate::model::mixture::family;
@@ -68,7 +68,7 @@ impl Simulation<'_> {
         let names: Vec<String> =
             columns.iter().map(|column| column.name.clone().unwrap_or("value".into())).collect();
         let (model, note) = model(&settings, path.as_deref(), &columns, &names)?;
-        let size_column = columns.iter().find(|column| column.role != "value");
+        let size_column = columns.iter().find(|column| column.role != Role::Value);
         let sizes = size_column.map(|column| Sizes::read(&settings, path.as_deref(), column)).transpose()?;
 
         let (mixture, key) = (model.mixture()?, settings.sampler.plan(&[]).key);
@@ -92,7 +92,7 @@ impl Simulation<'_> {
                 if !values
                     .chunks(columns.len())
                     .flat_map(|row| row.iter().zip(columns))
-                    .all(|(value, column)| column.role != "value" || value.abs() <= largest)
+                    .all(|(value, column)| column.role != Role::Value || value.abs() <= largest)
                 {
                     return Err(Error::input("the model gives values that are too large to hold")
                         .for_key("model")
@@ -167,7 +167,7 @@ fn model_without_data(spec: &Spec, columns: &[Column], names: &[String]) -> Resu
     let build = |scale: f64| {
         let rng = &mut random::stream([0; 32], 0);
         let mut made_up = |column: &Column, row: usize| match column.domain {
-            _ if column.role != "value" => 1.0,
+            _ if column.role != Role::Value => 1.0,
             _ if bounded => (row % 2) as f64,
             Domain::Real => scale * (random::normal(rng) + scale - 1.0),
             Domain::Count | Domain::NonNegative => scale * (row + 1) as f64,

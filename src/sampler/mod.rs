@@ -27,6 +27,6 @@ pub use kernel::{
 pub use metropolis::Candidates;
 pub(crate) use metropolis::accepts;
 pub use moves::{BlockSpec, Method, Moves, Numbers, ProposalSpec};
-pub use scout::vet;
+pub use scout::check_proper;
 pub use standard::standard_kernel;
-pub use target::{Conditionals, Factors, Leap, Target};
+pub use target::{Conditionals, Factors, Target, Transition};

@@ -77,7 +77,7 @@ fn piled_up(target: &dyn Target, point: &[f64]) -> Error {
 }
 
 /// Looks, in bounded time, for a funnel or a direction in which the density never falls.
-pub fn vet(target: &dyn Target) -> Result<()> {
+pub fn check_proper(target: &dyn Target) -> Result<()> {
     let rng = &mut random::stream([0; 32], 0);
     let mut point = target.start(rng);
     let widths = scout(target, &mut point, rng);

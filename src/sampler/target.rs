@@ -42,7 +42,7 @@ pub trait Target: Sync {
     }
 
     /// Starts near the modes that random starts would miss, given a good point.
-    fn hideouts(&self, _good: &[f64]) -> Vec<Vec<f64>> {
+    fn targeted_starts(&self, _good: &[f64]) -> Vec<Vec<f64>> {
         Vec::new()
     }
 
@@ -60,9 +60,9 @@ pub trait Target: Sync {
     }
 }
 
-/// What came of [`Conditionals::leap`].
+/// What came of [`Conditionals::split_merge`].
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Leap {
+pub enum Transition {
     /// It saw nothing worth trying, and scored no point.
     Idle,
     /// Every step was rejected.
@@ -77,12 +77,12 @@ pub trait Conditionals: Target {
     fn sweep(&self, point: &mut [f64], rng: &mut Rng) -> f64;
 
     /// Takes `steps` exact steps of a move of the model's own that crosses between distant regions.
-    fn leap(&self, _point: &mut [f64], _steps: usize, _rng: &mut Rng) -> Leap {
-        Leap::Idle
+    fn split_merge(&self, _point: &mut [f64], _steps: usize, _rng: &mut Rng) -> Transition {
+        Transition::Idle
     }
 
     /// Nominal nanoseconds for one of those steps.
-    fn leap_step_cost(&self) -> f64 {
+    fn split_merge_cost(&self) -> f64 {
         self.cost()
     }
 

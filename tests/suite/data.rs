@@ -5,14 +5,14 @@ use std::io::Write;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Float64Array, Int32Array, RecordBatch, StringArray};
-use gibbous::data::{Column, Domain, Missing, ReadOptions, Request, RowFault, Rows, Table, read};
+use gibbous::data::{Column, Domain, Missing, ReadOptions, Request, Role, RowFault, Rows, Table, read};
 use gibbous::{ErrorKind, Result};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rand::{RngExt, SeedableRng};
 
 fn column(name: &str, domain: Domain) -> Column {
-    Column { name: (!name.is_empty()).then(|| name.to_owned()), role: "value", domain }
+    Column { name: (!name.is_empty()).then(|| name.to_owned()), role: Role::Value, domain }
 }
 
 fn only(domain: Domain) -> Request {
@@ -26,7 +26,7 @@ fn pair() -> Request {
             || RowFault { column: 1, message: "events without exposure".into(), help: "fix it".into() };
         (row[0] > 0.0 && row[1] == 0.0).then(fault)
     };
-    let exposure = Column { role: "exposure", ..column("t", Domain::NonNegative) };
+    let exposure = Column { role: Role::Exposure, ..column("t", Domain::NonNegative) };
     Request { columns: vec![column("n", Domain::Count), exposure], check: Some(check), ..Request::default() }
 }
 

@@ -116,8 +116,9 @@ fn a_dry_run_prints_the_scripts_and_writes_nothing() {
 #[test]
 fn the_table_becomes_options_and_leaves_the_run_the_same() {
     let scratch = with_stand_ins();
-    let folder =
-        |printed: crate::common::Printed| serde_json::from_str::<Value>(&printed.out).unwrap()["folder"].take();
+    let folder = |printed: crate::common::Printed| {
+        serde_json::from_str::<Value>(&printed.out).unwrap()["folder"].take()
+    };
     let plain = folder(scratch.run("run run.toml --dry-run --format json", 0));
     let table = "[slurm]\npartition = \"short\"\naccount = 1234\ntime = \"20:00\"\nmemory = \"2G\"\ncpus = 3\n\
         at_once = 2\noptions = [\"--comment=a b\", \"--qos=low\"]\n";

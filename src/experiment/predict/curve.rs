@@ -9,7 +9,7 @@ use hashbrown::HashMap;
 use super::fits::Fits;
 use crate::Result;
 use crate::analysis::CurvePoint;
-use crate::data::{Batch, Request, Seen};
+use crate::data::{Batch, Request, Role, Seen};
 
 const COLUMNS: [&str; 6] = ["mean", "sd", "lower", "upper", "observation_lower", "observation_upper"];
 
@@ -17,7 +17,7 @@ const COLUMNS: [&str; 6] = ["mean", "sd", "lower", "upper", "observation_lower",
 pub(super) fn keep_inputs(request: &mut Request) {
     request.columns.remove(0);
     // A stream reads a row's numbers only if it has a value, so the first input stands for one.
-    request.columns[0].role = "value";
+    request.columns[0].role = Role::Value;
 }
 
 /// The curve at each row that has its inputs and a fit in `fits`. Equal rows are answered once.

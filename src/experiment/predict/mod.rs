@@ -17,7 +17,7 @@ use super::answers::columns::{Names, batch, unit_columns};
 use super::identity::data_hash;
 use super::{counted, listed, read_options};
 use crate::analysis::Unit;
-use crate::data::{self, Batch, Missing, ReadOptions, Request, Rows, Seen, Stream};
+use crate::data::{self, Batch, Missing, ReadOptions, Request, Role, Rows, Seen, Stream};
 use crate::engine::thread_pool;
 use crate::model::Kind;
 use crate::store::{Destination, RowFile};
@@ -104,7 +104,7 @@ impl Prediction<'_> {
             .iter_mut()
             .zip(&first.names)
             .for_each(|(column, name)| column.name = Some(name.clone()));
-        let values = request.columns.iter().filter(|column| column.role == "value").count();
+        let values = request.columns.iter().filter(|column| column.role == Role::Value).count();
         let is_curve = settings.model.kind == Kind::Gp;
         if is_curve {
             keep_inputs(&mut request);

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::data::{self, Column, Domain, Rows, Table};
+use crate::data::{self, Column, Domain, Role, Rows, Table};
 use crate::engine::evenly_spaced;
 use crate::experiment::{Case, Fit, thousands};
 use crate::model::Kind;
@@ -55,7 +55,7 @@ impl Case {
         let names = &self.data().description.columns;
         let known = x.and_then(|x| names.iter().position(|name| name.to_lowercase() == x.to_lowercase()));
         let added = x.filter(|_| known.is_none()).map(|x| {
-            request.columns.push(Column { name: Some(x.to_owned()), role: "x", domain: Domain::Real });
+            request.columns.push(Column { name: Some(x.to_owned()), role: Role::Axis, domain: Domain::Real });
             names.len()
         });
         Ok((
@@ -137,11 +137,9 @@ impl DataSample {
         let sample = |fit: &Fit| {
             let (case, data) = (fit.case, fit.case.data());
             let Rows { columns, frequency } = thinned(&data.groups[fit.group].rows, MOST_ROWS);
-            let values =
-                case.columns().filter(|(role, _)| *role == "value" || role.starts_with("model.")).count();
+            let values = case.columns().filter(|(role, _)| role.is_observed()).count();
             let ordered = (values > 0 && case.settings.model.kind != Kind::Gp).then(|| ordered(fit));
-            let mut sizes =
-                case.columns().zip(&columns).filter(|((role, _), _)| ["exposure", "trials"].contains(role));
+            let mut sizes = case.columns().zip(&columns).filter(|((role, _), _)| role.is_size());
             let is_uneven = sizes.any(|(_, sizes)| sizes.iter().any(|size| *size != sizes[0]));
             Self { names: data.description.columns.clone(), values, columns, frequency, is_uneven, ordered }
         };

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::expression::{Graph, Id, Parser, Scope, Source, is_name};
-use crate::data::{Column, Domain, Request};
+use crate::data::{Column, Domain, Request, Role};
 use crate::error::nearest;
 use crate::model::Roles;
 use crate::sampler::{Bounds, LOG_POSTERIOR};
@@ -98,7 +98,7 @@ impl Definition {
             return Err(error.for_key("data").with_help("under [data], name only frequency and by columns"));
         }
         let column =
-            |name: &String| Column { name: Some(name.clone()), role: LIKELIHOOD, domain: Domain::Real };
+            |name: &String| Column { name: Some(name.clone()), role: Role::Likelihood, domain: Domain::Real };
         Ok(Request {
             columns: self.columns.iter().map(column).collect(),
             collapse: true,

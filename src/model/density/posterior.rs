@@ -6,7 +6,9 @@ use super::target::Density;
 use crate::data::Rows;
 use crate::error::nearest;
 use crate::model::posterior::Posterior;
-use crate::sampler::{Block, BlockSpec, Blockwise, Kernel, Method, Moves, Update, standard_kernel, vet};
+use crate::sampler::{
+    Block, BlockSpec, Blockwise, Kernel, Method, Moves, Update, check_proper, standard_kernel,
+};
 use crate::{Error, Result};
 
 impl Density {
@@ -66,7 +68,7 @@ impl Posterior for Density {
     }
 
     fn kernel(&self, moves: &Moves) -> Result<Box<dyn Kernel + '_>> {
-        vet(self)?;
+        check_proper(self)?;
         if moves.blocks.is_empty() && moves.method == Method::Gibbs {
             let error = Error::input("`gibbs` needs the full conditionals").for_key("sampler.method");
             return Err(error.with_help("give each parameter a [[sampler.block]] with a draw, or use `auto`"));

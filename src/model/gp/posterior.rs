@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use super::parameters::{self, Belief, LogNormal};
 use super::process::{Covariance, JITTER, Process};
 use super::sites::Sites;
-use crate::data::{Column, Domain, Request, Rows};
+use crate::data::{Column, Domain, Request, Role, Rows};
 use crate::math::packed::{LANES, Lanes, Packed, flat, flat_mut};
 use crate::math::random::{self, Rng};
 use crate::model::Roles;
@@ -49,13 +49,18 @@ pub(crate) fn request(roles: &Roles) -> Result<Request> {
     if roles.inputs.is_empty() {
         return refuse("inputs", "needs at least one input column", example);
     }
-    for (role, name) in [("exposure", &roles.exposure), ("trials", &roles.trials)] {
+    for (role, name) in [(Role::Exposure, &roles.exposure), (Role::Trials, &roles.trials)] {
         if name.is_some() {
-            return refuse(role, &format!("takes no {role} column"), &format!("leave out `{role}`"));
+            return refuse(
+                &role.to_string(),
+                &format!("takes no {role} column"),
+                &format!("leave out `{role}`"),
+            );
         }
     }
     let column = |role| move |name: &String| Column { name: Some(name.clone()), role, domain: Domain::Real };
-    let columns = roles.value.iter().map(column("value")).chain(roles.inputs.iter().map(column("inputs")));
+    let columns =
+        roles.value.iter().map(column(Role::Value)).chain(roles.inputs.iter().map(column(Role::Input)));
     Ok(Request { columns: columns.collect(), collapse: true, ..Request::default() })
 }
 

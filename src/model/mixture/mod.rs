@@ -4,14 +4,14 @@ mod allocation;
 mod columns;
 pub(crate) mod family;
 mod formula;
-mod hideouts;
 mod inspect;
-mod leap;
 mod likelihood;
 mod observations;
 mod posterior;
 mod space;
+mod split_merge;
 mod starts;
+mod targeted_starts;
 mod tiles;
 mod weights;
 

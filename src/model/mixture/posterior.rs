@@ -9,7 +9,7 @@ use super::family::{Family, LOG_ZERO, Registration};
 use super::observations::Observations;
 use super::space::{Components, Expanded, Space};
 use super::starts::Sketch;
-use super::{allocation, hideouts, leap, likelihood};
+use super::{allocation, likelihood, split_merge, targeted_starts};
 use crate::data::{Domain, Rows};
 use crate::math::level::vectorised;
 use crate::math::packed::{Lanes, Packed, flat_mut};
@@ -18,7 +18,7 @@ use crate::math::vector::*;
 use crate::model::posterior::Posterior;
 use crate::model::settings::Settings;
 use crate::sampler::{
-    Auto, Conditionals, Draws, Gibbs, Interchangeable, Kernel, Leap, Method, Moves, Parameter, Target,
+    Auto, Conditionals, Draws, Gibbs, Interchangeable, Kernel, Method, Moves, Parameter, Target, Transition,
     accepts, standard_kernel,
 };
 use crate::wording::counted;
@@ -233,7 +233,7 @@ impl Target for Mixture {
         point
     }
 
-    fn hideouts(&self, good: &[f64]) -> Vec<Vec<f64>> {
+    fn targeted_starts(&self, good: &[f64]) -> Vec<Vec<f64>> {
         let mut components = Components::default();
         self.space.unpack(good, &mut components);
         let point = |found| {
@@ -241,7 +241,10 @@ impl Target for Mixture {
             self.rearrange(&mut point, |components| *components = found);
             point
         };
-        hideouts::find((&*self.family, &self.space), &self.data, &components).into_iter().map(point).collect()
+        targeted_starts::find((&*self.family, &self.space), &self.data, &components)
+            .into_iter()
+            .map(point)
+            .collect()
     }
 
     fn canonicalise(&self, point: &mut [f64]) {
@@ -287,12 +290,12 @@ impl Conditionals for Mixture {
         })
     }
 
-    fn leap(&self, point: &mut [f64], steps: usize, rng: &mut Rng) -> Leap {
-        leap::take((self, &*self.family, &self.space), self.observations, point, steps, rng)
+    fn split_merge(&self, point: &mut [f64], steps: usize, rng: &mut Rng) -> Transition {
+        split_merge::take((self, &*self.family, &self.space), self.observations, point, steps, rng)
     }
 
-    fn leap_step_cost(&self) -> f64 {
-        self.cost() + leap::step_cost(&self.space)
+    fn split_merge_cost(&self) -> f64 {
+        self.cost() + split_merge::step_cost(&self.space)
     }
 
     fn sweep_cost(&self) -> f64 {

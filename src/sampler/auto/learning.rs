@@ -154,7 +154,7 @@ impl Learning {
                 scored.batch.points.row(random::categorical(flat(&weights), rng)).collect();
             let start = if run == runs || total == 0.0 { &mut *point } else { &mut start };
             if jumps.time > UNEVEN {
-                local.leap(start, rng);
+                local.split_merge(start, rng);
             }
             path.sweep(&local, start, (sweeps, 1), rng);
             for row in 0..sweeps {

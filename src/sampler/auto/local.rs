@@ -4,7 +4,7 @@ use super::slices;
 use crate::math::linear::Matrix;
 use crate::math::random::Rng;
 use crate::sampler::path::Sweeper;
-use crate::sampler::target::{Conditionals, Leap, Target};
+use crate::sampler::target::{Conditionals, Target, Transition};
 
 /// With the chain's own state, a leap's proposals fill one pack.
 const LEAP_STEPS: usize = 7;
@@ -23,7 +23,7 @@ impl Sweeper for Local<'_> {
             (Some(conditionals), _) => {
                 let log_density = conditionals.sweep(point, rng);
                 if self.leaping {
-                    self.leap(point, rng);
+                    self.split_merge(point, rng);
                 }
                 log_density
             }
@@ -42,10 +42,11 @@ impl Local<'_> {
     }
 
     pub fn leap_cost(&self) -> f64 {
-        (LEAP_STEPS + 1) as f64 * self.conditionals.map_or(1.0, Conditionals::leap_step_cost) + 300.0
+        (LEAP_STEPS + 1) as f64 * self.conditionals.map_or(1.0, Conditionals::split_merge_cost) + 300.0
     }
 
-    pub fn leap(&self, point: &mut [f64], rng: &mut Rng) -> Leap {
-        self.conditionals.map_or(Leap::Idle, |conditionals| conditionals.leap(point, LEAP_STEPS, rng))
+    pub fn split_merge(&self, point: &mut [f64], rng: &mut Rng) -> Transition {
+        self.conditionals
+            .map_or(Transition::Idle, |conditionals| conditionals.split_merge(point, LEAP_STEPS, rng))
     }
 }

@@ -149,7 +149,7 @@ impl Chain for AutoChain<'_> {
         };
         let (local, path) = (self.kernel.local(root, *leaping), &mut self.path);
         let (leaps, sweeps) = schedule.next_round();
-        (0..leaps).for_each(|_| _ = local.leap(point, rng));
+        (0..leaps).for_each(|_| _ = local.split_merge(point, rng));
         if let Some(sweeps) = sweeps {
             path.sweep(&local, point, sweeps, rng);
             path.report(local.target, draws);

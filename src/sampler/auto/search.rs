@@ -58,7 +58,7 @@ pub(super) struct Search {
     candidates: Vec<Candidate>,
     runs_since_progress: usize,
     /// The model's own starts that are still to try, once the random ones are done.
-    hideouts: Vec<Vec<f64>>,
+    targeted_starts: Vec<Vec<f64>>,
     /// The best log density each time that they were asked for.
     asked_at: Vec<f64>,
 }
@@ -102,11 +102,11 @@ impl Search {
     fn next_hideout(&mut self, local: Local) -> Option<Vec<f64>> {
         let best = &self.candidates[0];
         let is_new = self.asked_at.last().is_none_or(|&before| best.log_density > before);
-        if self.hideouts.is_empty() && is_new && self.asked_at.len() < MOST_ASKINGS {
+        if self.targeted_starts.is_empty() && is_new && self.asked_at.len() < MOST_ASKINGS {
             self.asked_at.push(best.log_density);
-            self.hideouts = local.target.hideouts(&best.point);
+            self.targeted_starts = local.target.targeted_starts(&best.point);
         }
-        self.hideouts.pop()
+        self.targeted_starts.pop()
     }
 
     /// A rival to the best candidate that a longer run may dismiss, where that costs far less than a climb.

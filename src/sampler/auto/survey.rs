@@ -14,7 +14,7 @@ use crate::math::random::Rng;
 use crate::sampler::path::{Path, Sweeper};
 use crate::sampler::peak::{self, MOST_DIMENSIONS, on_one_hill};
 use crate::sampler::proposal::{Part, Proposal};
-use crate::sampler::target::{Leap, Target};
+use crate::sampler::target::{Target, Transition};
 
 /// Climbs that are made whatever they cost, since a missed mode is a wrong answer.
 const ASSURED_CLIMBS: usize = 6;
@@ -45,10 +45,10 @@ pub(super) fn leaps_pay(local: Local, point: &mut [f64], rng: &mut Rng) -> bool 
     let (mut moves, mut idle) = (0, 0);
     for _ in 0..32 {
         local.sweep_once(point, rng);
-        match local.leap(point, rng) {
-            Leap::Idle => idle += 1,
-            Leap::Stayed => {}
-            Leap::Moved => moves += 1,
+        match local.split_merge(point, rng) {
+            Transition::Idle => idle += 1,
+            Transition::Stayed => {}
+            Transition::Moved => moves += 1,
         }
         if moves == 2 || idle == 8 {
             break;

@@ -48,7 +48,7 @@ impl Joint<'_> {
         for _ in 0..self.steps {
             let model = model(&spec, &(self.data)(&parameters, rng));
             model.mixture().unwrap().sweep(&mut point, rng);
-            (0..self.leaps).for_each(|_| _ = model.mixture().unwrap().leap(&mut point, 7, rng));
+            (0..self.leaps).for_each(|_| _ = model.mixture().unwrap().split_merge(&mut point, 7, rng));
             let mut draw = Draws::new(parameters.len(), 1);
             model.mixture().unwrap().report(
                 &Packed::from_rows(point.len(), [&point]),

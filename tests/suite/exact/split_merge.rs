@@ -28,7 +28,7 @@ fn worst_z(table: &str, leaping: &str, blank: &[f64], rows: usize) -> f64 {
             row
         });
         let (model, mut after) = (model(&leaping, &data), before.clone());
-        (0..3).for_each(|_| _ = model.mixture().unwrap().leap(&mut after, 7, rng));
+        (0..3).for_each(|_| _ = model.mixture().unwrap().split_merge(&mut after, 7, rng));
         moved += usize::from(after != before);
         changes.push(after.iter().zip(&before).flat_map(|(a, b)| [a - b, a * a - b * b]).collect::<Vec<_>>());
     }

@@ -6,7 +6,7 @@ use super::{
     Block, Family, Formula, LOG_ZERO, Layout, Members, Registration, Slot, free_components,
     linear_log_density,
 };
-use crate::data::{Domain, RowFault, Rows};
+use crate::data::{Domain, Role, RowFault, Rows};
 use crate::math::linear::dot;
 use crate::math::packed::Lanes;
 use crate::math::random::{self, Rng};
@@ -16,7 +16,7 @@ use crate::{Error, Result};
 
 pub(super) const BINOMIAL: Registration = Registration {
     bounded: true,
-    extra: Some(("trials", Domain::Count)),
+    extra: Some((Role::Trials, Domain::Count)),
     check: Some(within_trials),
     ..Registration::new("binomial", Domain::Count, build)
 };

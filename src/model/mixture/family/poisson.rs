@@ -4,13 +4,13 @@ use rand::RngExt;
 
 use super::rate::{Process, Rates};
 use super::{Family, Registration};
-use crate::data::{Domain, RowFault, Rows};
+use crate::data::{Domain, Role, RowFault, Rows};
 use crate::math::random::Rng;
 use crate::model::settings::Settings;
 use crate::{Error, Result};
 
 pub(super) const POISSON: Registration = Registration {
-    extra: Some(("exposure", Domain::NonNegative)),
+    extra: Some((Role::Exposure, Domain::NonNegative)),
     check: Some(needs_exposure),
     ..Registration::new("poisson", Domain::Count, build)
 };

@@ -1,7 +1,7 @@
 //! A family's name, the data that it reads, and how to make it.
 
 use super::component::Family;
-use crate::data::{Column, Domain, Request, RowCheck, Rows};
+use crate::data::{Column, Domain, Request, Role, RowCheck, Rows};
 use crate::model::Roles;
 use crate::model::settings::Settings;
 use crate::{Error, Result};
@@ -18,7 +18,7 @@ pub(crate) struct Registration {
     /// Whether a value is at most its row's extra column, or at most 1 without that column.
     pub bounded: bool,
     /// The role and domain of an optional second column.
-    pub(super) extra: Option<(&'static str, Domain)>,
+    pub(super) extra: Option<(Role, Domain)>,
     pub(super) check: Option<RowCheck>,
     pub(in crate::model::mixture) build: Build,
 }
@@ -49,8 +49,8 @@ impl Registration {
         }
         let names = roles.value.iter().cloned().map(Some).chain(roles.value.is_empty().then_some(None));
         let mut columns: Vec<_> =
-            names.map(|name| Column { name, role: "value", domain: self.value }).collect();
-        for (role, name) in [("exposure", &roles.exposure), ("trials", &roles.trials)] {
+            names.map(|name| Column { name, role: Role::Value, domain: self.value }).collect();
+        for (role, name) in [(Role::Exposure, &roles.exposure), (Role::Trials, &roles.trials)] {
             match self.extra {
                 _ if name.is_none() => {}
                 Some((taken, domain)) if taken == role => {

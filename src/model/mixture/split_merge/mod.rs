@@ -27,7 +27,7 @@ use crate::math::packed::{Packed, flat};
 use crate::math::random::{self, Rng};
 use crate::model::mixture::family::Family;
 use crate::model::mixture::space::{Components, Space};
-use crate::sampler::{Leap, Target, accepts};
+use crate::sampler::{Target, Transition, accepts};
 
 /// The appeal of doing nothing, against at most 1 for a reduction.
 const IDLE_APPEAL: f64 = 0.05;
@@ -63,11 +63,11 @@ pub(super) fn take(
     point: &mut [f64],
     steps: usize,
     rng: &mut Rng,
-) -> Leap {
+) -> Transition {
     let class = &space.classes[rng.random_range(0..space.classes.len())].members;
     let free = space.free_coordinates(class[0]);
     if class.len() < 2 || free.is_empty() || space.weights.fixed(class[0]).is_some() {
-        return Leap::Idle;
+        return Transition::Idle;
     }
     let (mut components, width) = (Components::default(), space.width);
     space.unpack(point, &mut components);
@@ -187,14 +187,14 @@ impl Leaping<'_> {
         point: &mut [f64],
         steps: usize,
         rng: &mut Rng,
-    ) -> Leap {
+    ) -> Transition {
         let mut appeals = Vec::new();
         let log_chance = |appeals: &[f64], at: usize| libm::log(appeals[at] / appeals.iter().sum::<f64>());
         self.appeals(&peers, &mut appeals);
         let picked = random::categorical(&appeals, rng);
         let (b, a) = row_and_column(picked);
         if b == peers.len() {
-            return Leap::Idle;
+            return Transition::Idle;
         }
         let reduced = self.reduce(&peers, (a, b), &mut split);
         let birth = Birth::new(self.family, self.space, self.class[0], &reduced, self.observations);
@@ -239,6 +239,6 @@ impl Leaping<'_> {
             if accepted { row } else { current }
         });
         point.iter_mut().zip(points.row(chosen)).for_each(|(to, value)| *to = value);
-        if chosen == 0 { Leap::Stayed } else { Leap::Moved }
+        if chosen == 0 { Transition::Stayed } else { Transition::Moved }
     }
 }
