@@ -8,6 +8,22 @@ use crate::{Error, Result};
 
 const VARIABLE: &str = "GIBBOUS_SIMD";
 
+/// The token of a level that [`vectorised`] compiles for.
+pub trait Simd: fearless_simd::Simd {
+    /// Whether it has no vector instructions. As a constant, it spares the compiler the other branch.
+    const PORTABLE: bool = false;
+}
+
+#[cfg(target_arch = "x86_64")]
+impl Simd for fearless_simd::x86::Avx512 {}
+#[cfg(target_arch = "x86_64")]
+impl Simd for fearless_simd::x86::Avx2 {}
+#[cfg(target_arch = "aarch64")]
+impl Simd for fearless_simd::aarch64::Neon {}
+impl Simd for fearless_simd::Fallback {
+    const PORTABLE: bool = true;
+}
+
 /// The levels that this processor can run, by name, fastest first.
 pub fn available() -> Vec<(&'static str, Level)> {
     let detected = Level::new();
@@ -46,8 +62,8 @@ pub fn current() -> Level {
 ///
 /// Whatever the body calls must be `#[inline(always)]`, closures too, to get the level's instructions.
 macro_rules! vectorised {
-    ($simd:pat => $body:expr) => {
-        match $crate::math::level::current() {
+    (at $level:expr, $simd:pat => $body:expr) => {
+        match $level {
             #[cfg(target_arch = "x86_64")]
             fearless_simd::Level::Avx512(token) => $crate::math::level::vectorised!(@run token, $simd, $body),
             #[cfg(target_arch = "x86_64")]
@@ -56,6 +72,9 @@ macro_rules! vectorised {
             fearless_simd::Level::Neon(token) => $crate::math::level::vectorised!(@run token, $simd, $body),
             _ => $crate::math::level::vectorised!(@run fearless_simd::Fallback::new(), $simd, $body),
         }
+    };
+    ($simd:pat => $body:expr) => {
+        $crate::math::level::vectorised!(at $crate::math::level::current(), $simd => $body)
     };
     (@run $token:expr, $simd:pat, $body:expr) => {{
         let token = $token;

@@ -1,5 +1,8 @@
 //! Scalar arithmetic on logarithms.
 
+/// ln √(2π).
+pub(crate) const LOG_ROOT_TAU: f64 = 0.918_938_533_204_672_8;
+
 /// ln(1 + eˣ).
 pub(crate) fn softplus(x: f64) -> f64 {
     x.max(0.0) + libm::log1p(libm::exp(-x.abs()))

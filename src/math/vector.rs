@@ -8,6 +8,8 @@ use std::f64::consts::{LN_2, LOG2_E};
 pub use fearless_simd::prelude::*;
 use fearless_simd::{f64x8, u64x8};
 
+pub use super::level::Simd;
+use super::logs::LOG_ROOT_TAU;
 use super::packed::{LANES, Lanes};
 
 /// Eight doubles in the registers of level `S`.
@@ -95,6 +97,8 @@ pub trait Maths<S: Simd>: Copy {
     fn ln(self) -> Self;
     /// ln x for a finite x of at least 2.3e-308.
     fn ln_positive(self) -> Self;
+    /// ln |Γ(x)|.
+    fn lgamma(self) -> Self;
     /// ln(1 + x) for a finite x of 0 or more.
     fn ln_1p(self) -> Self;
     /// ln(1 + eˣ).
@@ -122,6 +126,84 @@ fn scale<S: Simd>(x: Vector<S>, rounded: Vector<S>) -> Vector<S> {
     (x.bitcast::<u64x8<S>>() + (rounded.bitcast::<u64x8<S>>() << 52)).bitcast()
 }
 
+#[inline(always)]
+fn exp<S: Simd>(value: Vector<S>) -> Vector<S> {
+    let x = value.max(-746.0).min(710.0);
+    let n = x.fma(LOG2_E, ROUNDER) - ROUNDER;
+    let r = n.fma(-LN_2_REST, n.fma(-LN_2, x));
+    let near_one = polynomial(r, EXP).fma(r, 1.0);
+    // 2ⁿ in two factors, so that the product can overflow or fade to zero by itvalue.
+    let half = n.fma(0.5, ROUNDER);
+    let rest = n - (half - ROUNDER) + ROUNDER;
+    value.is_nan().select(value, scale(near_one, half) * scale(splat(value.simd, 1.0), rest))
+}
+
+#[inline(always)]
+fn exp_negative<S: Simd>(value: Vector<S>) -> Vector<S> {
+    let x = value.max(-700.0);
+    let rounded = x.fma(LOG2_E, ROUNDER);
+    scale(polynomial(x.fma(LOG2_E, splat(value.simd, ROUNDER) - rounded), EXP2), rounded)
+}
+
+#[inline(always)]
+fn ln<S: Simd>(value: Vector<S>) -> Vector<S> {
+    let simd = value.simd;
+    let subnormal = value.simd_lt(f64::MIN_POSITIVE);
+    let lifted = subnormal.select(value * 2f64.powi(54), value).ln_positive();
+    let regular = subnormal.select(lifted - 54.0 * LN_2, lifted);
+    let not_positive = value.simd_eq(0.0).select(splat(simd, f64::NEG_INFINITY), splat(simd, f64::NAN));
+    value.simd_gt(0.0).select(value.simd_lt(f64::INFINITY).select(regular, value), not_positive)
+}
+
+#[inline(always)]
+fn ln_positive<S: Simd>(value: Vector<S>) -> Vector<S> {
+    // x = 2ⁿ m with √½ ≤ m < √2, and ln m = 2 atanh((m − 1) / (m + 1)).
+    const ROOT_HALF: u64 = std::f64::consts::FRAC_1_SQRT_2.to_bits();
+    let shifted = value.bitcast::<u64x8<S>>() + (1f64.to_bits() - ROOT_HALF);
+    let n = ((shifted >> 52) + ROUNDER.to_bits()).bitcast::<Vector<S>>() - (ROUNDER + 1023.0);
+    let m: Vector<S> = ((shifted & ((1 << 52) - 1)) + ROOT_HALF).bitcast();
+    let s = (m - 1.0) / (m + 1.0);
+    polynomial(s * s, ATANH).fma(s, n * LN_2)
+}
+
+/// ln |Γ(x)| by Stirling's series, after Γ(x) = Γ(x + 8) / (x (x + 1) ⋯ (x + 7)) below 8.
+#[inline(always)]
+fn lgamma<S: Simd>(x: Vector<S>) -> Vector<S> {
+    /// B₂ₖ / (2k (2k − 1)), last term first.
+    const SERIES: [f64; 7] = [
+        1.0 / 156.0,
+        -691.0 / 360_360.0,
+        1.0 / 1188.0,
+        -1.0 / 1680.0,
+        1.0 / 1260.0,
+        -1.0 / 360.0,
+        1.0 / 12.0,
+    ];
+    let (small, one) = (x.simd_lt(8.0), splat(x.simd, 1.0));
+    let mut rising = x;
+    for step in 1..8 {
+        rising *= x + f64::from(step);
+    }
+    let z = small.select(x + 8.0, x);
+    let (inverse, mut series) = (one / z, splat(x.simd, 0.0));
+    for coefficient in SERIES {
+        series = series.fma(inverse * inverse, coefficient);
+    }
+    let stirling = (z - 0.5).fma(z.ln_positive(), series.fma(inverse, LOG_ROOT_TAU) - z);
+    let value = stirling - small.select(rising, one).ln_positive();
+    let regular = x.simd_gt(1e-300) & x.simd_lt(1e300);
+    if regular.all_true() {
+        return value;
+    }
+    regular.select(value, Lanes(x.to_array().map(libm::lgamma)).load(x.simd))
+}
+
+/// The portable level gains nothing from inlining, and its copies would take long to compile.
+#[inline(never)]
+fn not_inlined<T>(function: impl Fn(T) -> T, argument: T) -> T {
+    function(argument)
+}
+
 impl<S: Simd> Maths<S> for Vector<S> {
     #[inline(always)]
     fn lanes(self) -> Lanes {
@@ -131,7 +213,7 @@ impl<S: Simd> Maths<S> for Vector<S> {
     #[inline(always)]
     fn fma(self, factor: impl SimdInto<Self, S>, addend: impl SimdInto<Self, S>) -> Self {
         let (factor, addend): (Self, Self) = (factor.simd_into(self.simd), addend.simd_into(self.simd));
-        if self.simd.level().is_fallback() {
+        if S::PORTABLE {
             fma_by_lane(self.to_array(), factor.to_array(), addend.to_array()).simd_into(self.simd)
         } else {
             self.mul_add_precise(factor, addend)
@@ -140,42 +222,27 @@ impl<S: Simd> Maths<S> for Vector<S> {
 
     #[inline(always)]
     fn exp(self) -> Self {
-        let x = self.max(-746.0).min(710.0);
-        let n = x.fma(LOG2_E, ROUNDER) - ROUNDER;
-        let r = n.fma(-LN_2_REST, n.fma(-LN_2, x));
-        let near_one = polynomial(r, EXP).fma(r, 1.0);
-        // 2ⁿ in two factors, so that the product can overflow or fade to zero by itself.
-        let half = n.fma(0.5, ROUNDER);
-        let rest = n - (half - ROUNDER) + ROUNDER;
-        self.is_nan().select(self, scale(near_one, half) * scale(splat(self.simd, 1.0), rest))
+        if S::PORTABLE { not_inlined(exp, self) } else { exp(self) }
     }
 
     #[inline(always)]
     fn exp_negative(self) -> Self {
-        let x = self.max(-700.0);
-        let rounded = x.fma(LOG2_E, ROUNDER);
-        scale(polynomial(x.fma(LOG2_E, splat(self.simd, ROUNDER) - rounded), EXP2), rounded)
+        if S::PORTABLE { not_inlined(exp_negative, self) } else { exp_negative(self) }
     }
 
     #[inline(always)]
     fn ln(self) -> Self {
-        let simd = self.simd;
-        let subnormal = self.simd_lt(f64::MIN_POSITIVE);
-        let lifted = subnormal.select(self * 2f64.powi(54), self).ln_positive();
-        let regular = subnormal.select(lifted - 54.0 * LN_2, lifted);
-        let not_positive = self.simd_eq(0.0).select(splat(simd, f64::NEG_INFINITY), splat(simd, f64::NAN));
-        self.simd_gt(0.0).select(self.simd_lt(f64::INFINITY).select(regular, self), not_positive)
+        if S::PORTABLE { not_inlined(ln, self) } else { ln(self) }
     }
 
     #[inline(always)]
     fn ln_positive(self) -> Self {
-        // x = 2ⁿ m with √½ ≤ m < √2, and ln m = 2 atanh((m − 1) / (m + 1)).
-        const ROOT_HALF: u64 = std::f64::consts::FRAC_1_SQRT_2.to_bits();
-        let shifted = self.bitcast::<u64x8<S>>() + (1f64.to_bits() - ROOT_HALF);
-        let n = ((shifted >> 52) + ROUNDER.to_bits()).bitcast::<Self>() - (ROUNDER + 1023.0);
-        let m: Self = ((shifted & ((1 << 52) - 1)) + ROOT_HALF).bitcast();
-        let s = (m - 1.0) / (m + 1.0);
-        polynomial(s * s, ATANH).fma(s, n * LN_2)
+        if S::PORTABLE { not_inlined(ln_positive, self) } else { ln_positive(self) }
+    }
+
+    #[inline(always)]
+    fn lgamma(self) -> Self {
+        if S::PORTABLE { not_inlined(lgamma, self) } else { lgamma(self) }
     }
 
     #[inline(always)]
@@ -249,8 +316,6 @@ impl<S: Simd> Operands<S> for OneLane<'_> {
 
 #[cfg(test)]
 mod tests {
-    use fearless_simd::dispatch;
-
     use super::*;
     use crate::math::level;
 
@@ -259,7 +324,7 @@ mod tests {
         let results: Vec<[f64; 5]> = level::available()
             .into_iter()
             .map(|(_, level)| {
-                dispatch!(level, simd => {
+                level::vectorised!(at level, simd => {
                     let x = splat(simd, x);
                     [x.exp(), (-x.abs()).exp_negative(), x.ln(), x.softplus(), x.sin_quarter_turns()].map(|y| y[3])
                 })

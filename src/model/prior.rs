@@ -5,8 +5,7 @@ use crate::Result;
 use crate::math::random::{self, Rng};
 use crate::math::vector::*;
 
-/// ln √(2π).
-pub(crate) const LOG_ROOT_TAU: f64 = 0.918_938_533_204_672_8;
+pub(crate) use crate::math::logs::LOG_ROOT_TAU;
 
 /// Gamma(shape, rate), with density rateˢʰᵃᵖᵉ xˢʰᵃᵖᵉ⁻¹ exp(−rate x) / Γ(shape).
 #[derive(Clone, Copy, Debug, PartialEq)]

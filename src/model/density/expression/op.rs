@@ -145,7 +145,7 @@ impl Op {
                 }),
                 Op::Softplus => each!(a = first => a.is_nan().select(a, a.softplus())),
                 Op::InvLogit => each!(a = first => one / ((-a).exp() + 1.0)),
-                Op::Lgamma => each!(a = first => lgamma(a)),
+                Op::Lgamma => each!(a = first => a.lgamma()),
                 Op::Pow => by_lane(libm::pow, out),
                 Op::Expm1 => by_lane(|a, _| libm::expm1(a), out),
                 Op::Erf => by_lane(|a, _| libm::erf(a), out),
@@ -173,37 +173,4 @@ fn each_lane(function: fn(f64, f64) -> f64, a: &Lanes, b: &Lanes) -> Lanes {
         out.0[lane] = function(a.0[lane], b.0[lane]);
     }
     out
-}
-
-/// ln |Γ(x)| by Stirling's series, after Γ(x) = Γ(x + 8) / (x (x + 1) ⋯ (x + 7)) below 8.
-#[inline(always)]
-fn lgamma<S: Simd>(x: Vector<S>) -> Vector<S> {
-    /// B₂ₖ / (2k (2k − 1)), last term first.
-    const SERIES: [f64; 7] = [
-        1.0 / 156.0,
-        -691.0 / 360_360.0,
-        1.0 / 1188.0,
-        -1.0 / 1680.0,
-        1.0 / 1260.0,
-        -1.0 / 360.0,
-        1.0 / 12.0,
-    ];
-    const LOG_ROOT_TAU: f64 = 0.918_938_533_204_672_8;
-    let (small, one) = (x.simd_lt(8.0), splat(x.simd, 1.0));
-    let mut rising = x;
-    for step in 1..8 {
-        rising *= x + f64::from(step);
-    }
-    let z = small.select(x + 8.0, x);
-    let (inverse, mut series) = (one / z, splat(x.simd, 0.0));
-    for coefficient in SERIES {
-        series = series.fma(inverse * inverse, coefficient);
-    }
-    let stirling = (z - 0.5).fma(z.ln_positive(), series.fma(inverse, LOG_ROOT_TAU) - z);
-    let value = stirling - small.select(rising, one).ln_positive();
-    let regular = x.simd_gt(1e-300) & x.simd_lt(1e300);
-    if regular.all_true() {
-        return value;
-    }
-    regular.select(value, each_lane(|x, _| libm::lgamma(x), &x.lanes(), &Lanes::ZERO).load(x.simd))
 }
