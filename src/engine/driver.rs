@@ -11,6 +11,7 @@ use super::progress::{Progress, Snapshot};
 use super::segment::ChainState;
 use super::sink::Sink;
 use crate::diagnostics::Summary;
+use crate::math::threads::thread_pool;
 use crate::sampler::{Acceptance, Kernel};
 use crate::{Error, Result};
 
@@ -26,7 +27,7 @@ pub struct Driver {
 impl Driver {
     /// A driver whose diagnostics try to stay within `memory` bytes. Zero threads means one per core.
     pub fn new(threads: usize, memory: usize) -> Result<Self> {
-        let pool = super::thread_pool(threads)?;
+        let pool = thread_pool(threads)?;
         Ok(Self {
             pool,
             memory,
@@ -127,10 +128,7 @@ impl Driver {
         let mut states = self.begin(sink, 0..plan.chains)?;
         let (parameters, thresholds) = (kernel.parameters(), plan.thresholds());
         let mut order: Vec<usize> = (0..parameters.len()).collect();
-        let passes =
-            |column: usize, summary: &Summary| parameters[column].fixed || thresholds.met_by(summary);
-        let settles =
-            |column: usize, summary: &Summary| parameters[column].fixed || thresholds.settled_by(summary);
+        let settles = |column: usize, summary: &Summary| plan.needs_no_more(&parameters[column], summary);
         let mut expected = 0;
         let mut expect = |draws: u64| {
             let before = std::mem::replace(&mut expected, draws * plan.chains as u64);
@@ -153,7 +151,7 @@ impl Driver {
                     expect(draws);
                     return Ok(Outcome {
                         draws,
-                        converged: summaries.iter().enumerate().all(|(at, summary)| passes(at, summary)),
+                        converged: plan.is_converged(parameters, &summaries),
                         disagreement: prefix.disagreement(&summaries)?,
                         summaries,
                         acceptance: mean_acceptance(&states),

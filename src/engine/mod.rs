@@ -9,7 +9,6 @@ mod segment;
 mod sink;
 #[cfg(test)]
 mod tests;
-mod threads;
 mod warmup;
 
 pub use driver::Driver;
@@ -19,6 +18,4 @@ pub use plan::{Length, Plan};
 pub use progress::Snapshot;
 pub(crate) use relabel::Labels;
 pub use segment::ChainState;
-pub(crate) use sink::evenly_spaced;
 pub use sink::{MemorySink, Sink, sample_draws};
-pub(crate) use threads::thread_pool;

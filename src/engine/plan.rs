@@ -1,7 +1,9 @@
 //! How many chains a fit runs, and for how long.
 
-use crate::diagnostics::Thresholds;
+use super::outcome::Outcome;
+use crate::diagnostics::{Summary, Thresholds};
 use crate::math::random;
+use crate::sampler::Parameter;
 
 const VALUES_PER_SEGMENT: usize = 1 << 20;
 
@@ -41,19 +43,64 @@ pub enum Length {
 }
 
 impl Plan {
+    /// The number of chains, unless it is set.
+    pub const DEFAULT_CHAINS: usize = 4;
+    /// The stopping rule, unless it is set. With this ESS a mean's Monte Carlo error is 2% of the posterior sd.
+    pub const DEFAULT_THRESHOLDS: Thresholds = Thresholds { ess: 2000.0, ..Thresholds::USUAL };
+    /// The most draws per chain under a stopping rule, unless it is set.
+    pub const DEFAULT_MAX_DRAWS: u64 = 1_000_000;
+
     /// Four chains that run until R-hat is at most 1.01 and every ESS is at least 2,000.
     pub fn new(seed: u64) -> Self {
-        let length =
-            Length::Until { thresholds: Thresholds { rhat: 1.01, ess: 2000.0 }, max_draws: 1_000_000 };
-        Self { key: random::key(seed, &[""; 0]), chains: 4, warmup: None, thin: 1, length }
+        Self {
+            key: random::key(seed, &[""; 0]),
+            chains: Self::DEFAULT_CHAINS,
+            warmup: None,
+            thin: 1,
+            length: Length::Until {
+                thresholds: Self::DEFAULT_THRESHOLDS,
+                max_draws: Self::DEFAULT_MAX_DRAWS,
+            },
+        }
     }
 
     /// What counts as converged.
     pub fn thresholds(&self) -> Thresholds {
-        match &self.length {
+        match self.length {
             Length::Fixed(_) => Thresholds::USUAL,
-            Length::Until { thresholds, .. } => Thresholds { ..*thresholds },
+            Length::Until { thresholds, .. } => thresholds,
         }
+    }
+
+    /// Whether every free parameter's summary meets the thresholds.
+    pub fn is_converged<'a>(
+        &self,
+        parameters: impl IntoIterator<Item = &'a Parameter>,
+        summaries: &[Summary],
+    ) -> bool {
+        let mut pairs = parameters.into_iter().zip(summaries);
+        pairs.all(|(parameter, summary)| parameter.fixed || self.thresholds().met_by(summary))
+    }
+
+    /// Whether this plan would ask for no more draws than an outcome has.
+    pub fn is_long_enough<'a>(
+        &self,
+        parameters: impl IntoIterator<Item = &'a Parameter>,
+        outcome: &Outcome,
+    ) -> bool {
+        let mut pairs = parameters.into_iter().zip(&outcome.summaries);
+        match self.length {
+            Length::Fixed(draws) => outcome.draws >= draws,
+            Length::Until { max_draws, .. } => {
+                outcome.draws >= max_draws
+                    || pairs.all(|(parameter, summary)| self.needs_no_more(parameter, summary))
+            }
+        }
+    }
+
+    /// The stopping rule for one parameter: it is fixed, has converged, or cannot gain from more draws.
+    pub(super) fn needs_no_more(&self, parameter: &Parameter, summary: &Summary) -> bool {
+        parameter.fixed || self.thresholds().settled_by(summary)
     }
 
     /// The bytes that running `width` columns up to the first check takes, besides the draws that a sink

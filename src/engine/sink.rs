@@ -5,6 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::segment::ChainState;
 use crate::Result;
+use crate::math::spacing::evenly_spaced;
 use crate::sampler::Draws;
 
 /// The storage of one fit. Chains count from 0.
@@ -21,12 +22,6 @@ pub trait Sink: Sync {
     /// Passes a chain's draws of `width` columns to `change`, a stretch at a time, and keeps each
     /// stretch that it says it changed.
     fn rewrite(&self, chain: usize, width: usize, change: &dyn Fn(&mut Draws) -> bool) -> Result<()>;
-}
-
-/// The positions of `wanted` evenly spaced items among `total`, or of them all if they are fewer.
-pub(crate) fn evenly_spaced(total: usize, wanted: usize) -> impl ExactSizeIterator<Item = usize> + Clone {
-    let wanted = wanted.min(total);
-    (0..wanted).map(move |index| ((2 * index + 1) as u128 * total as u128 / (2 * wanted) as u128) as usize)
 }
 
 /// At most `wanted` evenly spaced draws from the first `draws` of each chain, chain after chain.

@@ -8,6 +8,8 @@ pub(crate) mod logs;
 pub mod packed;
 pub mod random;
 pub(crate) mod scratch;
+pub(crate) mod spacing;
+pub(crate) mod threads;
 pub mod vector;
 
 /// ln(exposureᶜᵒᵘⁿᵗ / count!): the part of a Poisson log probability that the rate does not affect.

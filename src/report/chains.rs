@@ -2,7 +2,7 @@
 
 use super::{Block, Colour, Figure, Mark, Series, Variable, Weighted};
 use crate::Result;
-use crate::engine::evenly_spaced;
+use crate::math::spacing::evenly_spaced;
 use crate::wording::thousands;
 
 /// The most variables whose chains are plotted.

@@ -5,6 +5,7 @@ use serde::de::DeserializeOwned;
 
 use crate::math::packed::{LANES, Packed};
 use crate::math::random::Rng;
+use crate::math::spacing::evenly_spaced;
 use crate::{Error, Result};
 
 /// The most draws that one call of [`Chain::sample`] may append.
@@ -59,6 +60,12 @@ impl Draws {
     /// Whether there are none.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+
+    /// At most `most` evenly spaced draws.
+    pub fn thinned(&self, most: usize) -> Self {
+        let thin = |column: &Vec<f64>| evenly_spaced(column.len(), most).map(|draw| column[draw]).collect();
+        Self { columns: self.columns.iter().map(thin).collect() }
     }
 
     /// Appends every row of a table, taking each column from the table's column in `sources`.

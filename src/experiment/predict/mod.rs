@@ -18,7 +18,7 @@ use super::identity::data_hash;
 use super::{counted, listed, read_options};
 use crate::analysis::Unit;
 use crate::data::{self, Batch, Missing, ReadOptions, Request, Role, Rows, Seen, Stream};
-use crate::engine::thread_pool;
+use crate::math::threads::thread_pool;
 use crate::model::Kind;
 use crate::store::{Destination, RowFile};
 use crate::{Error, ErrorKind, Result};

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::engine::evenly_spaced;
 use crate::experiment::verdict::{CHOICE_COLUMNS, EACH_K_COLUMNS};
 use crate::experiment::{Choice, Fit, Results, Status, counted, thousands};
+use crate::math::spacing::evenly_spaced;
 use crate::report::{Block, Colour, Figure, Mark, Section, Series, ess_cell, estimate_blocks, rhat_cell};
 
 const MOST_ROWS: usize = 20;

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::data::{self, Column, Domain, Role, Rows, Table};
-use crate::engine::evenly_spaced;
 use crate::experiment::{Case, Fit, thousands};
+use crate::math::spacing::evenly_spaced;
 use crate::model::Kind;
 use crate::report::{Colour, Figure, Mark, Series, Weighted};
 
