@@ -5,7 +5,7 @@
 
 use std::sync::LazyLock;
 
-use gibbous::{data, model, store_fuzz};
+use gibbous::{data, diagnose, model, store_fuzz};
 
 static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| {
     // With one thread, an input always takes the same path.
@@ -14,8 +14,8 @@ static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| {
         "expression" => model::fuzz::expression,
         "algebra" => model::fuzz::algebra,
         "support" => model::fuzz::support,
-        "draws" => store_fuzz::draws,
-        "coda" => store_fuzz::coda,
+        "draws" => diagnose::fuzz::draws,
+        "coda" => diagnose::fuzz::coda,
         "checkpoint" => store_fuzz::checkpoint,
         "table" => data::fuzz::table,
         "cells" => data::fuzz::cells,

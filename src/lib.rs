@@ -23,6 +23,8 @@ pub mod cli;
 #[doc(hidden)]
 pub mod data;
 #[doc(hidden)]
+pub mod diagnose;
+#[doc(hidden)]
 pub mod engine;
 #[doc(hidden)]
 pub mod math;
@@ -30,8 +32,6 @@ pub mod math;
 pub mod model;
 #[doc(hidden)]
 pub mod sampler;
-#[doc(hidden)]
-pub use experiment::Inquiry;
 #[cfg(feature = "fuzz")]
 #[doc(hidden)]
 pub use store::fuzz as store_fuzz;

@@ -12,16 +12,13 @@ use super::screen::{self, MOST_ROWS, aligned, headed};
 use super::{Exit, print, say};
 use crate::Result;
 use crate::data::ReadOptions;
+use crate::diagnose::{DiagnoseRequest, Diagnosis, Sample, Selection, Variable};
 use crate::engine::Driver;
-use crate::experiment::{
-    Diagnosis, Findings, Inquiry, Sample, Variable, available_memory, counted, listed, read_options,
-    thousands,
-};
+use crate::experiment::{available_memory, read_options};
 use crate::report::{ESTIMATE_COLUMNS, estimate_row, rhat_cell};
-use crate::store::{Reading, Table};
+use crate::store::Table;
+use crate::wording::{counted, listed, thousands};
 
-/// The most samples whose troubles are spelled out.
-const MOST_EXAMPLES: usize = 3;
 const READING_KEYS: [&str; 5] = ["delimiter", "decimal", "header", "skip", "encoding"];
 
 #[derive(Args)]
@@ -64,15 +61,15 @@ impl Arguments {
     pub fn execute(self) -> Result<Exit> {
         let variables = self.variables.iter().flat_map(|list| patterns(list)).collect();
         let options = read_options(&ReadOptions::default(), &self.set, &READING_KEYS)?;
-        let inquiry = Inquiry {
+        let request = DiagnoseRequest {
             paths: self.paths,
-            reading: Reading { variables, by: self.by, options },
+            selection: Selection { variables, by: self.by, options },
             superchains: self.superchains.map(|sets| sets as usize),
             memory: available_memory(),
         };
-        let diagnosis = inquiry.diagnose(&Driver::new(self.threads.map_or(0, usize::from), 0)?)?;
+        let diagnosis = request.diagnose(&Driver::new(self.threads.map_or(0, usize::from), 0)?)?;
         if let Some(path) = &self.report {
-            diagnosis.write_report(verdict(&diagnosis), path, self.force.existing())?;
+            diagnosis.write_report(path, self.force.existing())?;
         }
         print(|out| match self.format {
             Format::Table => screen::write(out, &overview(&diagnosis)),
@@ -80,7 +77,7 @@ impl Arguments {
             Format::Json => write_json(out, &diagnosis),
         })?;
         if self.format != Format::Table && !self.quiet {
-            say(&[diagnosis.notes.clone(), verdict(&diagnosis)].concat().join("\n"));
+            say(&[diagnosis.notes.clone(), diagnosis.verdict()].concat().join("\n"));
         }
         Ok(if diagnosis.converged() || self.allow_unconverged { Exit::Done } else { Exit::NotConverged })
     }
@@ -129,7 +126,7 @@ fn overview(diagnosis: &Diagnosis) -> Vec<String> {
     lines.push(String::new());
     lines.extend(table(diagnosis));
     lines.push(String::new());
-    lines.extend(verdict(diagnosis));
+    lines.extend(diagnosis.verdict());
     lines
 }
 
@@ -175,47 +172,5 @@ fn table(diagnosis: &Diagnosis) -> Vec<String> {
             counted(total as u64, "row")
         )
     }));
-    lines
-}
-
-fn verdict(diagnosis: &Diagnosis) -> Vec<String> {
-    let (samples, thresholds) = (&diagnosis.samples, Findings::THRESHOLDS);
-    let troubled: Vec<&Sample> =
-        samples.iter().filter(|sample| !sample.findings.problems.is_empty()).collect();
-    let mut lines = vec![match (troubled.len(), samples.len()) {
-        (0, _) if diagnosis.is_nested => {
-            format!("Converged: every nested R-hat is at most {}.", thresholds.rhat)
-        }
-        (0, _) => {
-            format!(
-                "Converged: every R-hat is at most {} and every ESS is at least {}.",
-                thresholds.rhat, thresholds.ess
-            )
-        }
-        (_, 1) => "Not converged: do not rely on these estimates yet.".to_owned(),
-        (some, all) => {
-            format!("Not converged: {} of {}.", thousands(some as u64), counted(all as u64, "sample"))
-        }
-    }];
-    let about = |sample: &Sample, line: &String| match samples.len() {
-        1 => line.clone(),
-        _ => format!("{}: {line}", diagnosis.name_of(sample)),
-    };
-    let most = if samples.len() == 1 { usize::MAX } else { MOST_EXAMPLES };
-    for sample in troubled.iter().take(most) {
-        lines.extend(
-            sample.findings.problems.iter().take(most).map(|line| format!("  {}", about(sample, line))),
-        );
-    }
-    let advice = troubled.first().and_then(|sample| sample.findings.advice.as_ref());
-    lines.extend(advice.map(|advice| format!("Next: {advice}.")));
-    let warnings =
-        samples.iter().flat_map(|sample| sample.findings.warnings.iter().map(|line| about(sample, line)));
-    lines.extend(warnings.take(most).map(|line| format!("Take care: {line}.")));
-    let constant = samples[0].variables.iter().filter(|variable| variable.is_constant());
-    let constant = listed(constant.map(|variable| &variable.name), MOST_EXAMPLES);
-    if samples.len() == 1 && !constant.is_empty() {
-        lines.push(format!("Not judged, since all draws are equal: {constant}."));
-    }
     lines
 }

@@ -10,10 +10,11 @@ use super::flags::{Format, whole};
 use super::screen::{self, aligned, headed};
 use super::{Exit, print, say};
 use crate::Result;
-use crate::data::{ReadOptions, Transitions};
-use crate::experiment::{counted, read_options, thousands};
-use crate::markov::{Absorption, Analysis, Chain, Class, MOST_STATES};
+use crate::data::ReadOptions;
+use crate::experiment::read_options;
+use crate::markov::{Absorption, Analysis, Chain, Class, Transitions};
 use crate::store::Table;
+use crate::wording::{counted, thousands};
 
 /// How much of each list a terminal is shown.
 const MOST_STATES_SHOWN: usize = 10;
@@ -54,7 +55,7 @@ struct Answers {
 impl Arguments {
     pub fn execute(self) -> Result<Exit> {
         let options = read_options(&ReadOptions::default(), &self.set, &READING_KEYS)?;
-        let file = Transitions::read(&self.matrix, &options, MOST_STATES)?;
+        let file = Transitions::read(&self.matrix, &options)?;
         let start = self.start.as_ref().map(|text| file.start(text)).transpose()?;
         if !self.quiet && !file.notes.is_empty() {
             say(&format!("note: {}", file.notes.join("; ")));

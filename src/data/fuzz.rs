@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::number::Notation;
+use super::records::{Scanner, lines};
 use super::role::Role;
 use super::rows::sort_key;
-use super::scanner::Scanner;
 use super::{Column, Domain, Missing, ReadOptions, Request, Table, read};
 use crate::ErrorKind;
 
@@ -28,7 +28,7 @@ pub fn cells(input: &[u8]) {
                 break;
             }
             let before = &input[..offset];
-            assert_eq!(scanner.record().line, super::scanner::lines(before).count() as u64 + 1);
+            assert_eq!(scanner.record().line, lines(before).count() as u64 + 1);
             offset += scanner.raw().len();
             if !matches!(scanner.raw()[0], b'\n' | b'\r') {
                 assert_eq!(expected.next().unwrap(), scanner.record().cells().collect::<Vec<_>>());

@@ -1,6 +1,6 @@
 //! Reads a cell as a number, with either decimal mark and with thousands grouped or not.
 
-use super::cell::{is_missing, tidy};
+use super::records::{is_missing, tidy};
 use super::request::Domain;
 
 /// The largest count: every whole number up to it is an exact `f64`.
@@ -8,7 +8,7 @@ pub(super) const MAX_COUNT: u64 = 1 << 53;
 
 /// Why a cell gives no number.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Fault {
+pub(crate) enum Fault {
     Missing,
     NotNumber,
     /// As `1,234`, which is near one or over a thousand.
@@ -60,7 +60,7 @@ impl Fault {
 
 /// How one column writes its numbers. The first cell that shows a decimal mark fixes it.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Notation {
+pub(crate) struct Notation {
     mark: Option<u8>,
     /// The mark that is taken as decimal in a cell like `1.234` while `mark` is unknown.
     presumed: Option<u8>,
@@ -220,7 +220,7 @@ fn evident_mark(cell: &str) -> Option<u8> {
 }
 
 /// Whether a tidy cell is a number in any notation.
-pub(super) fn is_number(cell: &str) -> bool {
+pub(crate) fn is_number(cell: &str) -> bool {
     !is_missing(cell)
         && (fast_float2::parse::<f64, _>(cell).is_ok()
             || read(cell, b'.').or_else(|| read(cell, b',')).is_some())

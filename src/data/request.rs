@@ -21,12 +21,6 @@ pub struct ReadOptions {
     pub encoding: Option<String>,
     /// What becomes of a row with a missing cell.
     pub missing: Missing,
-    /// Whether the table is a matrix of probabilities, whose header is optional and may hold numbers.
-    #[serde(skip)]
-    pub matrix: bool,
-    /// Whether lines that start with `#` are comments inside the table too, and not only above it.
-    #[serde(skip)]
-    pub comments: bool,
 }
 
 /// What becomes of a row in which a requested cell is empty or `NA`.

@@ -100,7 +100,7 @@ impl Rows {
         self.columns.iter_mut().chain([&mut self.frequency])
     }
 
-    /// Rearranges one column at a time, so that the table is never held twice.
+    /// Rearranges one column at a time, so that the table is never in memory twice.
     fn collapse_wide(&mut self) {
         let mut order = Vec::with_capacity(self.len());
         order.extend((0..self.len()).filter(|&row| self.frequency[row] != 0.0).map(|row| (0, row)));

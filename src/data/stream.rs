@@ -7,27 +7,28 @@ use arrow_array::builder::StringBuilder;
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_select::concat::concat_batches;
 
-use super::cell::{same_name, tidy};
-use super::columns::Columns;
+use super::checks::{cell_error, check_label, check_row, check_sums, encoding_error};
+use super::column_picker::ColumnPicker;
 use super::number::{Fault, Notation};
-use super::records::Records;
+use super::records::{Hints, Records, same_name, tidy};
 use super::request::{Domain, Missing, ReadOptions, Request};
 use super::role::Role;
-use super::table::{cell_error, check_label, check_row, check_sums};
 use super::totals::Totals;
 use crate::Result;
 
-/// A batch ends at about this many cells.
+/// A batch ends at about this many cells, which bounds its memory.
 const BATCH_CELLS: usize = 1 << 18;
+/// Each row counts as this many cells more, for its labels and answers.
+const EXTRA_CELLS: usize = 8;
 
-/// How much a row says about its unit.
+/// Which of the requested numbers a row has.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Seen {
-    /// Every number that the model reads.
+    /// All of them.
     Value,
-    /// No value at all.
+    /// None of the requested values.
     Nothing,
-    /// Too little to use.
+    /// Too few to use, or a combination that the model rules out.
     Part,
 }
 
@@ -43,11 +44,16 @@ pub(crate) struct Batch {
     pub seen: Vec<Seen>,
 }
 
-/// An open table, which may lack the value columns.
+/// An open table.
+///
+/// If the request has value columns, the file or a row may lack them all. If it has none, the file must
+/// have every column, and a row with a missing cell is [`Seen::Part`] whatever `data.missing` says.
 pub(crate) struct Stream {
     records: Records,
     request: Request,
     missing: Missing,
+    /// Whether the request has a value column.
+    wants_values: bool,
     /// The index and notation of each requested column, or none if the file has no values.
     fields: Vec<(usize, Notation)>,
     by: Vec<usize>,
@@ -58,15 +64,14 @@ pub(crate) struct Stream {
 
 impl Stream {
     pub fn open(path: &Path, options: &ReadOptions, request: Request) -> Result<Self> {
-        let records = Records::open_columns(path, options, &request.names(), &[])?;
-        let mut values = request
-            .columns
-            .iter()
-            .filter(|column| column.role == Role::Value)
-            .flat_map(|column| &column.name);
-        let has_values = values.any(|value| records.names().iter().any(|name| same_name(name, value)));
-        let mut columns = Columns::new(&records);
-        let numeric = request.columns.iter().filter(|_| has_values);
+        let records = Records::open(path, options, Hints { names: &request.names(), ..Hints::default() })?;
+        let values = || request.columns.iter().filter(|column| column.role == Role::Value);
+        let is_in_file = |value: &String| records.names().iter().any(|name| same_name(name, value));
+        let wants_values = values().next().is_some();
+        let reads_numbers = !wants_values || values().flat_map(|column| &column.name).any(is_in_file);
+        let missing = if wants_values { options.missing } else { Missing::Drop };
+        let mut columns = ColumnPicker::new(&records);
+        let numeric = request.columns.iter().filter(|_| reads_numbers);
         let indices = numeric
             .map(|column| columns.claim(column.name.as_deref(), column.role))
             .collect::<Result<Vec<_>>>()?;
@@ -77,10 +82,10 @@ impl Stream {
             request.frequency.as_deref().and_then(|name| columns.claim(Some(name), Role::Frequency).ok());
         let totals = Totals::new(records.names().len(), &[&indices, frequency.as_slice()].concat(), &by);
         let frequency = frequency.and_then(|index| Some((index, records.notations(&[index]).pop()?)));
-        Ok(Self { records, request, missing: options.missing, fields, by, frequency, totals })
+        Ok(Self { records, request, missing, wants_values, fields, by, frequency, totals })
     }
 
-    /// Whether the file has the value columns.
+    /// Whether the file has the requested columns of numbers.
     pub fn has_values(&self) -> bool {
         !self.fields.is_empty()
     }
@@ -109,7 +114,7 @@ impl Stream {
                     true
                 }
             };
-            if can_end && batch.seen.len() * (width + 8) >= BATCH_CELLS {
+            if can_end && batch.seen.len() * (width + EXTRA_CELLS) >= BATCH_CELLS {
                 break;
             }
         }
@@ -134,10 +139,7 @@ impl Stream {
     }
 
     fn text(&self, index: usize) -> Result<&str> {
-        str::from_utf8(self.records.record().cell(index)).map_err(|_| {
-            let help = "name the file's encoding, as in --set data.encoding=windows-1252";
-            cell_error(&self.records, index, ("is not UTF-8 text", help))
-        })
+        str::from_utf8(self.records.record().cell(index)).map_err(|_| encoding_error(&self.records, index))
     }
 
     fn read_row(&mut self, batch: &mut Batch) -> Result<()> {
@@ -166,7 +168,7 @@ impl Stream {
             check_label(&self.records, &mut self.totals, amount.unwrap_or(0.0))?;
         }
         batch.seen.push(match gap {
-            _ if !has_value => Seen::Nothing,
+            _ if self.wants_values && !has_value => Seen::Nothing,
             Some(_) if self.missing == Missing::Drop => Seen::Part,
             Some(index) => return Err(cell_error(&self.records, index, Fault::Missing.explain())),
             None => {

@@ -4,16 +4,16 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::cell::{shown, tidy};
-use super::columns::Columns;
-use super::groups::{Group, GroupsBuilder, LabelFault};
+use super::checks::{cell_error, check_label, check_row, check_sums, encoding_error};
+use super::collect::{Group, GroupsBuilder, LabelFault};
+use super::column_picker::ColumnPicker;
 use super::number::{Fault, MAX_COUNT, Notation};
-use super::records::Records;
-use super::request::{Domain, Missing, ReadOptions, Request, RowCheck};
+use super::records::{Hints, Records};
+use super::request::{Domain, Missing, ReadOptions, Request};
 use super::role::Role;
 use super::totals::Totals;
+use crate::Result;
 use crate::wording::counted;
-use crate::{Error, Result};
 
 /// The numbers in a file, and an account of how they were read.
 #[derive(Clone, Debug, PartialEq)]
@@ -49,7 +49,7 @@ pub struct Description {
 /// An input error, with its line and column, for anything that cannot be read for certain, and for a
 /// file with no observations. A system error if the file cannot be read at all.
 pub fn read(path: &Path, options: &ReadOptions, request: &Request) -> Result<Table> {
-    let mut records = Records::open(path, options, &request.names())?;
+    let mut records = open(path, options, request)?;
     let mut reader = Reader::new(&records, request, options.missing)?;
     let mut tallied = Vec::new();
     while records.advance()? {
@@ -69,12 +69,17 @@ pub fn read(path: &Path, options: &ReadOptions, request: &Request) -> Result<Tab
 /// The first `most` rows of a file that [`read`] has accepted, in order, without those that lack a cell.
 pub(crate) fn read_first(path: &Path, options: &ReadOptions, request: Request, most: u64) -> Result<Table> {
     let request = Request { check: None, collapse: false, ..request };
-    let mut records = Records::open(path, options, &request.names())?;
+    let mut records = open(path, options, &request)?;
     let mut reader = Reader::new(&records, &request, Missing::Drop)?;
     while reader.description.rows_read < most && records.advance()? {
         reader.take(&records)?;
     }
     Ok(Table { groups: reader.groups.finish(), description: reader.description })
+}
+
+fn open(path: &Path, options: &ReadOptions, request: &Request) -> Result<Records> {
+    let names = &request.names();
+    Records::open(path, options, Hints { names, decoded: names, ..Hints::default() })
 }
 
 /// A column that is read as numbers.
@@ -99,7 +104,7 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn new(records: &Records, request: &'a Request, missing: Missing) -> Result<Self> {
-        let mut columns = Columns::new(records);
+        let mut columns = ColumnPicker::new(records);
         let numeric =
             request.columns.iter().map(|column| (column.name.as_deref(), column.role, column.domain));
         let numeric = numeric
@@ -148,10 +153,7 @@ impl<'a> Reader<'a> {
             Err(LabelFault::Empty(index)) if self.missing == Missing::Refuse => {
                 return Err(cell_error(records, index, Fault::Missing.explain()));
             }
-            Err(LabelFault::NotUtf8(index)) => {
-                let help = "name the file's encoding, as in --set data.encoding=windows-1252";
-                return Err(cell_error(records, index, ("is not UTF-8 text", help)));
-            }
+            Err(LabelFault::NotUtf8(index)) => return Err(encoding_error(records, index)),
             _ => {
                 self.description.rows_read += 1;
                 self.description.rows_dropped += 1;
@@ -219,60 +221,4 @@ impl<'a> Reader<'a> {
         self.description.dialect = (!notes.is_empty()).then(|| notes.join(", "));
         Ok(Table { groups: self.groups.finish(), description: self.description })
     }
-}
-
-const TOTALS_HELP: &str = "delete the row; if it is an observation, label it like the others";
-
-/// Refuses the current record, or the first, if it is labelled as a total.
-#[inline]
-pub(super) fn check_label(records: &Records, totals: &mut Totals, amount: f64) -> Result<()> {
-    let label = totals.inspect(records.record(), amount);
-    match label {
-        None => Ok(()),
-        Some((line, index)) if line == records.record().line => {
-            Err(cell_error(records, index, ("marks a row of totals", TOTALS_HELP)))
-        }
-        Some((line, index)) => {
-            Err(records.error_at(line, index, "the first row is labelled as a total").with_help(TOTALS_HELP))
-        }
-    }
-}
-
-/// Refuses a file that ends in the sum of its other rows.
-pub(super) fn check_sums(records: &Records, totals: &Totals) -> Result<()> {
-    let Some((line, index)) = totals.row_of_sums() else { return Ok(()) };
-    let message = "this row is the sum of the others, so it looks like a row of totals";
-    Err(records
-        .error_at(line, index, message)
-        .with_help("delete the row; if it is an observation, move it among the others"))
-}
-
-/// Names a cell of the current record: "`2.5` in column `count`".
-fn cell_in_column(records: &Records, index: usize) -> String {
-    let text = String::from_utf8_lossy(records.record().cell(index));
-    let cell = if tidy(&text).is_empty() { "the empty cell".to_owned() } else { shown(tidy(&text)) };
-    match records.names()[index].as_str() {
-        "" => cell,
-        name => format!("{cell} in column {}", shown(name)),
-    }
-}
-
-/// Applies a model's rule to the current record's numbers, whose cells `index_of` finds.
-#[inline]
-pub(super) fn check_row(
-    records: &Records,
-    check: Option<RowCheck>,
-    numbers: &[f64],
-    index_of: impl Fn(usize) -> usize,
-) -> Result<()> {
-    let Some(fault) = check.and_then(|check| check(numbers)) else { return Ok(()) };
-    let index = index_of(fault.column);
-    let message = format!("{} ({})", fault.message, cell_in_column(records, index));
-    Err(records.error_at(records.record().line, index, &message).with_help(fault.help))
-}
-
-#[cold]
-pub(super) fn cell_error(records: &Records, index: usize, (problem, help): (&str, &str)) -> Error {
-    let message = format!("{} {problem}", cell_in_column(records, index));
-    records.error_at(records.record().line, index, &message).with_help(help)
 }

@@ -1,6 +1,6 @@
 //! Notices a row of totals, which would otherwise pass for one huge observation.
 
-use super::cell::Record;
+use super::records::Record;
 
 const WORDS: [&[u8]; 9] =
     [b"total", b"totals", b"subtotal", b"grand total", b"sum", b"totale", b"totaal", b"summe", b"gesamt"];

@@ -7,11 +7,11 @@ pub(super) const fn tuned(size: usize) -> usize {
 
 /// Tells when a full cache has missed so much more than it has hit that looking in it does not pay.
 #[derive(Default)]
-pub(super) struct Patience {
+pub(super) struct MissLimit {
     excess_misses: u64,
 }
 
-impl Patience {
+impl MissLimit {
     #[inline]
     pub fn lasts(&self) -> bool {
         self.excess_misses < tuned(1 << 12) as u64

@@ -6,7 +6,7 @@ use crate::store::INDEX_COLUMNS;
 /// The swept key that asks for a comparison.
 pub(super) const COMPONENTS: &str = "model.components";
 
-pub(super) const SUMMARY_COLUMNS: &[&str] = &[
+pub(crate) const SUMMARY_COLUMNS: &[&str] = &[
     "variable",
     "mean",
     "sd",

@@ -162,7 +162,7 @@ impl Settings {
 impl DataSettings {
     pub fn read_options(&self) -> ReadOptions {
         let Self { delimiter, decimal, header, skip, encoding, missing, .. } = self.clone();
-        ReadOptions { delimiter, decimal, header, skip, encoding, missing, ..ReadOptions::default() }
+        ReadOptions { delimiter, decimal, header, skip, encoding, missing }
     }
 }
 

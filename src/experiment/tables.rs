@@ -51,12 +51,12 @@ pub(super) fn summary_table<'a>(
 }
 
 /// The numbers under [`SUMMARY_COLUMNS`].
-pub(super) fn summary_statistics(summary: &Summary) -> impl Iterator<Item = Statistic> + use<> {
+pub(crate) fn summary_statistics(summary: &Summary) -> impl Iterator<Item = Statistic> + use<> {
     let Summary { mean, sd, mcse_mean, mcse_sd, quantiles, ess_bulk, ess_tail, rhat, .. } = *summary;
     [mean, sd, mcse_mean, mcse_sd].into_iter().chain(quantiles).chain([ess_bulk, ess_tail, rhat])
 }
 
-pub(super) fn summary_row(name: &str, summary: &Summary) -> Vec<Value> {
+pub(crate) fn summary_row(name: &str, summary: &Summary) -> Vec<Value> {
     [json!(name)].into_iter().chain(summary_statistics(summary).map(|number| json!(number.ok()))).collect()
 }
 

@@ -4,11 +4,14 @@
 
 mod classes;
 mod matrix;
+mod probability;
 mod reduction;
+mod transitions;
 
 pub use classes::Class;
 use matrix::Matrix;
 pub use reduction::Absorption;
+pub(crate) use transitions::Transitions;
 
 use crate::{Error, Result};
 

@@ -1,10 +1,6 @@
 //! The run folder: work in progress, the final files, and the state that lets a run be extended.
-//! Also the readers of other samplers' draws.
 
-mod chain_table;
-mod chains;
 mod checkpoint;
-mod coda;
 mod contents;
 mod draws_file;
 mod draws_reader;
@@ -21,14 +17,10 @@ mod recovery;
 mod row_file;
 mod seal;
 mod sink;
-mod sources;
 mod staging;
-mod stan;
 mod table;
 mod user_files;
 
-pub use chains::Reading;
-pub(crate) use chains::{Alarm, Batch, Chains, Ensemble};
 pub(crate) use checkpoint::{Occasion, discard, parts_in};
 pub(crate) use draws_file::{FitDraws, INDEX_COLUMNS, MOST_DRAWS, holds_draws, import_draws, write_draws};
 pub(crate) use draws_reader::DrawsReader;
@@ -44,7 +36,6 @@ pub use row_file::Destination;
 pub(crate) use row_file::{RowFile, RowFormat};
 pub(crate) use seal::Shape;
 pub(crate) use sink::FitSink;
-pub(crate) use sources::sources;
 pub(crate) use staging::{Staging, create_folder, sync_folder};
 pub use table::Table;
 pub use user_files::Existing;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::common::{Row, Scratch};
 use gibbous::ErrorKind;
-use gibbous::Inquiry;
+use gibbous::diagnose::DiagnoseRequest;
 use gibbous::engine::Driver;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -166,8 +166,9 @@ fn survives_damage(names: &[&str]) {
     let (scratch, driver, mut rng) =
         (with_fixtures(), Driver::new(2, 0).unwrap(), ChaCha8Rng::seed_from_u64(7));
     let paths: Vec<PathBuf> = names.iter().map(|name| scratch.path(name)).collect();
-    let (inquiry, mut outcomes) = (Inquiry { paths, memory: 1 << 16, ..Inquiry::default() }, [0; 2]);
-    for path in inquiry.paths.iter().cycle().take(600) {
+    let (request, mut outcomes) =
+        (DiagnoseRequest { paths, memory: 1 << 16, ..DiagnoseRequest::default() }, [0; 2]);
+    for path in request.paths.iter().cycle().take(600) {
         let original = fs::read(path).unwrap();
         let mut bytes = original.clone();
         for _ in 0..rng.random_range(1..4) {
@@ -181,7 +182,7 @@ fn survives_damage(names: &[&str]) {
             }
         }
         fs::write(path, &bytes).unwrap();
-        let result = inquiry.diagnose(&driver);
+        let result = request.diagnose(&driver);
         outcomes[usize::from(result.is_ok())] += 1;
         assert!(result.err().is_none_or(|error| error.kind() == ErrorKind::Input));
         fs::write(path, original).unwrap();

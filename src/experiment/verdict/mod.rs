@@ -6,9 +6,9 @@ mod misfit;
 mod shortfall;
 mod trouble;
 
-pub(super) use self::camps::{chains_named, disagreement};
+pub(crate) use self::camps::{chains_named, disagreement};
 pub(crate) use self::choice::{CHOICE_COLUMNS, EACH_K_COLUMNS};
-pub(super) use self::shortfall::{rhat_misses, shortfalls};
+pub(crate) use self::shortfall::{rhat_misses, shortfalls};
 use super::{Fit, Results, Status, counted, listed, thousands};
 use crate::diagnostics::{Summary, Undefined};
 use crate::engine::Length;

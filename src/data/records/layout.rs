@@ -3,11 +3,10 @@
 use std::cmp::Reverse;
 use std::path::Path;
 
+use super::Hints;
 use super::cell::{is_missing, same_name, tidy};
-use super::number::is_number;
-use super::probability::Printed;
-use super::request::ReadOptions;
 use super::scanner::{NO_DELIMITER, Scanner, lines};
+use crate::data::{ReadOptions, is_number};
 use crate::{Error, Result};
 
 const DELIMITERS: [u8; 5] = *b"\t;,| ";
@@ -28,7 +27,7 @@ pub(super) struct Layout {
 
 /// A row of the sample that is not blank.
 #[derive(Clone)]
-struct Row {
+struct SampleRow {
     cells: Vec<String>,
     /// Lines of the sample before it, and up to its end.
     lines: std::ops::Range<u64>,
@@ -36,7 +35,7 @@ struct Row {
     starts_quoted: bool,
 }
 
-impl Row {
+impl SampleRow {
     fn filled(&self) -> usize {
         self.cells.iter().filter(|cell| !cell.is_empty()).count()
     }
@@ -55,12 +54,12 @@ impl Row {
     }
 }
 
-/// The sample as one delimiter cuts it.
-struct Cut {
+/// The sample as one delimiter divides it.
+struct Candidate {
     delimiter: u8,
-    rows: Vec<Row>,
+    rows: Vec<SampleRow>,
     /// The last comment above `rows`, where NumPy and many catalogues put the names.
-    comment: Option<Row>,
+    comment: Option<SampleRow>,
     /// The usual extent of a row of data.
     width: usize,
 }
@@ -71,21 +70,22 @@ pub(super) fn is_remark(line: &[u8]) -> bool {
     line.is_empty() || (line.starts_with(b"#") && !line.starts_with(b"#N/A"))
 }
 
-/// Lays out `sample`, the first whole lines of a file. The `wanted` names help to find the header.
-pub(super) fn detect(sample: &[u8], options: &ReadOptions, wanted: &[&str]) -> Result<Layout> {
-    if options.matrix {
-        return detect_matrix(sample, options);
+/// Lays out `sample`, the first whole lines of a file.
+pub(super) fn detect(sample: &[u8], options: &ReadOptions, hints: Hints) -> Result<Layout> {
+    if let Some(is_entry) = hints.matrix_entry {
+        return detect_matrix(sample, options, is_entry);
     }
+    let wanted = hints.names;
     if let Some(delimiter) = options.delimiter {
-        return Ok(Cut::new(sample, checked(delimiter)?).layout_or_first_row(options, wanted));
+        return Ok(Candidate::new(sample, checked(delimiter)?).layout_or_first_row(options, wanted));
     }
-    let cuts: Vec<Cut> = DELIMITERS
+    let candidates: Vec<Candidate> = DELIMITERS
         .into_iter()
         .filter(|byte| sample.contains(byte))
-        .map(|byte| Cut::new(sample, byte))
+        .map(|byte| Candidate::new(sample, byte))
         .collect();
     let mut layouts: Vec<Layout> =
-        cuts.iter().filter_map(|cut| cut.plausible_layout(options, wanted)).collect();
+        candidates.iter().filter_map(|candidate| candidate.plausible_layout(options, wanted)).collect();
     // Spaces come last, since they also occur in names and after other delimiters.
     let rank = |layout: &Layout| {
         let found = wanted.iter().filter(|name| layout.names.iter().any(|cell| same_name(cell, name)));
@@ -96,7 +96,7 @@ pub(super) fn detect(sample: &[u8], options: &ReadOptions, wanted: &[&str]) -> R
     if let Some(layout) = layouts.into_iter().next() {
         return Ok(layout);
     }
-    let layout = Cut::new(sample, NO_DELIMITER).layout_or_first_row(options, wanted);
+    let layout = Candidate::new(sample, NO_DELIMITER).layout_or_first_row(options, wanted);
     let numbered = |(row, number): (&Vec<String>, u64)| row[0].starts_with(&format!("{number},"));
     if options.decimal.is_none() && layout.rows.len() > 1 && layout.rows.iter().zip(1..).all(numbered) {
         return Err(Error::input("the commas may follow row numbers, or may be decimal commas")
@@ -106,18 +106,21 @@ pub(super) fn detect(sample: &[u8], options: &ReadOptions, wanted: &[&str]) -> R
 }
 
 /// Lays out a matrix, by the delimiter that makes the largest share of the cells numbers.
-fn detect_matrix(sample: &[u8], options: &ReadOptions) -> Result<Layout> {
+fn detect_matrix(sample: &[u8], options: &ReadOptions, is_entry: fn(&str) -> bool) -> Result<Layout> {
     let delimiters = match options.delimiter {
         Some(delimiter) => vec![checked(delimiter)?],
         None => DELIMITERS.into_iter().filter(|byte| sample.contains(byte)).collect(),
     };
-    let share = |cut: &Cut| {
-        let total = |count: fn(&Row) -> usize| cut.data().map(count).sum::<usize>() as f64;
-        total(|row| row.numbers) / total(Row::filled)
+    let share = |candidate: &Candidate| {
+        let total = |count: fn(&SampleRow) -> usize| candidate.data().map(count).sum::<usize>() as f64;
+        total(|row| row.numbers) / total(SampleRow::filled)
     };
-    let cuts = delimiters.into_iter().map(|byte| Cut::of_matrix(sample, byte)).filter(|cut| cut.width > 1);
-    let best = cuts.min_by(|a, b| share(b).total_cmp(&share(a)));
-    Ok(best.unwrap_or_else(|| Cut::of_matrix(sample, NO_DELIMITER)).matrix_layout())
+    let candidates = delimiters
+        .into_iter()
+        .map(|byte| Candidate::of_matrix(sample, byte, is_entry))
+        .filter(|candidate| candidate.width > 1);
+    let best = candidates.min_by(|a, b| share(b).total_cmp(&share(a)));
+    Ok(best.unwrap_or_else(|| Candidate::of_matrix(sample, NO_DELIMITER, is_entry)).matrix_layout())
 }
 
 fn checked(delimiter: char) -> Result<u8> {
@@ -130,14 +133,14 @@ fn checked(delimiter: char) -> Result<u8> {
 }
 
 /// The rows of `text`, which follows `offset` lines of the sample, up to any unclosed quote.
-fn split(text: &[u8], delimiter: u8, offset: u64) -> Vec<Row> {
+fn split(text: &[u8], delimiter: u8, offset: u64) -> Vec<SampleRow> {
     let mut scanner = Scanner::new(Path::new(""), Box::new(text), delimiter);
     let mut rows = Vec::new();
     while scanner.advance().unwrap_or(false) {
         let record = scanner.record();
         let cells: Vec<String> =
             record.cells().map(|cell| tidy(&String::from_utf8_lossy(cell)).into()).collect();
-        rows.push(Row {
+        rows.push(SampleRow {
             numbers: cells.iter().filter(|cell| is_number(cell)).count(),
             cells,
             lines: offset + record.line - 1..offset + scanner.lines_read(),
@@ -153,38 +156,38 @@ fn usual(sizes: &[usize]) -> usize {
     sizes.iter().copied().max_by_key(|size| sizes.iter().filter(|other| *other == size).count()).unwrap_or(0)
 }
 
-impl Cut {
+impl Candidate {
     fn new(sample: &[u8], delimiter: u8) -> Self {
         let remarks: Vec<&[u8]> = lines(sample).take_while(|line| is_remark(line)).collect();
         let body = &sample[remarks.iter().map(|line| line.len()).sum()..];
         let comment = remarks.iter().enumerate().rev().find_map(|(index, line)| {
             split(line.trim_ascii_start().strip_prefix(b"#")?, delimiter, index as u64).pop()
         });
-        let mut cut =
+        let mut candidate =
             Self { delimiter, rows: split(body, delimiter, remarks.len() as u64), comment, width: 0 };
-        cut.width = usual(&cut.data().map(Row::extent).collect::<Vec<_>>());
-        cut
+        candidate.width = usual(&candidate.data().map(SampleRow::extent).collect::<Vec<_>>());
+        candidate
     }
 
-    /// As [`Self::new`], where `1/3` and `25%` are numbers too.
-    fn of_matrix(sample: &[u8], delimiter: u8) -> Self {
-        let mut cut = Self::new(sample, delimiter);
-        for row in &mut cut.rows {
-            row.numbers = row.cells.iter().filter(|cell| Printed::read(cell.as_bytes()).is_some()).count();
+    /// As [`Self::new`], where `is_entry` says which cells count as numbers.
+    fn of_matrix(sample: &[u8], delimiter: u8, is_entry: fn(&str) -> bool) -> Self {
+        let mut candidate = Self::new(sample, delimiter);
+        for row in &mut candidate.rows {
+            row.numbers = row.cells.iter().filter(|cell| is_entry(cell)).count();
         }
-        cut.width = usual(&cut.data().map(Row::extent).collect::<Vec<_>>());
-        cut
+        candidate.width = usual(&candidate.data().map(SampleRow::extent).collect::<Vec<_>>());
+        candidate
     }
 
     /// A full row with numbers in it is left as data: only the matrix's shape can show that it is a header.
     fn matrix_layout(mut self) -> Layout {
         let width = self.width;
-        let is_data = |row: &Row| match row.extent() == width {
+        let is_data = |row: &SampleRow| match row.extent() == width {
             true => row.numbers > 0,
             false => row.numbers > 0 && !row.has_words(),
         };
         // R leaves the corner out, and then the header holds the names of the rows.
-        let lacks_corner = |row: &Row, next: &Row| {
+        let lacks_corner = |row: &SampleRow, next: &SampleRow| {
             let mut below = self.data().filter(|other| other.lines.start >= next.lines.start);
             row.extent() + 1 == width && below.all(|other| row.cells.contains(&other.cells[0]))
         };
@@ -203,7 +206,7 @@ impl Cut {
     }
 
     /// The rows that hold a number.
-    fn data(&self) -> impl Iterator<Item = &Row> {
+    fn data(&self) -> impl Iterator<Item = &SampleRow> {
         self.rows.iter().filter(|row| row.numbers > 0)
     }
 
@@ -231,14 +234,14 @@ impl Cut {
     }
 
     /// Whether a row reads as names or a title, as opposed to data or damaged data such as `<5`.
-    fn is_heading(&self, row: &Row) -> bool {
+    fn is_heading(&self, row: &SampleRow) -> bool {
         let damaged = |cell: &String| {
             cell.trim_start_matches(['<', '>', '~', '-', '=', '$', '(']).starts_with(char::is_numeric)
         };
         row.numbers == 0 && row.has_words() && !(self.width == 1 && row.cells.iter().all(damaged))
     }
 
-    fn header(&self, options: &ReadOptions, wanted: &[&str]) -> Option<&Row> {
+    fn header(&self, options: &ReadOptions, wanted: &[&str]) -> Option<&SampleRow> {
         if options.header == Some(false) {
             return None;
         }
@@ -256,7 +259,7 @@ impl Cut {
     }
 
     /// The row with most of the wanted names. Of several, the first that has numbers under it.
-    fn header_by_name(&self, wanted: &[&str]) -> Option<&Row> {
+    fn header_by_name(&self, wanted: &[&str]) -> Option<&SampleRow> {
         let above_data = self.rows.iter().take_while(|row| row.has_words() || row.numbers < self.width);
         let named = above_data.enumerate().filter(|(_, row)| row.has_words() && row.matches(wanted) > 0);
         let heads_numbers = |index: usize| self.rows.get(index + 1).is_some_and(|next| next.numbers > 0);
@@ -266,17 +269,19 @@ impl Cut {
     }
 
     /// The last row of words above the data that is as wide as they are.
-    fn header_by_shape(&self) -> Option<&Row> {
+    fn header_by_shape(&self) -> Option<&SampleRow> {
         if self.width == 0 {
             return self.rows.first();
         }
-        let is_data = |row: &Row| !self.is_heading(row) && (row.extent() >= self.width || !row.has_words());
+        let is_data =
+            |row: &SampleRow| !self.is_heading(row) && (row.extent() >= self.width || !row.has_words());
         let above_data = &self.rows[..self.rows.iter().position(is_data).unwrap_or(self.rows.len())];
         if self.width == 1 {
             // Here a title and a header have one shape, and so has a first value that is a word.
             // A title is set apart by a blank line, or is a phrase that the header is not.
-            let is_phrase = |row: &Row| row.cells[0].split_whitespace().nth(1).is_some();
-            let is_title = |pair: &[Row]| pair[0].lines.end < pair[1].lines.start || is_phrase(&pair[0]);
+            let is_phrase = |row: &SampleRow| row.cells[0].split_whitespace().nth(1).is_some();
+            let is_title =
+                |pair: &[SampleRow]| pair[0].lines.end < pair[1].lines.start || is_phrase(&pair[0]);
             return above_data.get(above_data.windows(2).take_while(|pair| is_title(pair)).count());
         }
         let wide = above_data.iter().filter(|row| {
@@ -288,9 +293,9 @@ impl Cut {
     }
 
     /// Whether each row starts with a name that the header leaves out, as R's `write.table` has it.
-    fn has_row_names(&self, header: &Row) -> bool {
+    fn has_row_names(&self, header: &SampleRow) -> bool {
         let rows = || self.rows.iter().filter(|row| row.lines.start >= header.lines.end);
-        let named = |(row, number): (&Row, u64)| {
+        let named = |(row, number): (&SampleRow, u64)| {
             row.starts_quoted
                 || row.cells[0] == number.to_string()
                 || row.cells[0].starts_with(char::is_alphabetic)
@@ -301,14 +306,14 @@ impl Cut {
         self.width == header.cells.len() + 1 && trusted && rows().zip(1..).all(named)
     }
 
-    fn layout(&self, header: Option<&Row>) -> Layout {
+    fn layout(&self, header: Option<&SampleRow>) -> Layout {
         let first_line = self.rows.first().map_or(0, |row| row.lines.start);
         let lines = header.map_or(first_line..first_line, |row| row.lines.clone());
         let rows = self.rows.iter().filter(|row| row.lines.start >= lines.end);
         let names = match header {
             Some(row) if self.has_row_names(row) => [&[String::new()], row.cells.as_slice()].concat(),
             Some(row) => {
-                let extent = rows.clone().map(Row::extent).fold(row.extent(), usize::max);
+                let extent = rows.clone().map(SampleRow::extent).fold(row.extent(), usize::max);
                 row.cells.iter().take(extent).cloned().collect()
             }
             None => (1..=self.width.max(1)).map(|number| format!("V{number}")).collect(),

@@ -6,11 +6,12 @@ use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8};
 
+use super::Hints;
 use super::cell::{Record, shown};
 use super::layout::{self, Layout, is_remark};
 use super::repeats::Repeats;
-use super::request::ReadOptions;
 use super::scanner::{NO_DELIMITER, Scanner, lines};
+use crate::data::ReadOptions;
 use crate::wording::counted;
 use crate::{Error, Result};
 
@@ -20,9 +21,9 @@ const SAMPLE_LINES: usize = 200;
 const SAMPLE_BYTES: usize = 1 << 16;
 
 /// A text file, positioned at its data.
-pub(super) struct TextRecords {
+pub(crate) struct TextRecords {
     scanner: Scanner<'static>,
-    pub layout: Layout,
+    pub(super) layout: Layout,
     encoding: &'static Encoding,
     lines_skipped: u64,
     blank_rows: u64,
@@ -32,8 +33,9 @@ pub(super) struct TextRecords {
     /// The comments above the table, without their `#`.
     pub comments: Vec<String>,
     has_inner_comments: bool,
-    /// Whether a last line with no end is still being written, and whether one was left out.
+    /// Whether a last line with no end is taken as still being written, and so is left out.
     pub may_grow: bool,
+    /// Whether such a line was left out.
     pub was_cut: bool,
 }
 
@@ -43,7 +45,7 @@ impl TextRecords {
         input: Box<dyn Read>,
         encoding: &'static Encoding,
         options: &ReadOptions,
-        wanted: &[&str],
+        hints: Hints,
     ) -> Result<Self> {
         let mut scanner = Scanner::new(path, input, NO_DELIMITER);
         scanner.skip_lines(options.skip.unwrap_or(0) as u64)?;
@@ -68,8 +70,8 @@ impl TextRecords {
         let comments =
             comments.map(|line| String::from_utf8_lossy(line).trim().trim_start_matches('#').to_owned());
         let comments: Vec<String> = comments.collect();
-        let blanked = options.comments.then(|| blank_comments(sample, comments.len()));
-        let layout = layout::detect(blanked.as_deref().unwrap_or(sample), &options, wanted)
+        let blanked = hints.inner_comments.then(|| blank_comments(sample, comments.len()));
+        let layout = layout::detect(blanked.as_deref().unwrap_or(sample), &options, hints)
             .map_err(|error| error.at(path, None, None))?;
         let lines_skipped = scanner.lines_read() + layout.lines_before_table;
         scanner.skip_lines(layout.lines_before_data)?;
@@ -90,10 +92,15 @@ impl TextRecords {
             gap: None,
             repeats: Repeats::default(),
             comments,
-            has_inner_comments: options.comments,
+            has_inner_comments: hints.inner_comments,
             may_grow: false,
             was_cut: false,
         })
+    }
+
+    /// The rows that the layout was found from, as tidy cells.
+    pub fn first_rows(&self) -> &[Vec<String>] {
+        &self.layout.rows
     }
 
     #[inline]
@@ -149,7 +156,7 @@ impl TextRecords {
         }
     }
 
-    /// See [`Records::tally_repeats`](super::records::Records::tally_repeats).
+    /// See [`Records::tally_repeats`](super::Records::tally_repeats).
     #[inline]
     pub fn tally_repeats(&mut self) -> bool {
         if self.gap.is_some() || !self.repeats.suits(self.scanner.raw()) {

@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use csv_core::{ReadRecordResult, ReaderBuilder};
 
 use super::cell::{Record, shown};
-use super::source::read_failure;
-use super::tuning::tuned;
+use super::container::read_failure;
+use crate::data::tuning::tuned;
 use crate::{Error, Result};
 
 /// The least number of bytes fetched at once.
@@ -24,7 +24,7 @@ const LONGEST_RECORD: usize = 1 << 24;
 pub(super) const NO_DELIMITER: u8 = 0xff;
 
 /// A reader of records. A blank line is a record too.
-pub(super) struct Scanner<'a> {
+pub(crate) struct Scanner<'a> {
     path: PathBuf,
     input: Box<dyn Read + 'a>,
     exhausted: bool,
@@ -264,7 +264,7 @@ fn is_closed(cell: &[u8], raw: &[u8]) -> bool {
 }
 
 /// The lines of `text`, each with its LF, CRLF or CR.
-pub(super) fn lines(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub(crate) fn lines(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || {
         let end = memchr::memchr2(b'\n', b'\r', text)?;
         text.split_off(..end + 1 + usize::from(text[end..].starts_with(b"\r\n")))

@@ -1,11 +1,10 @@
 //! Probabilities as people print them: `0.333`, `1/3` or `33.3%`, each with its rounding.
 
-use super::cell::tidy;
-use super::number::Notation;
-use super::request::Domain;
+use crate::data::records::tidy;
+use crate::data::{Domain, Notation};
 
 /// `0.5` is taken for `0.50`: with one decimal, nearly any slip would pass as rounding.
-const COARSEST: f64 = 0.005;
+const MOST_ROUNDING: f64 = 0.005;
 /// The most that rounding excuses in a sum, however many terms it has.
 const MOST_EXCUSED: f64 = 0.05;
 /// Always excused, since the numbers may have been computed in single precision.
@@ -34,7 +33,7 @@ impl Printed {
         } else {
             (number(text)?, half_unit(text).unwrap_or(0.0))
         };
-        value.is_finite().then_some(Self { value, rounding: rounding.min(COARSEST) })
+        value.is_finite().then_some(Self { value, rounding: rounding.min(MOST_ROUNDING) })
     }
 
     pub fn add(&mut self, term: Self) {

@@ -2,10 +2,10 @@
 
 use hashbrown::HashMap;
 
-use super::cell::{Record, tidy};
-use super::rows::{Rows, sort_key};
 use super::rows_builder::RowsBuilder;
-use super::tuning::tuned;
+use crate::data::records::{Record, tidy};
+use crate::data::rows::{Rows, sort_key};
+use crate::data::tuning::tuned;
 
 /// The rows that share a label in each `by` column.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,7 +17,7 @@ pub struct Group {
 }
 
 /// Why the cell at this index is no label.
-pub(super) enum LabelFault {
+pub(crate) enum LabelFault {
     Empty(usize),
     NotUtf8(usize),
 }
@@ -32,7 +32,7 @@ const QUEUE_LENGTH: usize = tuned(1 << 19);
 /// Counts below this are tallied in a byte each, so that a group's tallies fill one cache line.
 const SMALL_COUNTS: usize = 64;
 
-/// The group of each spelling of the labels, tidy or not. Short keys are held in the table itself.
+/// The group of each spelling of the labels, tidy or not. Short keys are stored in the table itself.
 #[derive(Default)]
 struct Spellings {
     short: HashMap<[u64; 2], usize>,
@@ -76,7 +76,7 @@ fn short_key(record: Record, by: &[usize]) -> Option<[u64; 2]> {
 }
 
 /// Collects groups as a file streams in.
-pub(super) struct GroupsBuilder {
+pub(crate) struct GroupsBuilder {
     by: Vec<usize>,
     width: usize,
     collapse: bool,

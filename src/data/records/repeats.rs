@@ -3,7 +3,7 @@
 //! A million counts are some forty distinct lines. Each fits in a machine word, so a repeat costs one
 //! look-up, and no branch depends on how many digits it has.
 
-use super::tuning::{Patience, tuned};
+use crate::data::tuning::{MissLimit, tuned};
 
 /// The longest line that is remembered, in bytes with its line end.
 const LONGEST: usize = 8;
@@ -25,14 +25,14 @@ pub(super) struct Repeats {
     slots: Vec<Slot>,
     /// The slot of each line, in the order that they were remembered.
     order: Vec<usize>,
-    patience: Patience,
+    miss_limit: MissLimit,
 }
 
 impl Repeats {
     /// Whether `line` is of a kind that can be remembered, in a file whose lines do repeat.
     #[inline]
     pub fn suits(&self, line: &[u8]) -> bool {
-        self.patience.lasts() && line.len() <= LONGEST && line.ends_with(b"\n")
+        self.miss_limit.lasts() && line.len() <= LONGEST && line.ends_with(b"\n")
     }
 
     /// Adds a line that [suits](Self::suits), unless it is known or the table is full.
@@ -48,7 +48,7 @@ impl Repeats {
                 true
             }
             Err(_) => {
-                self.patience.miss();
+                self.miss_limit.miss();
                 false
             }
             Ok(_) => false,
@@ -58,7 +58,7 @@ impl Repeats {
     /// Counts the known lines at the start of `text`. Returns their length in bytes, and their number.
     pub fn count(&mut self, text: &[u8]) -> (usize, u64) {
         let (bytes, lines) = self.count_known(text);
-        self.patience.hit(lines);
+        self.miss_limit.hit(lines);
         (bytes, lines)
     }
 

@@ -1,4 +1,4 @@
-//! Blocks of columns, held in memory up to a budget and in a nameless temporary file beyond it.
+//! Blocks of columns, kept in memory up to a budget and in a nameless temporary file beyond it.
 
 use std::fs::File;
 use std::ops::Range;
@@ -10,18 +10,19 @@ use std::{env, io};
 use crate::{Error, Result};
 
 /// The memory and the temporary file that several tables share.
-pub(crate) struct Room {
-    pub(super) budget: usize,
+pub(crate) struct SpillBudget {
+    /// The most bytes to keep in memory.
+    pub(super) bytes: usize,
     /// The bytes of every block so far.
     used: AtomicUsize,
     written: AtomicUsize,
     file: OnceLock<io::Result<File>>,
 }
 
-impl Room {
-    /// Room for `budget` bytes in memory.
-    pub fn new(budget: usize) -> Arc<Self> {
-        Arc::new(Self { budget, used: 0.into(), written: 0.into(), file: OnceLock::new() })
+impl SpillBudget {
+    /// Allows `bytes` in memory.
+    pub fn new(bytes: usize) -> Arc<Self> {
+        Arc::new(Self { bytes, used: 0.into(), written: 0.into(), file: OnceLock::new() })
     }
 
     fn with_file(&self, task: impl FnOnce(&File) -> io::Result<()>) -> Result<()> {
@@ -35,26 +36,26 @@ impl Room {
 }
 
 enum Values {
-    Held(Vec<f64>),
+    InMemory(Vec<f64>),
     /// At this byte of the file.
     Spilled(usize),
 }
 
 /// Consecutive rows, column after column.
-struct Block {
+struct RowBlock {
     rows: Range<usize>,
     values: Values,
 }
 
 /// A table that is written by rows and read by columns.
 pub(super) struct Spool {
-    room: Arc<Room>,
-    blocks: Vec<Block>,
+    budget: Arc<SpillBudget>,
+    blocks: Vec<RowBlock>,
 }
 
 impl Spool {
-    pub fn new(room: Arc<Room>) -> Self {
-        Self { room, blocks: Vec::new() }
+    pub fn new(budget: Arc<SpillBudget>) -> Self {
+        Self { budget, blocks: Vec::new() }
     }
 
     pub fn rows(&self) -> usize {
@@ -63,15 +64,15 @@ impl Spool {
 
     /// Adds `rows` rows, given column after column.
     pub fn push(&mut self, rows: usize, values: Vec<f64>) -> Result<()> {
-        let (room, bytes): (_, &[u8]) = (&self.room, bytemuck::cast_slice(&values));
-        let values = if room.used.fetch_add(bytes.len(), Ordering::Relaxed) + bytes.len() <= room.budget {
-            Values::Held(values)
+        let (budget, bytes): (_, &[u8]) = (&self.budget, bytemuck::cast_slice(&values));
+        let values = if budget.used.fetch_add(bytes.len(), Ordering::Relaxed) + bytes.len() <= budget.bytes {
+            Values::InMemory(values)
         } else {
-            let start = room.written.fetch_add(bytes.len(), Ordering::Relaxed);
-            room.with_file(|file| file.write_all_at(bytes, start as u64))?;
+            let start = budget.written.fetch_add(bytes.len(), Ordering::Relaxed);
+            budget.with_file(|file| file.write_all_at(bytes, start as u64))?;
             Values::Spilled(start)
         };
-        self.blocks.push(Block { rows: self.rows()..self.rows() + rows, values });
+        self.blocks.push(RowBlock { rows: self.rows()..self.rows() + rows, values });
         Ok(())
     }
 
@@ -82,12 +83,12 @@ impl Spool {
             let wanted = rows.start.max(block.rows.start)..rows.end.min(block.rows.end);
             let offset = column * block.rows.len() + wanted.start - block.rows.start;
             match &block.values {
-                Values::Held(values) => out.extend(&values[offset..][..wanted.len()]),
+                Values::InMemory(values) => out.extend(&values[offset..][..wanted.len()]),
                 Values::Spilled(start) => {
                     let filled = out.len();
                     out.resize(filled + wanted.len(), 0.0);
                     let bytes = bytemuck::cast_slice_mut(&mut out[filled..]);
-                    self.room.with_file(|file| file.read_exact_at(bytes, (start + 8 * offset) as u64))?;
+                    self.budget.with_file(|file| file.read_exact_at(bytes, (start + 8 * offset) as u64))?;
                 }
             }
         }
@@ -101,13 +102,13 @@ mod tests {
 
     #[test]
     fn any_range_reads_back_from_memory_and_from_disk() {
-        let mut spool = Spool::new(Room::new(100));
+        let mut spool = Spool::new(SpillBudget::new(100));
         let value = |column: usize, row: usize| (100 * column + row) as f64;
         for rows in [0..3, 3..4, 4..9, 9..11] {
             let columns = (0..3).flat_map(|column| rows.clone().map(move |row| value(column, row)));
             spool.push(rows.len(), columns.collect()).unwrap();
         }
-        assert!(matches!(spool.blocks[1].values, Values::Held(_)));
+        assert!(matches!(spool.blocks[1].values, Values::InMemory(_)));
         assert!(matches!(spool.blocks[2].values, Values::Spilled(_)));
         for (start, end) in (0..=11).flat_map(|end| (0..=end).map(move |start| (start, end))) {
             let mut out = Vec::new();

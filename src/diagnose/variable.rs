@@ -11,7 +11,7 @@ use crate::experiment::columns::SUMMARY_COLUMNS;
 use crate::experiment::tables::summary_statistics;
 
 /// Chains that move less often, as short ones of 0s and 1s do, may be equal by chance.
-pub(super) const TELLING_MOVES: usize = 32;
+pub(super) const LEAST_MOVES_TO_COMPARE: usize = 32;
 
 /// One variable of one posterior.
 pub struct Variable {
@@ -23,7 +23,7 @@ pub struct Variable {
     pub rhat_nested: Option<Statistic>,
     /// The chains in which it never moves, from 0.
     pub(super) still_chains: Vec<usize>,
-    /// Whether it has no draws at all in this one of several groups, and so is not among its variables.
+    /// Whether it has no draws in this group, as when only other groups have such a variable.
     pub(super) is_absent: bool,
 }
 
@@ -41,7 +41,7 @@ impl Variable {
     }
 }
 
-/// What tells a chain from any other, summed over its variables in any order.
+/// A hash of a chain's draws, for finding copies. It is a sum, so that variables can come in any order.
 #[derive(Default)]
 pub(super) struct Fingerprint {
     pub hash: AtomicU64,
@@ -50,13 +50,19 @@ pub(super) struct Fingerprint {
 }
 
 /// Adds a variable's draws to each chain's fingerprint, and lists the chains in which it never moves.
-pub(super) fn take_prints(draws: &[f64], variable: usize, prints: &[Fingerprint]) -> Vec<usize> {
+pub(super) fn add_to_fingerprints(
+    draws: &[f64],
+    variable: usize,
+    fingerprints: &[Fingerprint],
+) -> Vec<usize> {
     let mut still = Vec::new();
-    for (index, (chain, print)) in draws.chunks_exact(draws.len() / prints.len()).zip(prints).enumerate() {
+    for (index, (chain, fingerprint)) in
+        draws.chunks_exact(draws.len() / fingerprints.len()).zip(fingerprints).enumerate()
+    {
         let bits: &[u64] = bytemuck::cast_slice(chain);
-        let moves = bits.windows(2).filter(|pair| pair[0] != pair[1]).take(TELLING_MOVES).count();
-        print.hash.fetch_add(FixedState::with_seed(variable as u64).hash_one(bits), Ordering::Relaxed);
-        print.moves.fetch_add(moves as u64, Ordering::Relaxed);
+        let moves = bits.windows(2).filter(|pair| pair[0] != pair[1]).take(LEAST_MOVES_TO_COMPARE).count();
+        fingerprint.hash.fetch_add(FixedState::with_seed(variable as u64).hash_one(bits), Ordering::Relaxed);
+        fingerprint.moves.fetch_add(moves as u64, Ordering::Relaxed);
         still.extend((moves == 0).then_some(index));
     }
     still

@@ -1,37 +1,42 @@
-//! Text to columns on every core: one thread cuts a batch of rows while the others read the last one's cells.
+//! Parses text into columns. One thread splits a batch of rows while the others parse the previous batch.
 
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::cell::{Record, shown};
-use super::number::{Fault, Notation};
-use super::records::Records;
-use super::request::Domain;
-use super::sheet_content::{Content, Labels};
-use super::spool::{Room, Spool};
+use super::content::{Content, LabelCodes};
+use super::spool::{SpillBudget, Spool};
 use crate::Result;
+use crate::data::records::{Record, Records};
+use crate::data::{Domain, Fault, Notation, shown};
 
 /// A batch of this many cells stays in cache.
 const BATCH_CELLS: usize = 1 << 16;
-/// A wide table takes this many rows at once, so that a column is not read back in crumbs.
+/// A wide table takes this many rows at once, so that a column is read back in few pieces.
 const LEAST_ROWS: usize = 128;
-/// Two batches' text and spans, and their numbers.
+/// The memory that a cell takes: its text and span in each of two batches, and its number.
 const BYTES_PER_CELL: usize = 64;
 /// The columns in one task: neighbours share their cache lines.
 const TASK_COLUMNS: usize = 16;
+/// A batch ends at this much text, so that its spans fit in 32 bits.
+const BATCH_BYTES: usize = 1 << 30;
 
-/// Where a text file's column is in its spool, and its labels if it has any.
-pub(super) type Slot = (usize, Option<Box<Labels>>);
+/// A text file's column, once it is loaded.
+#[derive(Default)]
+pub(super) struct SpooledColumn {
+    /// Its place in the spool.
+    pub index: usize,
+    pub labels: Option<Box<LabelCodes>>,
+}
 
 enum Parser {
     Numbers(Notation),
-    Labels(Box<Labels>),
+    Labels(Box<LabelCodes>),
 }
 
 /// The wanted cells of consecutive rows.
 #[derive(Default)]
-struct Batch {
+struct CellBatch {
     text: Vec<u8>,
     /// Where each cell starts and ends in `text`, row after row.
     spans: Vec<[u32; 2]>,
@@ -41,12 +46,12 @@ struct Batch {
 /// A cell that is no number: its row in the batch, and its place among the wanted columns.
 type BadCell = (usize, usize, Fault);
 
-impl Batch {
+impl CellBatch {
     fn fill(&mut self, records: &mut Records, columns: &[usize], rows: usize) -> Result<()> {
         self.text.clear();
         self.spans.clear();
         self.lines.clear();
-        while self.lines.len() < rows && self.text.len() < 1 << 30 && records.advance()? {
+        while self.lines.len() < rows && self.text.len() < BATCH_BYTES && records.advance()? {
             let Record { bytes, spans, line } = records.record();
             self.lines.push(line);
             let (Some(&first), Some(&last)) = (columns.first(), columns.last()) else { continue };
@@ -94,8 +99,8 @@ impl Batch {
 pub(super) fn load(
     records: &mut Records,
     contents: &[Content],
-    room: &Arc<Room>,
-) -> Result<(Spool, Vec<Slot>)> {
+    budget: &Arc<SpillBudget>,
+) -> Result<(Spool, Vec<SpooledColumn>)> {
     let columns: Vec<usize> =
         (0..contents.len()).filter(|&column| contents[column] != Content::Other).collect();
     let parser = |(&column, notation): (&usize, _)| match contents[column] {
@@ -103,10 +108,11 @@ pub(super) fn load(
         _ => Parser::Numbers(notation),
     };
     let mut parsers: Vec<Parser> = columns.iter().zip(records.notations(&columns)).map(parser).collect();
-    let affordable = room.budget / rayon::current_num_threads() / BYTES_PER_CELL / contents.len().max(1);
+    let affordable = budget.bytes / rayon::current_num_threads() / BYTES_PER_CELL / contents.len().max(1);
     let rows = (BATCH_CELLS / contents.len().max(1)).max(LEAST_ROWS.min(affordable)).max(1);
 
-    let (mut spool, mut batch, mut next) = (Spool::new(room.clone()), Batch::default(), Batch::default());
+    let (mut spool, mut batch, mut next) =
+        (Spool::new(budget.clone()), CellBatch::default(), CellBatch::default());
     batch.fill(records, &columns, rows)?;
     while !batch.lines.is_empty() {
         let mut parsed = Ok(Vec::new());
@@ -124,9 +130,10 @@ pub(super) fn load(
         spool.push(batch.lines.len(), values)?;
         std::mem::swap(&mut batch, &mut next);
     }
-    let mut slots: Vec<Slot> = contents.iter().map(|_| (0, None)).collect();
+    let mut spooled: Vec<SpooledColumn> = contents.iter().map(|_| SpooledColumn::default()).collect();
     for (index, (column, parser)) in columns.into_iter().zip(parsers).enumerate() {
-        slots[column] = (index, if let Parser::Labels(labels) = parser { Some(labels) } else { None });
+        let labels = if let Parser::Labels(labels) = parser { Some(labels) } else { None };
+        spooled[column] = SpooledColumn { index, labels };
     }
-    Ok((spool, slots))
+    Ok((spool, spooled))
 }

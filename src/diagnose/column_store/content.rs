@@ -1,27 +1,27 @@
-//! What a sheet's column holds, and the numbers that stand for its texts.
+//! What a column holds, and the numbers that stand for its texts.
 
 use hashbrown::HashMap;
 
-use super::cell::tidy;
+use crate::data::records::tidy;
 
 /// What a column holds, or is to be read as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Content {
     Numbers,
-    /// Text, which is read as numbers that [`Sheet::label`] turns back.
+    /// Text, which is read as numbers that `ColumnStore::label` turns back.
     Labels,
     /// Nothing of use.
     Other,
 }
 
-/// Numbers the distinct texts of a column.
+/// Gives a number to each of the distinct texts of a column.
 #[derive(Default)]
-pub(super) struct Labels {
+pub(super) struct LabelCodes {
     codes: HashMap<Vec<u8>, usize>,
     texts: Vec<String>,
 }
 
-impl Labels {
+impl LabelCodes {
     pub fn code(&mut self, cell: &[u8]) -> f64 {
         *self.codes.entry_ref(cell).or_insert_with(|| {
             self.texts.push(tidy(&String::from_utf8_lossy(cell)).to_owned());

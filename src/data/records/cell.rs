@@ -5,8 +5,8 @@ use std::ops::Range;
 /// One row of a file. Cells are bytes, since only labels need to be checked as UTF-8.
 #[derive(Clone, Copy)]
 pub(crate) struct Record<'a> {
-    pub(super) bytes: &'a [u8],
-    pub(super) spans: &'a [Range<usize>],
+    pub(crate) bytes: &'a [u8],
+    pub(crate) spans: &'a [Range<usize>],
     /// The line on which it starts, or its row number in Parquet.
     pub(crate) line: u64,
 }
@@ -25,19 +25,19 @@ impl<'a> Record<'a> {
 }
 
 /// The cell without the spaces around it, or the quotes that a space after the delimiter left on it.
-pub(super) fn tidy(cell: &str) -> &str {
+pub(crate) fn tidy(cell: &str) -> &str {
     let cell = cell.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
     cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).map_or(cell, str::trim)
 }
 
 /// Whether two column names are the same but for case and surrounding spaces.
-pub(super) fn same_name(a: &str, b: &str) -> bool {
+pub(crate) fn same_name(a: &str, b: &str) -> bool {
     let folded = |name| tidy(name).chars().flat_map(char::to_lowercase);
     folded(a).eq(folded(b))
 }
 
 /// Whether a tidy cell is how R, pandas, SQL, Stata or a spreadsheet writes a missing value.
-pub(super) fn is_missing(cell: &str) -> bool {
+pub(crate) fn is_missing(cell: &str) -> bool {
     const MARKERS: [&str; 10] = ["", "NA", "N/A", "#N/A", "<NA>", "NaN", "null", "None", ".", "\\N"];
     MARKERS.iter().any(|marker| cell.eq_ignore_ascii_case(marker))
 }

@@ -1,18 +1,17 @@
 //! Matches the names in a request to the columns of a file.
 
-use super::cell::{same_name, shown, tidy};
-use super::records::Records;
+use super::records::{Records, same_name, shown, tidy};
 use super::role::Role;
 use crate::error::nearest;
 use crate::{Error, Result};
 
 /// Hands out a file's columns, each to one role.
-pub(super) struct Columns<'a> {
+pub(super) struct ColumnPicker<'a> {
     records: &'a Records,
     roles: Vec<Option<Role>>,
 }
 
-impl<'a> Columns<'a> {
+impl<'a> ColumnPicker<'a> {
     pub fn new(records: &'a Records) -> Self {
         Self { records, roles: vec![None; records.names().len()] }
     }
@@ -83,7 +82,7 @@ impl<'a> Columns<'a> {
                     ),
                 };
                 // The mistake's place is the config or flag that names the column.
-                let (file, name) = (self.records.path.display(), shown(name));
+                let (file, name) = (self.records.path().display(), shown(name));
                 let message = format!("{file} has no column {name} for {}: {}", role.key(), self.listing());
                 Err(Error::input(message).with_help(help))
             }

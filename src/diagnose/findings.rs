@@ -3,18 +3,21 @@
 use std::collections::HashMap;
 use std::sync::atomic::Ordering;
 
-use super::variable::{Fingerprint, TELLING_MOVES, Variable};
+use super::chains::{Chains, Ensemble};
+use super::variable::{Fingerprint, LEAST_MOVES_TO_COMPARE, Variable};
 use crate::Result;
 use crate::diagnostics::{Thresholds, Undefined, chain_groups};
 use crate::experiment::verdict::{chains_named, disagreement, rhat_misses, shortfalls};
-use crate::experiment::{counted, listed, thousands};
-use crate::store::{Chains, Ensemble};
+use crate::wording::{counted, listed, thousands};
 
 /// A chain with fewer draws has no ESS, and may stand still by chance.
 const LEAST_DRAWS: usize = 10;
-/// From this many chains, each of under [`SHORT`] draws, nested R-hat is the better judge.
+/// From this many chains, each of under [`SHORT_CHAIN_DRAWS`] draws, nested R-hat is the better judge.
 const MANY_CHAINS: usize = 16;
-const SHORT: usize = 100;
+const SHORT_CHAIN_DRAWS: usize = 100;
+/// A verdict names at most this many variables or samples, and this many chains, to stay readable.
+pub(super) const MOST_EXAMPLES: usize = 3;
+const MOST_CHAINS_NAMED: usize = 4;
 
 /// The verdict on a set of chains.
 #[derive(Default)]
@@ -46,7 +49,7 @@ pub(super) struct Examined<'a> {
     pub chains: &'a Chains,
     pub ensemble: &'a Ensemble,
     pub variables: &'a [Variable],
-    pub prints: &'a [Fingerprint],
+    pub fingerprints: &'a [Fingerprint],
     /// Which draws diverged, and which reached the deepest tree, if the files tell.
     pub alarms: [Option<&'a [f64]>; 2],
 }
@@ -64,7 +67,7 @@ impl Examined<'_> {
         findings.divergences = self.alarms[0].map(|raised| raised.iter().sum::<f64>() as u64);
         let (chains, draws) = (self.ensemble.chains(), self.ensemble.draws);
         let is_nested = self.variables.iter().any(|variable| variable.rhat_nested.is_some());
-        let longer = if !is_nested && chains >= MANY_CHAINS && draws < SHORT {
+        let longer = if !is_nested && chains >= MANY_CHAINS && draws < SHORT_CHAIN_DRAWS {
             "if sets of these short chains share a start, judge them with --superchains; otherwise run them longer"
         } else {
             "run the chains longer; if that does not help, lengthen the warm-up or reparameterise"
@@ -79,8 +82,10 @@ impl Examined<'_> {
         findings
             .add(self.disagreement()?, "look for several modes or swapped labels, or lengthen the warm-up");
         let is_broken = |variable: &Variable| variable.summary.mean == Err(Undefined::NotFinite);
-        let broken =
-            listed(self.free().filter(|variable| is_broken(variable)).map(|variable| &variable.name), 3);
+        let broken = listed(
+            self.free().filter(|variable| is_broken(variable)).map(|variable| &variable.name),
+            MOST_EXAMPLES,
+        );
         findings.add(
             (!broken.is_empty())
                 .then(|| format!("some draws are missing, infinite or not a number for {broken}")),
@@ -100,30 +105,36 @@ impl Examined<'_> {
         Ok(findings)
     }
 
+    /// The variables that are judged: those that have draws and are not constant.
     fn free(&self) -> impl Iterator<Item = &Variable> + Clone {
         self.variables.iter().filter(|variable| !variable.is_constant() && !variable.is_absent)
     }
 
     /// "chain 2" or "chains 1 and 3".
     fn named(&self, chains: &[usize]) -> String {
-        chains_named(chains.iter().map(|&chain| self.chains.chain_name(self.ensemble, chain)), 4)
+        chains_named(
+            chains.iter().map(|&chain| self.chains.chain_name(self.ensemble, chain)),
+            MOST_CHAINS_NAMED,
+        )
     }
 
+    /// A line for each set of chains whose draws are identical.
     fn copies(&self) -> Vec<String> {
         let mut alike = HashMap::<u64, Vec<usize>>::new();
-        for (chain, print) in self.prints.iter().enumerate() {
-            if print.moves.load(Ordering::Relaxed) >= TELLING_MOVES as u64 {
-                alike.entry(print.hash.load(Ordering::Relaxed)).or_default().push(chain);
+        for (chain, fingerprint) in self.fingerprints.iter().enumerate() {
+            if fingerprint.moves.load(Ordering::Relaxed) >= LEAST_MOVES_TO_COMPARE as u64 {
+                alike.entry(fingerprint.hash.load(Ordering::Relaxed)).or_default().push(chain);
             }
         }
         let mut sets: Vec<_> = alike.into_values().filter(|chains| chains.len() > 1).collect();
         sets.sort_unstable();
         let line =
             |set: &Vec<usize>| format!("{} are copies, so R-hat and ESS flatter them", self.named(set));
-        sets.iter().take(3).map(line).collect()
+        sets.iter().take(MOST_EXAMPLES).map(line).collect()
     }
 
-    /// Chains in which nothing moves, or else in which a variable that fails stands still.
+    /// Names the chains in which nothing moves. Failing those, it names the chains in which an
+    /// unconverged variable never moves.
     fn stuck(&self) -> Option<String> {
         if self.free().next().is_none() {
             return Some("every chain is stuck: no variable ever moves".to_owned());
@@ -131,13 +142,13 @@ impl Examined<'_> {
         if self.ensemble.draws < LEAST_DRAWS {
             return None;
         }
-        let mut frozen: Vec<usize> = (0..self.prints.len()).collect();
-        frozen.retain(|&chain| self.prints[chain].moves.load(Ordering::Relaxed) == 0);
+        let mut frozen: Vec<usize> = (0..self.fingerprints.len()).collect();
+        frozen.retain(|&chain| self.fingerprints[chain].moves.load(Ordering::Relaxed) == 0);
         let failing = || self.free().filter(|variable| variable.summary.mean.is_ok() && !passes(variable));
         let first = failing().find(|variable| !variable.still_chains.is_empty())?;
         let (chains, what) = if frozen.is_empty() {
             let alike = failing().filter(|variable| variable.still_chains == first.still_chains);
-            (&first.still_chains, listed(alike.map(|variable| &variable.name), 3))
+            (&first.still_chains, listed(alike.map(|variable| &variable.name), MOST_EXAMPLES))
         } else {
             (&frozen, "any variable".to_owned())
         };
@@ -188,7 +199,7 @@ impl Examined<'_> {
             );
         }
         let multimodal = self.free().filter(|variable| variable.summary.modes.len() > 1 && passes(variable));
-        let multimodal = listed(multimodal.map(|variable| &variable.name), 3);
+        let multimodal = listed(multimodal.map(|variable| &variable.name), MOST_EXAMPLES);
         warnings.extend(
             (!multimodal.is_empty())
                 .then(|| format!("several modes make the mean misleading for {multimodal}")),

@@ -1,7 +1,8 @@
 //! What Stan's CSV files say in their comments and column names.
 
 use crate::Result;
-use crate::data::{Heading, shown};
+use crate::data::shown;
+use crate::diagnose::column_store::TableHead;
 
 /// The settings that bear on the draws.
 #[derive(Clone, Copy, Default)]
@@ -13,17 +14,17 @@ pub(super) struct StanRun {
 
 impl StanRun {
     /// The settings in a file's comments, if Stan wrote them.
-    pub fn of(heading: &Heading) -> Result<Option<Self>> {
+    pub fn of(head: &TableHead) -> Result<Option<Self>> {
         // A setting reads `thin = 1 (Default)` from CmdStan and `thin=1` from RStan.
         let setting = |names: &[&str]| {
-            let mut pairs = heading.comments.iter().filter_map(|comment| comment.split_once('='));
+            let mut pairs = head.comments.iter().filter_map(|comment| comment.split_once('='));
             pairs.find(|(name, _)| names.contains(&name.trim()))?.1.split_whitespace().next()
         };
         let count = |names: &[&str]| {
             let parsed = setting(names).map(|text| {
                 text.parse::<usize>().map_err(|_| {
                     let message = format!("the comments give {} as {}, not a count", names[0], shown(text));
-                    heading.error(message).with_help("restore the comments that Stan wrote")
+                    head.error(message).with_help("restore the comments that Stan wrote")
                 })
             });
             parsed.transpose()
@@ -34,13 +35,13 @@ impl StanRun {
         let approximations = ["optimize", "variational", "pathfinder", "laplace"];
         if let Some(method) = setting(&["method"]).filter(|method| approximations.contains(method)) {
             let message = format!("this is the output of Stan's `{method}`, which is not a Markov chain");
-            return Err(heading.error(message).with_help("give the files that `sample` wrote"));
+            return Err(head.error(message).with_help("give the files that `sample` wrote"));
         }
         // With nothing to adapt, Stan runs no warm-up, whatever the comments say.
         let is_fixed = setting(&["algorithm"]).is_some_and(|name| name.eq_ignore_ascii_case("fixed_param"));
         let warmup = match setting(&["save_warmup"]) {
             Some("1" | "true") if !is_fixed => count(&["num_warmup", "warmup"])?.ok_or_else(|| {
-                let error = heading.error("the comments say that warm-up was saved, but not how much");
+                let error = head.error("the comments say that warm-up was saved, but not how much");
                 error.with_help("restore the line `# num_warmup = N` that Stan wrote")
             })?,
             _ => 0,

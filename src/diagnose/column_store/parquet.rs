@@ -15,12 +15,12 @@ use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, RowGroupMe
 use parquet::file::reader::ChunkReader;
 use parquet::file::serialized_reader::SerializedPageReader;
 
-use super::parquet::{column_name, unreadable};
-use super::sheet_content::{Content, Labels};
+use super::content::{Content, LabelCodes};
 use crate::Result;
+use crate::data::records::{column_name, unreadable};
 
-/// The values that are decoded at once.
-const STEP: usize = 1 << 12;
+/// The values that are decoded at once: few enough to stay in the cache.
+const DECODED_ROWS: usize = 1 << 12;
 
 pub(super) struct ParquetColumns {
     path: PathBuf,
@@ -29,7 +29,7 @@ pub(super) struct ParquetColumns {
     metadata: ParquetMetaData,
     /// The first row of each row group, and then the number of rows.
     starts: Vec<usize>,
-    labels: Mutex<Labels>,
+    labels: Mutex<LabelCodes>,
 }
 
 impl ParquetColumns {
@@ -144,8 +144,8 @@ impl Cells<'_> {
     ) -> ParquetResult<()> {
         let (mut levels, mut values) = (Vec::new(), Vec::new());
         reader.skip_records(self.rows.start)?;
-        for start in self.rows.clone().step_by(STEP) {
-            let wanted = STEP.min(self.rows.end - start);
+        for start in self.rows.clone().step_by(DECODED_ROWS) {
+            let wanted = DECODED_ROWS.min(self.rows.end - start);
             levels.clear();
             values.clear();
             if reader.read_records(wanted, Some(&mut levels), None, &mut values)?.0 != wanted {

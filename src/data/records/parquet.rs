@@ -16,7 +16,7 @@ use super::cell::{Record, same_name};
 use crate::{Error, Result};
 
 /// A Parquet file, read a batch at a time.
-pub(super) struct ParquetRecords {
+pub(crate) struct ParquetRecords {
     path: PathBuf,
     pub names: Vec<String>,
     batches: ParquetRecordBatchReader,
@@ -90,11 +90,11 @@ impl ParquetRecords {
 }
 
 /// Empty for the column in which pandas stores its row names.
-pub(super) fn column_name(name: &str) -> String {
+pub(crate) fn column_name(name: &str) -> String {
     if name.starts_with("__index_level_") { String::new() } else { name.to_owned() }
 }
 
-pub(super) fn unreadable(path: &Path, cause: impl Display) -> Error {
+pub(crate) fn unreadable(path: &Path, cause: impl Display) -> Error {
     Error::input(format!("cannot read this Parquet file ({cause})"))
         .at(path, None, None)
         .with_help("check that it was copied whole, or save the table as CSV")

@@ -1,18 +1,21 @@
-//! A transition matrix, with the states' names in a header, a first column, both or neither.
+//! Reads a transition matrix, with the states' names in a header, a first column, both or neither.
 
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::cell::{shown, tidy};
+use super::MOST_STATES;
 use super::probability::Printed;
-use super::records::Records;
-use super::request::ReadOptions;
+use crate::data::records::{Hints, Records, tidy};
+use crate::data::{ReadOptions, shown};
 use crate::error::nearest;
 use crate::wording::counted;
 use crate::{Error, Result};
 
+/// If the rows do not sum to 1 but the columns do, to within this, the matrix is probably transposed.
+const TRANSPOSED_WITHIN: f64 = 1e-3;
+
 /// A square matrix whose rows sum to 1, to within their printed rounding.
-pub struct Transitions {
+pub(crate) struct Transitions {
     /// The states' names, or 1, 2, 3 and so on if the file has none.
     pub states: Vec<String>,
     /// The probabilities as printed, row after row.
@@ -22,7 +25,7 @@ pub struct Transitions {
 }
 
 /// A row whose first cell may prove to be a name.
-struct Row {
+struct MatrixRow {
     line: u64,
     first: String,
     rest: Vec<f64>,
@@ -30,15 +33,17 @@ struct Row {
 }
 
 impl Transitions {
-    /// Reads `path`, or standard input for `-`. A row of more than `most_states` entries is refused at once.
-    pub fn read(path: &Path, options: &ReadOptions, most_states: usize) -> Result<Self> {
-        let mut records = Records::open(path, &ReadOptions { matrix: true, ..options.clone() }, &[])?;
+    /// Reads `path`, or standard input for `-`. A row of more than [`MOST_STATES`] entries is refused at once.
+    pub fn read(path: &Path, options: &ReadOptions) -> Result<Self> {
+        let is_entry = |cell: &str| Printed::read(cell.as_bytes()).is_some();
+        let mut records =
+            Records::open(path, options, Hints { matrix_entry: Some(is_entry), ..Hints::default() })?;
         let width = records.names().len();
         let too_large = |records: &Records| {
-            let error = records.error(format!("the matrix has more than the limit of {most_states} states"));
+            let error = records.error(format!("the matrix has more than the limit of {MOST_STATES} states"));
             error.with_help("merge states, or analyse each closed class alone")
         };
-        if width > most_states + 1 {
+        if width > MOST_STATES + 1 {
             return Err(too_large(&records));
         }
         let text = |cell: &[u8]| tidy(&String::from_utf8_lossy(cell)).to_owned();
@@ -54,7 +59,7 @@ impl Transitions {
                 return Err(not_square(&records, &format!("more than {}", counted(width as u64, "row"))));
             } else {
                 let rest = record.cells().take(width).skip(1);
-                rows.push(Row::read(&records, record.line, text(record.cell(0)), rest)?);
+                rows.push(MatrixRow::read(&records, record.line, text(record.cell(0)), rest)?);
             }
         }
         if let Some((line, cells)) = top {
@@ -67,14 +72,14 @@ impl Transitions {
                 header = Some(cells);
             } else {
                 let rest = cells[1..].iter().map(String::as_bytes);
-                rows.insert(0, Row::read(&records, line, cells[0].clone(), rest)?);
+                rows.insert(0, MatrixRow::read(&records, line, cells[0].clone(), rest)?);
             }
         }
         let labelled = rows.len() + 1 == width && rows.iter().all(|row| is_name(&row.first));
         if rows.is_empty() || !(labelled || rows.len() == width) {
             return Err(not_square(&records, &counted(rows.len() as u64, "row")));
         }
-        if rows.len() > most_states {
+        if rows.len() > MOST_STATES {
             return Err(too_large(&records));
         }
         Self::assemble(&records, header.as_ref().map(|names| &names[usize::from(labelled)..]), rows, labelled)
@@ -83,7 +88,7 @@ impl Transitions {
     fn assemble(
         records: &Records,
         header: Option<&[String]>,
-        mut rows: Vec<Row>,
+        mut rows: Vec<MatrixRow>,
         labelled: bool,
     ) -> Result<Self> {
         let states: Vec<String> = match header {
@@ -153,7 +158,7 @@ impl Transitions {
     }
 }
 
-impl Row {
+impl MatrixRow {
     fn read<'a>(
         records: &Records,
         line: u64,
@@ -204,7 +209,7 @@ fn columns_by_name(records: &Records, header: &[String], states: &[String]) -> R
     states.iter().map(column).collect()
 }
 
-fn check_sums(records: &Records, rows: &[Row], states: &[String]) -> Result<()> {
+fn check_sums(records: &Records, rows: &[MatrixRow], states: &[String]) -> Result<()> {
     let mut wrong = rows.iter().zip(states).filter(|(row, _)| !row.total.is_one());
     let Some((row, state)) = wrong.next() else { return Ok(()) };
     let mut message = format!("the row of state {} sums to {}, not 1", shown(state), row.total.tidy_value());
@@ -212,7 +217,7 @@ fn check_sums(records: &Records, rows: &[Row], states: &[String]) -> Result<()> 
         message += &format!(", and the sum is also off in {}", counted(others as u64, "other row"));
     }
     let column_sum = |column: usize| rows.iter().map(|row| row.rest[column]).sum::<f64>();
-    let help = if (0..rows.len()).all(|column| (column_sum(column) - 1.0).abs() < 1e-3) {
+    let help = if (0..rows.len()).all(|column| (column_sum(column) - 1.0).abs() < TRANSPOSED_WITHIN) {
         "the columns sum to 1, so transpose the matrix: a row holds the moves out of one state"
     } else {
         "correct the row; write thirds as 1/3, percentages with %, and divide counts by their row's total"

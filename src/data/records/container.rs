@@ -12,11 +12,11 @@ use flate2::read::MultiGzDecoder;
 use super::cell::shown;
 use crate::{Error, Result};
 
-/// How many bytes the encoding is guessed from.
+/// The format and encoding are guessed from this many bytes, so that a pipe need not be read whole.
 const HEAD: usize = 1 << 16;
 
 /// What a file turned out to hold.
-pub(super) enum Source {
+pub(crate) enum Container {
     /// Text as UTF-8, and the encoding that it had.
     Text(Box<dyn Read>, &'static Encoding),
     ParquetFile(File),
@@ -25,41 +25,43 @@ pub(super) enum Source {
 }
 
 /// The file's name in messages.
-pub(super) fn display_name(path: &Path) -> &Path {
+pub(crate) fn display_name(path: &Path) -> &Path {
     if path == "-" { Path::new("standard input") } else { path }
 }
 
-/// Opens `path`, or standard input for `-`.
-pub(super) fn open(path: &Path, encoding: Option<&str>) -> Result<Source> {
-    let name = display_name(path);
-    let failed = |cause| read_failure(name, &cause);
-    let mut input: Box<dyn Read> =
-        if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path).map_err(failed)?) };
-    let mut seekable = path != "-" && path.is_file();
-    let mut head = read_head(&mut input).map_err(failed)?;
-    if head.starts_with(b"\x1f\x8b") {
-        input = Box::new(MultiGzDecoder::new(Cursor::new(head).chain(input)));
-        head = read_head(&mut input).map_err(failed)?;
-        seekable = false;
-    }
-    // Thrift's first byte tells Parquet from a text file whose first column is the gene PAR1.
-    if head.starts_with(b"PAR1") && head.get(4).is_some_and(|byte| (0x10..0x20).contains(byte)) {
-        if seekable {
-            return Ok(Source::ParquetFile(File::open(path).map_err(failed)?));
+impl Container {
+    /// Opens `path`, or standard input for `-`.
+    pub fn open(path: &Path, encoding: Option<&str>) -> Result<Self> {
+        let name = display_name(path);
+        let failed = |cause| read_failure(name, &cause);
+        let mut input: Box<dyn Read> =
+            if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path).map_err(failed)?) };
+        let mut seekable = path != "-" && path.is_file();
+        let mut head = read_head(&mut input).map_err(failed)?;
+        if head.starts_with(b"\x1f\x8b") {
+            input = Box::new(MultiGzDecoder::new(Cursor::new(head).chain(input)));
+            head = read_head(&mut input).map_err(failed)?;
+            seekable = false;
         }
-        input.read_to_end(&mut head).map_err(failed)?;
-        return Ok(Source::ParquetBytes(head.into()));
+        // Thrift's first byte tells Parquet from a text file whose first column is the gene PAR1.
+        if head.starts_with(b"PAR1") && head.get(4).is_some_and(|byte| (0x10..0x20).contains(byte)) {
+            if seekable {
+                return Ok(Self::ParquetFile(File::open(path).map_err(failed)?));
+            }
+            input.read_to_end(&mut head).map_err(failed)?;
+            return Ok(Self::ParquetBytes(head.into()));
+        }
+        if let Some(error) = other_format(&head) {
+            return Err(error.at(name, None, None));
+        }
+        let encoding = choose_encoding(&head, encoding)?;
+        let decoder = DecodeReaderBytesBuilder::new()
+            .encoding((encoding != UTF_8).then_some(encoding))
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(Cursor::new(head).chain(input));
+        Ok(Self::Text(Box::new(decoder), encoding))
     }
-    if let Some(error) = other_format(&head) {
-        return Err(error.at(name, None, None));
-    }
-    let encoding = choose_encoding(&head, encoding)?;
-    let decoder = DecodeReaderBytesBuilder::new()
-        .encoding((encoding != UTF_8).then_some(encoding))
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .build(Cursor::new(head).chain(input));
-    Ok(Source::Text(Box::new(decoder), encoding))
 }
 
 fn read_head(input: &mut impl Read) -> io::Result<Vec<u8>> {

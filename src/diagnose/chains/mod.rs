@@ -1,75 +1,39 @@
 //! Any sampler's draws, as chains whose variables are read one at a time.
 
-use std::collections::{BTreeMap, HashSet};
+mod coda;
+mod paths;
+mod selection;
+mod stan;
+mod table;
+
+use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use crate::data::{ReadOptions, Sheet, shown};
-use crate::{Error, Result};
-
-/// Which draws to read, and how.
-#[derive(Clone, Debug, Default)]
-pub struct Reading {
-    /// The variables to keep, or none for all. A name covers its elements, and `*` stands for any text.
-    pub variables: Vec<String>,
-    /// The columns whose labels split the rows into separate posteriors.
-    pub by: Vec<String>,
-    /// How text files are written.
-    pub options: ReadOptions,
-}
-
-fn matches(pattern: &str, name: &str) -> bool {
-    let fits = |name: &str| {
-        let mut parts = pattern.split('*');
-        let Some(rest) = parts.next().and_then(|first| name.strip_prefix(first)) else { return false };
-        let Some(last) = parts.next_back() else { return rest.is_empty() };
-        parts
-            .try_fold(rest, |rest, part| Some(rest.split_once(part)?.1))
-            .is_some_and(|rest| rest.ends_with(last))
-    };
-    fits(name) || name.split_once('[').is_some_and(|(stem, _)| fits(stem))
-}
-
-impl Reading {
-    pub(super) fn wants(&self, name: &str) -> bool {
-        self.variables.is_empty() || self.variables.iter().any(|pattern| matches(pattern, name))
-    }
-
-    /// Checks the variables that were `kept` of a file.
-    pub(super) fn check(&self, kept: &[String], path: &Path) -> Result<()> {
-        let mut seen = HashSet::new();
-        let unused = self.variables.iter().find(|pattern| !kept.iter().any(|name| matches(pattern, name)));
-        let (message, help) = if let Some(pattern) = unused {
-            let help = "write a name such as theta or theta[1,2], with * for any text; all are listed without --variables";
-            (format!("no variable matches {}", shown(pattern)), help)
-        } else if let Some(name) = kept.iter().find(|name| !seen.insert(*name)) {
-            (format!("two variables are called {}", shown(name)), "rename one of them")
-        } else if kept.is_empty() {
-            ("no column holds draws".to_owned(), "give a table with a column of numbers for each variable")
-        } else {
-            return Ok(());
-        };
-        Err(Error::input(message).at(path, None, None).with_help(help))
-    }
-}
+pub(super) use self::paths::files_by_case;
+pub use self::selection::Selection;
+use super::column_store::{ColumnStore, SpillBudget};
+use crate::Result;
 
 /// Something that a Hamiltonian sampler reports of a draw.
 #[derive(Clone, Copy)]
-pub(crate) enum Alarm {
+pub(super) enum Alarm {
     Divergent,
     DeepestTree,
 }
 
 /// A file of one or more chains.
-pub(super) struct ChainFile {
-    pub sheet: Sheet,
+struct ChainFile {
+    pub columns: ColumnStore,
     /// Each variable's column, and the row from which a chain's rows are counted.
     pub places: Vec<(usize, usize)>,
     /// For each [`Alarm`], its column and the least value that raises it.
     pub alarms: [Option<(usize, f64)>; 2],
 }
 
-pub(super) struct Chain {
+/// Where a chain is in its file.
+struct ChainRows {
     pub file: usize,
     /// Its value in the chain column, if there is one.
     pub label: Option<String>,
@@ -77,7 +41,7 @@ pub(super) struct Chain {
     pub rows: Vec<Range<usize>>,
 }
 
-impl Chain {
+impl ChainRows {
     pub fn whole(file: usize, rows: Range<usize>) -> Self {
         Self { file, label: None, rows: vec![rows] }
     }
@@ -96,19 +60,19 @@ impl Chain {
 }
 
 /// Chains of one length from one posterior.
-pub(crate) struct Ensemble {
+pub(super) struct Ensemble {
     /// Its value in each `by` column.
     pub labels: Vec<String>,
     /// Draws per chain.
     pub draws: usize,
     /// The length of the longest chain, before all were cut to the shortest.
     pub longest: usize,
-    chains: Vec<Chain>,
+    chains: Vec<ChainRows>,
 }
 
 impl Ensemble {
-    pub(super) fn new(labels: Vec<String>, mut chains: Vec<Chain>) -> Self {
-        let lengths = || chains.iter().map(Chain::length);
+    fn new(labels: Vec<String>, mut chains: Vec<ChainRows>) -> Self {
+        let lengths = || chains.iter().map(ChainRows::length);
         let (draws, longest) = (lengths().min().unwrap_or(0), lengths().max().unwrap_or(0));
         chains.iter_mut().for_each(|chain| chain.truncate(draws));
         Self { labels, draws, longest, chains }
@@ -140,13 +104,13 @@ impl Spans {
 }
 
 /// Ensembles that lie close together in their files, so that one pass reads a variable for all.
-pub(crate) struct Batch<'a> {
+pub(super) struct EnsembleBatch<'a> {
     pub ensembles: &'a [Ensemble],
     files: &'a [ChainFile],
     spans: Spans,
 }
 
-impl Batch<'_> {
+impl EnsembleBatch<'_> {
     /// The rows that a pass reads.
     pub fn rows(&self) -> usize {
         self.spans.rows()
@@ -156,7 +120,7 @@ impl Batch<'_> {
     pub fn read(&self, variable: usize, out: &mut Vec<f64>) -> Result<()> {
         self.gather(out, |file, rows, out| {
             let (column, first) = file.places[variable];
-            file.sheet.read(column, first + rows.start..first + rows.end, out)
+            file.columns.read(column, first + rows.start..first + rows.end, out)
         })
     }
 
@@ -169,7 +133,7 @@ impl Batch<'_> {
         self.gather(out, |file, rows, out| {
             let start = out.len();
             if let Some((column, least)) = file.alarms[alarm as usize] {
-                file.sheet.read(column, rows.clone(), out)?;
+                file.columns.read(column, rows.clone(), out)?;
                 out[start..].iter_mut().for_each(|value| *value = f64::from(*value >= least));
             }
             out.resize(start + rows.len(), 0.0);
@@ -206,7 +170,7 @@ impl Batch<'_> {
 }
 
 /// The draws in some files.
-pub(crate) struct Chains {
+pub(super) struct Chains {
     pub variables: Vec<String>,
     /// The columns whose labels tell the ensembles apart.
     pub by: Vec<String>,
@@ -217,7 +181,15 @@ pub(crate) struct Chains {
 }
 
 impl Chains {
-    pub(super) fn new(
+    /// Reads files of one format. Parquet stays where it is, and text is parsed once, within `budget`.
+    pub fn open(paths: &[PathBuf], selection: &Selection, budget: &Arc<SpillBudget>) -> Result<Self> {
+        match coda::find(paths)? {
+            Some((index, chains)) => coda::read(&index, &chains, selection, budget),
+            None => table::read(paths, selection, budget),
+        }
+    }
+
+    fn new(
         variables: Vec<String>,
         by: Vec<String>,
         files: Vec<ChainFile>,
@@ -226,7 +198,7 @@ impl Chains {
     ) -> Result<Self> {
         match files.first() {
             Some(file) if ensembles.is_empty() => Err(file
-                .sheet
+                .columns
                 .error("there are no draws in the file, or none after its warm-up")
                 .with_help("if the sampler is still running, try again later")),
             _ => Ok(Self { variables, by, ensembles, notes, files }),
@@ -235,21 +207,21 @@ impl Chains {
 
     /// The names of the files that hold chains.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.files.iter().map(|file| file.sheet.path.as_path())
+        self.files.iter().map(|file| file.columns.path.as_path())
     }
 
     /// What to call a chain: its label in a lone file, or else its number and its file.
     pub fn chain_name(&self, ensemble: &Ensemble, chain: usize) -> String {
-        let Chain { file, label, .. } = &ensemble.chains[chain];
+        let ChainRows { file, label, .. } = &ensemble.chains[chain];
         match self.files.len() {
             1 => label.clone().unwrap_or_else(|| "1".to_owned()),
-            _ => format!("{} ({})", chain + 1, self.files[*file].sheet.path.display()),
+            _ => format!("{} ({})", chain + 1, self.files[*file].columns.path.display()),
         }
     }
 
     /// One ensemble as a batch.
-    pub fn alone<'a>(&'a self, ensemble: &'a Ensemble) -> Batch<'a> {
-        Batch {
+    pub fn alone<'a>(&'a self, ensemble: &'a Ensemble) -> EnsembleBatch<'a> {
+        EnsembleBatch {
             ensembles: std::slice::from_ref(ensemble),
             files: &self.files,
             spans: Spans::default().with(ensemble),
@@ -257,34 +229,18 @@ impl Chains {
     }
 
     /// Every ensemble, in batches of about `rows` rows unless they are longer or interleaved.
-    pub fn batches(&self, rows: usize) -> impl Iterator<Item = Batch<'_>> {
+    pub fn batches(&self, rows: usize) -> impl Iterator<Item = EnsembleBatch<'_>> {
         let mut rest = &self.ensembles[..];
         std::iter::from_fn(move || {
             let (mut spans, mut count) = (Spans::default().with(rest.first()?), 1);
+            // A quarter more rows than the first ensemble spans lets those interleaved with it join.
             let most = rows.max(spans.rows() + spans.rows() / 4);
             while let Some(wider) =
                 rest.get(count).map(|next| spans.clone().with(next)).filter(|wider| wider.rows() <= most)
             {
                 (spans, count) = (wider, count + 1);
             }
-            Some(Batch { ensembles: rest.split_off(..count)?, files: &self.files, spans })
+            Some(EnsembleBatch { ensembles: rest.split_off(..count)?, files: &self.files, spans })
         })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::matches;
-
-    #[test]
-    fn a_pattern_covers_a_whole_name_or_its_stem() {
-        let names = ["mu", "mu_raw", "theta[1,2]", "theta[11,2]", "log_theta[1]", "aba"];
-        let kept = |pattern| names.into_iter().filter(|name| matches(pattern, name)).collect::<Vec<_>>();
-        assert_eq!(kept("mu"), ["mu"]);
-        assert_eq!(kept("mu*"), ["mu", "mu_raw"]);
-        assert_eq!(kept("theta"), ["theta[1,2]", "theta[11,2]"]);
-        assert_eq!(kept("theta[1,*]"), ["theta[1,2]"]);
-        assert_eq!(kept("*g*theta"), ["log_theta[1]"]);
-        assert!(kept("ab*ba").is_empty());
     }
 }

@@ -1,18 +1,23 @@
 //! A table of any size, read a column at a time. Missing and infinite numbers are NaN or infinite.
+//!
+//! Parquet is read in place. Text is parsed once into a `spool`, which spills to disk.
+
+mod content;
+mod parquet;
+mod spool;
+mod text;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::cell::is_missing;
-use super::number::is_number;
-use super::records::Records;
-use super::request::ReadOptions;
-use super::sheet_content::Content;
-use super::sheet_parquet::ParquetColumns;
-use super::sheet_text::{self, Slot};
-use super::source::{self, Source};
-use super::spool::{Room, Spool};
+pub(super) use self::content::Content;
+use self::parquet::ParquetColumns;
+pub(super) use self::spool::SpillBudget;
+use self::spool::Spool;
+use self::text::SpooledColumn;
+use crate::data::records::{Container, Hints, Records, display_name, is_missing};
+use crate::data::{ReadOptions, is_number};
 use crate::{Error, Result};
 
 enum Unread {
@@ -21,7 +26,7 @@ enum Unread {
 }
 
 /// A table of which only the top has been read.
-pub(crate) struct Heading {
+pub(super) struct TableHead {
     /// The file's name in messages.
     pub path: PathBuf,
     /// Empty for a column that has none.
@@ -33,16 +38,16 @@ pub(crate) struct Heading {
     unread: Unread,
 }
 
-impl Heading {
+impl TableHead {
     /// Opens `path`, or standard input for `-`. The `wanted` names help to find the header.
     pub fn open(path: &Path, options: &ReadOptions, wanted: &[&str]) -> Result<Self> {
-        let name = source::display_name(path);
-        let parquet = match source::open(path, options.encoding.as_deref())? {
-            Source::ParquetFile(file) => ParquetColumns::open(name, &file, None)?,
-            Source::ParquetBytes(bytes) => ParquetColumns::open(name, &bytes, Some(bytes.clone()))?,
-            text @ Source::Text(..) => {
-                let options = ReadOptions { comments: true, ..options.clone() };
-                return Ok(Self::of_text(Records::of(name, text, &options, wanted, &[])?));
+        let name = display_name(path);
+        let parquet = match Container::open(path, options.encoding.as_deref())? {
+            Container::ParquetFile(file) => ParquetColumns::open(name, &file, None)?,
+            Container::ParquetBytes(bytes) => ParquetColumns::open(name, &bytes, Some(bytes.clone()))?,
+            text @ Container::Text(..) => {
+                let hints = Hints { names: wanted, inner_comments: true, ..Hints::default() };
+                return Ok(Self::of_text(Records::of(name, text, options, hints)?));
             }
         };
         let (names, contents) = parquet.columns().unzip();
@@ -56,9 +61,9 @@ impl Heading {
     }
 
     fn of_text(mut records: Records) -> Self {
-        let (path, names) = (records.path.clone(), records.names().to_vec());
+        let (path, names) = (records.path().to_owned(), records.names().to_vec());
         let (comments, rows) =
-            records.text().map_or((Vec::new(), &[][..]), |text| (text.comments.clone(), &text.layout.rows));
+            records.text().map_or((Vec::new(), &[][..]), |text| (text.comments.clone(), text.first_rows()));
         let content = |column: usize| {
             let cells = || rows.iter().filter_map(|row| row.get(column)).filter(|cell| !is_missing(cell));
             let is_text = cells().next().is_some() && !cells().any(|cell| is_number(cell));
@@ -69,20 +74,25 @@ impl Heading {
     }
 
     /// Reads each column as `contents` says. If the file `may_grow`, a last line with no end is left out.
-    pub fn load(self, contents: &[Content], may_grow: bool, room: &Arc<Room>) -> Result<Sheet> {
+    pub fn load(
+        self,
+        contents: &[Content],
+        may_grow: bool,
+        budget: &Arc<SpillBudget>,
+    ) -> Result<ColumnStore> {
         let (path, mut was_cut) = (self.path, false);
-        let (rows, columns) = match self.unread {
-            Unread::Parquet(parquet) => (parquet.rows(), Columns::Parquet(parquet)),
+        let (rows, storage) = match self.unread {
+            Unread::Parquet(parquet) => (parquet.rows(), Storage::Parquet(parquet)),
             Unread::Text(mut records) => {
                 if let Some(text) = records.text() {
                     text.may_grow = may_grow;
                 }
-                let (spool, slots) = sheet_text::load(&mut records, contents, room)?;
+                let (spool, spooled) = text::load(&mut records, contents, budget)?;
                 was_cut = records.text().is_some_and(|text| text.was_cut);
-                (spool.rows(), Columns::Text(spool, slots))
+                (spool.rows(), Storage::Text(spool, spooled))
             }
         };
-        Ok(Sheet { path, rows, was_cut, columns })
+        Ok(ColumnStore { path, rows, was_cut, storage })
     }
 
     /// A mistake in the file as a whole.
@@ -91,35 +101,37 @@ impl Heading {
     }
 }
 
-enum Columns {
-    Text(Spool, Vec<Slot>),
+enum Storage {
+    Text(Spool, Vec<SpooledColumn>),
     Parquet(ParquetColumns),
 }
 
 /// A table whose columns any thread can read.
-pub(crate) struct Sheet {
+pub(super) struct ColumnStore {
     /// The file's name in messages.
     pub path: PathBuf,
     pub rows: usize,
     /// Whether an unfinished last line was left out.
     pub was_cut: bool,
-    columns: Columns,
+    storage: Storage,
 }
 
-impl Sheet {
+impl ColumnStore {
     /// Appends `rows` of a column that was loaded to `out`.
     pub fn read(&self, column: usize, rows: Range<usize>, out: &mut Vec<f64>) -> Result<()> {
-        match &self.columns {
-            Columns::Text(spool, slots) => spool.read(slots[column].0, rows, out),
-            Columns::Parquet(parquet) => parquet.read(column, rows, out),
+        match &self.storage {
+            Storage::Text(spool, spooled) => spool.read(spooled[column].index, rows, out),
+            Storage::Parquet(parquet) => parquet.read(column, rows, out),
         }
     }
 
     /// The text behind a `value` that was read from `column`, or `NA` if it is missing.
     pub fn label(&self, column: usize, value: f64) -> String {
-        let text = match &self.columns {
-            Columns::Text(_, slots) => slots[column].1.as_ref().and_then(|labels| labels.text(value)),
-            Columns::Parquet(parquet) => parquet.label(column, value),
+        let text = match &self.storage {
+            Storage::Text(_, spooled) => {
+                spooled[column].labels.as_ref().and_then(|labels| labels.text(value))
+            }
+            Storage::Parquet(parquet) => parquet.label(column, value),
         };
         let text = text.unwrap_or_else(|| value.to_string());
         if text.is_empty() || value.is_nan() { "NA".to_owned() } else { text }

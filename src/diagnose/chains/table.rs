@@ -7,21 +7,25 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::chains::{Chain, ChainFile, Chains, Ensemble, Reading};
 use super::stan::{StanRun, bracketed};
+use super::{ChainFile, ChainRows, Chains, Ensemble, Selection};
 use crate::Result;
-use crate::data::{Content, Heading, Room, Sheet, shown};
+use crate::data::shown;
+use crate::diagnose::column_store::{ColumnStore, Content, SpillBudget, TableHead};
 
-/// The columns that number draws, in `posterior`'s spelling and in others'. The first found gives the order.
+/// The chain column and the columns that number draws, as R's `posterior` names them and as other
+/// programs do. The first of the latter that a file has gives the order.
 const DOTTED: (&str, &[&str]) = (".chain", &[".iteration", ".draw"]);
 const PLAIN: (&str, &[&str]) = ("chain", &[".iteration", "iteration", "iter", ".draw", "draw"]);
 const LOG_DENSITY: &str = "lp__";
-/// The rows of the label columns that are held at once.
-const SLAB: usize = 1 << 18;
+/// The label and iteration columns are read this many rows at a time, to bound their memory.
+const WINDOW_ROWS: usize = 1 << 18;
+/// The most columns of text that get a note each.
+const MOST_NOTED: usize = 8;
 
 /// What each column of a file is for.
 #[derive(Default)]
-struct Roles {
+struct ColumnRoles {
     chain: Option<usize>,
     order: Option<usize>,
     by: Vec<usize>,
@@ -30,19 +34,17 @@ struct Roles {
     not_numbers: Vec<String>,
 }
 
-impl Roles {
-    fn of(heading: &Heading, stan: Option<StanRun>, reading: &Reading) -> Result<Self> {
-        let Heading { names, contents, .. } = heading;
+impl ColumnRoles {
+    fn of(head: &TableHead, stan: Option<StanRun>, selection: &Selection) -> Result<Self> {
+        let TableHead { names, contents, .. } = head;
         let find = |wanted: &str| names.iter().position(|name| name.eq_ignore_ascii_case(wanted));
         // A Stan program may well have a variable called `chain`.
         let (chain, orders) = if stan.is_some() || find(DOTTED.0).is_some() { DOTTED } else { PLAIN };
         let (chain, orders): (_, Vec<usize>) =
             (find(chain), orders.iter().filter_map(|name| find(name)).collect());
-        let named = reading.by.iter().map(|name| {
+        let named = selection.by.iter().map(|name| {
             names.iter().position(|other| other == name).or_else(|| find(name)).ok_or_else(|| {
-                heading
-                    .error(format!("there is no column {} to group by", shown(name)))
-                    .with_help("check --by")
+                head.error(format!("there is no column {} to group by", shown(name))).with_help("check --by")
             })
         });
         let mut by = named.collect::<Result<Vec<_>>>()?;
@@ -65,7 +67,7 @@ impl Roles {
             }
             let name = if has_stan_names { bracketed(name) } else { name.clone() };
             match contents[column] {
-                _ if !reading.wants(&name) => {}
+                _ if !selection.wants(&name) => {}
                 Content::Numbers => roles.variables.push((name, column)),
                 _ => roles.not_numbers.push(name),
             }
@@ -84,41 +86,41 @@ impl Roles {
     }
 }
 
-/// A chain's group labels, its own label if it has one, and its rows.
-type Labelled = (Vec<String>, Vec<Range<usize>>);
+/// A chain's labels (its group's, then its value in the chain column if there is one) and its rows.
+type LabelledRows = (Vec<String>, Vec<Range<usize>>);
 
-struct Table {
-    sheet: Sheet,
-    roles: Roles,
+struct DrawsTable {
+    columns: ColumnStore,
+    roles: ColumnRoles,
     variables: Vec<String>,
     by: Vec<String>,
     warmup_rows: usize,
-    chains: Vec<Labelled>,
+    chains: Vec<LabelledRows>,
 }
 
-impl Table {
-    fn read(path: &Path, reading: &Reading, room: &Arc<Room>) -> Result<Self> {
-        let heading = Heading::open(path, &reading.options, &[DOTTED.0, PLAIN.0, LOG_DENSITY])?;
-        let stan = StanRun::of(&heading)?;
-        let roles = Roles::of(&heading, stan, reading)?;
+impl DrawsTable {
+    fn read(path: &Path, selection: &Selection, budget: &Arc<SpillBudget>) -> Result<Self> {
+        let head = TableHead::open(path, &selection.options, &[DOTTED.0, PLAIN.0, LOG_DENSITY])?;
+        let stan = StanRun::of(&head)?;
+        let roles = ColumnRoles::of(&head, stan, selection)?;
         let variables: Vec<String> = roles.variables.iter().map(|(name, _)| name.clone()).collect();
-        reading.check(&variables, &heading.path)?;
-        let by = roles.by.iter().map(|&column| heading.names[column].clone()).collect();
-        let contents = roles.contents(heading.names.len());
-        let sheet = heading.load(&contents, stan.is_some(), room)?;
-        let warmup_rows = stan.map_or(0, |stan| stan.warmup_rows.min(sheet.rows));
+        selection.check(&variables, &head.path)?;
+        let by = roles.by.iter().map(|&column| head.names[column].clone()).collect();
+        let contents = roles.contents(head.names.len());
+        let columns = head.load(&contents, stan.is_some(), budget)?;
+        let warmup_rows = stan.map_or(0, |stan| stan.warmup_rows.min(columns.rows));
         let keys: Vec<usize> = roles.by.iter().copied().chain(roles.chain).collect();
-        let mut chains = split(&sheet, &keys, warmup_rows..sheet.rows)?;
+        let mut chains = split(&columns, &keys, warmup_rows..columns.rows)?;
         let is_unlabelled =
-            |(labels, _): &&Labelled| roles.chain.and(labels.last()).is_some_and(|label| label == "NA");
+            |(labels, _): &&LabelledRows| roles.chain.and(labels.last()).is_some_and(|label| label == "NA");
         if let Some((_, rows)) = chains.iter().find(is_unlabelled) {
-            let error = sheet.error(format!("draw {} belongs to no chain", rows[0].start + 1));
+            let error = columns.error(format!("draw {} belongs to no chain", rows[0].start + 1));
             return Err(error.with_help("fill in the chain column, or delete the row"));
         }
         if let Some(column) = roles.order {
-            put_in_order(&sheet, column, &mut chains)?;
+            put_in_order(&columns, column, &mut chains)?;
         }
-        Ok(Self { sheet, roles, variables, by, warmup_rows, chains })
+        Ok(Self { columns, roles, variables, by, warmup_rows, chains })
     }
 
     /// Where this file has each variable of the `first`.
@@ -134,32 +136,33 @@ impl Table {
             None => return Ok(first.variables.iter().map(|name| (columns[name], 0)).collect()),
         };
         Err(self
-            .sheet
-            .error(format!("{difference} in {}", first.sheet.path.display()))
+            .columns
+            .error(format!("{difference} in {}", first.columns.path.display()))
             .with_help("give chains of one model, or choose what they share with --variables"))
     }
 }
 
 /// The `rows` that have each combination of labels in the columns `keys`, in order of first appearance.
-fn split(sheet: &Sheet, keys: &[usize], rows: Range<usize>) -> Result<Vec<Labelled>> {
-    let (mut chains, mut by_codes, mut by_labels) = (Vec::<Labelled>::new(), HashMap::new(), HashMap::new());
-    let (mut columns, mut codes) = (vec![Vec::new(); keys.len()], Vec::new());
-    for first in rows.clone().step_by(SLAB) {
-        let length = SLAB.min(rows.end - first);
-        for (&key, column) in keys.iter().zip(&mut columns) {
+fn split(columns: &ColumnStore, keys: &[usize], rows: Range<usize>) -> Result<Vec<LabelledRows>> {
+    let (mut chains, mut by_codes, mut by_labels) =
+        (Vec::<LabelledRows>::new(), HashMap::new(), HashMap::new());
+    let (mut key_values, mut codes) = (vec![Vec::new(); keys.len()], Vec::new());
+    for first in rows.clone().step_by(WINDOW_ROWS) {
+        let length = WINDOW_ROWS.min(rows.end - first);
+        for (&key, column) in keys.iter().zip(&mut key_values) {
             column.clear();
-            sheet.read(key, first..first + length, column)?;
+            columns.read(key, first..first + length, column)?;
         }
         let mut start = 0;
         while start < length {
             codes.clear();
-            codes.extend(columns.iter().map(|column| column[start].to_bits()));
-            let end = columns.iter().zip(&codes).fold(length, |end, (column, &code)| {
+            codes.extend(key_values.iter().map(|column| column[start].to_bits()));
+            let end = key_values.iter().zip(&codes).fold(length, |end, (column, &code)| {
                 (start..end).find(|&row| column[row].to_bits() != code).unwrap_or(end)
             });
             let chain = by_codes.get(&codes).copied().unwrap_or_else(|| {
                 let labels =
-                    keys.iter().zip(&codes).map(|(&key, &code)| sheet.label(key, f64::from_bits(code)));
+                    keys.iter().zip(&codes).map(|(&key, &code)| columns.label(key, f64::from_bits(code)));
                 let chain = *by_labels.entry(labels.collect::<Vec<_>>()).or_insert_with_key(|labels| {
                     chains.push((labels.clone(), Vec::new()));
                     chains.len() - 1
@@ -182,15 +185,15 @@ fn extend(stretches: &mut Vec<Range<usize>>, rows: Range<usize>) {
 }
 
 /// Sorts each chain's rows by the iteration in `column`.
-fn put_in_order(sheet: &Sheet, column: usize, chains: &mut [Labelled]) -> Result<()> {
+fn put_in_order(columns: &ColumnStore, column: usize, chains: &mut [LabelledRows]) -> Result<()> {
     // Chains start in the order of the file, so one window of the column serves many.
     let (mut window, mut iterations) = (0..0, Vec::new());
     for (_, stretches) in chains {
         let (start, end) = (stretches[0].start, stretches[stretches.len() - 1].end);
         if start < window.start || end > window.end {
-            window = start..sheet.rows.min(end + SLAB);
+            window = start..columns.rows.min(end + WINDOW_ROWS);
             iterations.clear();
-            sheet.read(column, window.clone(), &mut iterations)?;
+            columns.read(column, window.clone(), &mut iterations)?;
         }
         let iteration = |row: usize| iterations[row - window.start];
         if stretches.iter().cloned().flatten().map(iteration).is_sorted_by(|a, b| a < b) {
@@ -198,14 +201,14 @@ fn put_in_order(sheet: &Sheet, column: usize, chains: &mut [Labelled]) -> Result
         }
         let mut rows: Vec<usize> = stretches.drain(..).flatten().collect();
         if let Some(row) = rows.iter().find(|&&row| iteration(row).is_nan()) {
-            let error = sheet.error(format!("draw {} has no iteration number", row + 1));
+            let error = columns.error(format!("draw {} has no iteration number", row + 1));
             return Err(error.with_help("fill it in, or delete that column"));
         }
         rows.sort_by(|&a, &b| iteration(a).total_cmp(&iteration(b)));
         if let Some(&[a, b]) = rows.windows(2).find(|pair| iteration(pair[0]) == iteration(pair[1])) {
             let message =
                 format!("draws {} and {} are both iteration {} of one chain", a + 1, b + 1, iteration(a));
-            return Err(sheet
+            return Err(columns
                 .error(message)
                 .with_help("call the chain column `chain`, and name any column of groups with --by"));
         }
@@ -214,20 +217,26 @@ fn put_in_order(sheet: &Sheet, column: usize, chains: &mut [Labelled]) -> Result
     Ok(())
 }
 
-fn notes(tables: &[Table]) -> Vec<String> {
+fn notes(tables: &[DrawsTable]) -> Vec<String> {
     let mut notes = Vec::new();
     let (warmup, skipped) =
         (tables.iter().map(|table| table.warmup_rows).sum::<usize>(), &tables[0].roles.not_numbers);
     notes.extend((warmup > 0).then(|| format!("left out {warmup} saved warm-up draws")));
     notes.extend(
-        skipped.iter().take(8).map(|name| format!("left out {}, which does not hold numbers", shown(name))),
+        skipped
+            .iter()
+            .take(MOST_NOTED)
+            .map(|name| format!("left out {}, which does not hold numbers", shown(name))),
     );
-    notes.extend((skipped.len() > 8).then(|| format!("left out {} more such columns", skipped.len() - 8)));
-    for Table { sheet, chains, .. } in tables {
-        let path = sheet.path.display();
+    notes.extend(
+        (skipped.len() > MOST_NOTED)
+            .then(|| format!("left out {} more such columns", skipped.len() - MOST_NOTED)),
+    );
+    for DrawsTable { columns, chains, .. } in tables {
+        let path = columns.path.display();
         if chains.is_empty() {
             notes.push(format!("left out {path}, which has no draws yet"));
-        } else if sheet.was_cut {
+        } else if columns.was_cut {
             notes.push(format!("left out the unfinished last line of {path}"));
         }
     }
@@ -235,11 +244,11 @@ fn notes(tables: &[Table]) -> Vec<String> {
 }
 
 /// Reads at least one file. Those with the same variables pool their chains.
-pub(super) fn read(paths: &[PathBuf], reading: &Reading, room: &Arc<Room>) -> Result<Chains> {
+pub(super) fn read(paths: &[PathBuf], selection: &Selection, budget: &Arc<SpillBudget>) -> Result<Chains> {
     // A thread that waits for help may start another file, so only so many are opened at once.
-    let rounds = paths
-        .chunks(rayon::current_num_threads())
-        .flat_map(|paths| paths.par_iter().map(|path| Table::read(path, reading, room)).collect::<Vec<_>>());
+    let rounds = paths.chunks(rayon::current_num_threads()).flat_map(|paths| {
+        paths.par_iter().map(|path| DrawsTable::read(path, selection, budget)).collect::<Vec<_>>()
+    });
     let tables = rounds.collect::<Result<Vec<_>>>()?;
     let places = tables.iter().map(|table| table.places(&tables[0])).collect::<Result<Vec<_>>>()?;
     let (variables, by, notes) = (tables[0].variables.clone(), tables[0].by.clone(), notes(&tables));
@@ -251,11 +260,11 @@ pub(super) fn read(paths: &[PathBuf], reading: &Reading, room: &Arc<Room>) -> Re
                 groups.push((labels.clone(), Vec::new()));
                 groups.len() - 1
             });
-            groups[group].1.push(Chain { file, label, rows });
+            groups[group].1.push(ChainRows { file, label, rows });
         }
-        files.push(ChainFile { sheet: table.sheet, places, alarms: table.roles.alarms });
+        files.push(ChainFile { columns: table.columns, places, alarms: table.roles.alarms });
     }
-    let ensembles = groups.into_iter().map(|(labels, mut chains): (_, Vec<Chain>)| {
+    let ensembles = groups.into_iter().map(|(labels, mut chains): (_, Vec<ChainRows>)| {
         chains.sort_by_key(|chain| {
             (chain.file, chain.label.as_ref().and_then(|label| label.parse::<i64>().ok()))
         });

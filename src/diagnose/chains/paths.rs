@@ -1,38 +1,36 @@
-//! From the paths that a user gives to the files that hold draws, and the reader for their format.
+//! From the paths that a user gives to the files that hold draws.
 
 use std::fs;
 use std::path::{Component, Path, PathBuf};
-use std::sync::Arc;
 
-use super::chains::{Chains, Reading};
-use super::listing::files_beside;
-use super::{DRAWS, RUN, chain_table, coda};
-use crate::data::Room;
+use super::coda;
+use crate::store::{DRAWS, RUN};
 use crate::{Error, Result};
 
 /// Files whose chains sample one posterior.
-pub(crate) struct Source {
+pub(crate) struct CaseFiles {
     /// Its folder in a sweep.
     pub case: Option<String>,
     pub files: Vec<PathBuf>,
 }
 
-/// One source, or one for each case of a sweep.
-pub(crate) fn sources(paths: &[PathBuf]) -> Result<Vec<Source>> {
+/// The files of one posterior, or those of each case of a sweep.
+pub(crate) fn files_by_case(paths: &[PathBuf]) -> Result<Vec<CaseFiles>> {
     let mut files = Vec::new();
     for path in paths {
         let cases = cases_in(path);
         if cases.is_empty() {
             files.extend(files_of(path)?);
         } else if paths.len() == 1 {
-            let source = |case: String| Ok(Source { files: files_of(&path.join(&case))?, case: Some(case) });
-            return cases.into_iter().map(source).collect();
+            let of_case =
+                |case: String| Ok(CaseFiles { files: files_of(&path.join(&case))?, case: Some(case) });
+            return cases.into_iter().map(of_case).collect();
         } else {
             return Err(Error::input(format!("{} is a sweep, whose cases cannot be pooled", path.display()))
                 .with_help("give it alone, or name folders inside it"));
         }
     }
-    Ok(vec![Source { case: None, files }])
+    Ok(vec![CaseFiles { case: None, files }])
 }
 
 /// The sub-folders that a sweep's `run.json` lists.
@@ -74,12 +72,10 @@ fn files_of(path: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-impl Chains {
-    /// Reads files of one format. Parquet stays where it is, and text goes to `room`.
-    pub fn open(paths: &[PathBuf], reading: &Reading, room: &Arc<Room>) -> Result<Self> {
-        match coda::find(paths)? {
-            Some((index, chains)) => coda::read(&index, &chains, reading, room),
-            None => chain_table::read(paths, reading, room),
-        }
-    }
+/// What is in the same folder as `path`, with `chain-9` before `chain-10`.
+pub(super) fn files_beside(path: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(path.with_file_name(".")).into_iter().flatten().flatten();
+    let mut files: Vec<PathBuf> = entries.map(|entry| path.with_file_name(entry.file_name())).collect();
+    files.sort_by_cached_key(|file| (file.as_os_str().len(), file.clone()));
+    files
 }

@@ -1,18 +1,45 @@
 //! Any table as a stream: the names of its columns, then each row's cells as text.
+//!
+//! `container` unpacks and decodes a file, or recognises `parquet`. For `text`, `layout` finds the
+//! delimiter and the header, `scanner` splits the lines, and `repeats` counts lines that come again.
+
+mod cell;
+mod container;
+mod layout;
+mod parquet;
+mod repeats;
+mod scanner;
+mod text;
 
 use std::path::{Path, PathBuf};
 
-use super::cell::Record;
+pub(crate) use self::cell::{Record, is_missing, same_name, shown, tidy};
+pub(crate) use self::container::{Container, display_name};
+use self::parquet::ParquetRecords;
+pub(crate) use self::parquet::{column_name, unreadable};
+#[cfg(feature = "fuzz")]
+pub(super) use self::scanner::{Scanner, lines};
+use self::text::TextRecords;
 use super::number::Notation;
-use super::parquet::ParquetRecords;
 use super::request::ReadOptions;
-use super::source::{self, Source};
-use super::text::TextRecords;
 use crate::{Error, Result};
+
+/// What the caller knows about a table before it is opened.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Hints<'a> {
+    /// Names that the header is likely to have, which tell it from the lines above it.
+    pub names: &'a [&'a str],
+    /// The only columns to decode from Parquet. With none, every column is decoded.
+    pub decoded: &'a [&'a str],
+    /// Whether lines that start with `#` are comments inside the table too, and not only above it.
+    pub inner_comments: bool,
+    /// For a matrix, whose header is optional and may hold numbers: whether a cell can be an entry.
+    pub matrix_entry: Option<fn(&str) -> bool>,
+}
 
 /// An open table. Every record has a cell for each name.
 pub(crate) struct Records {
-    pub(super) path: PathBuf,
+    path: PathBuf,
     format: Format,
     decimal: Option<u8>,
 }
@@ -24,47 +51,34 @@ enum Format {
 
 impl Records {
     /// Opens `path`, or standard input for `-`.
-    ///
-    /// The `wanted` names tell a header from the lines above it, and are the only columns that are
-    /// decoded from Parquet. With none, every column is.
-    pub(crate) fn open(path: &Path, options: &ReadOptions, wanted: &[&str]) -> Result<Self> {
-        Self::open_columns(path, options, wanted, wanted)
+    pub(crate) fn open(path: &Path, options: &ReadOptions, hints: Hints) -> Result<Self> {
+        Self::of(display_name(path), Container::open(path, options.encoding.as_deref())?, options, hints)
     }
 
-    /// As [`Self::open`], with a separate list of the columns to decode from Parquet.
-    pub(super) fn open_columns(
-        path: &Path,
-        options: &ReadOptions,
-        wanted: &[&str],
-        decoded: &[&str],
-    ) -> Result<Self> {
-        let source = source::open(path, options.encoding.as_deref())?;
-        Self::of(source::display_name(path), source, options, wanted, decoded)
-    }
-
-    /// As [`Self::open_columns`], for a file that is open already.
-    pub(super) fn of(
-        name: &Path,
-        source: Source,
-        options: &ReadOptions,
-        wanted: &[&str],
-        decoded: &[&str],
-    ) -> Result<Self> {
+    /// As [`Self::open`], for a file that is open already.
+    pub(crate) fn of(name: &Path, container: Container, options: &ReadOptions, hints: Hints) -> Result<Self> {
         if let Some(mark) = options.decimal.filter(|mark| !matches!(mark, '.' | ',')) {
             return Err(Error::input(format!("{mark:?} is not a decimal mark"))
                 .for_key("data.decimal")
                 .with_help("set data.decimal to \".\" or \",\""));
         }
-        let format = match source {
-            Source::Text(input, encoding) => {
-                Format::Text(TextRecords::open(name, input, encoding, options, wanted)?.into())
+        let format = match container {
+            Container::Text(input, encoding) => {
+                Format::Text(TextRecords::open(name, input, encoding, options, hints)?.into())
             }
-            Source::ParquetFile(file) => Format::Parquet(ParquetRecords::open(name, file, decoded)?.into()),
-            Source::ParquetBytes(bytes) => {
-                Format::Parquet(ParquetRecords::open(name, bytes, decoded)?.into())
+            Container::ParquetFile(file) => {
+                Format::Parquet(ParquetRecords::open(name, file, hints.decoded)?.into())
+            }
+            Container::ParquetBytes(bytes) => {
+                Format::Parquet(ParquetRecords::open(name, bytes, hints.decoded)?.into())
             }
         };
         Ok(Self { path: name.to_owned(), format, decimal: options.decimal.map(|mark| mark as u8) })
+    }
+
+    /// The file's name in messages.
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
     }
 
     /// The name of each column, empty for one that has none.
@@ -81,7 +95,7 @@ impl Records {
     }
 
     /// The reader behind the cells, if the file is text.
-    pub(super) fn text(&mut self) -> Option<&mut TextRecords> {
+    pub(crate) fn text(&mut self) -> Option<&mut TextRecords> {
         if let Format::Text(text) = &mut self.format { Some(text) } else { None }
     }
 
@@ -108,8 +122,8 @@ impl Records {
         }
     }
 
-    /// Allows later copies of the current row to be counted in place of being given, and ends the use
-    /// of that row. Returns whether this adds an entry to [`Self::repeats`].
+    /// Lets later copies of the current row be counted and skipped. [`Self::record`] is not valid again
+    /// until the next [`Self::advance`]. Returns whether this adds an entry to [`Self::repeats`].
     #[inline]
     pub(super) fn tally_repeats(&mut self) -> bool {
         match &mut self.format {
@@ -127,7 +141,7 @@ impl Records {
     }
 
     /// How the numbers in each of `columns` are written, as far as the options and the first rows show.
-    pub(super) fn notations(&self, columns: &[usize]) -> Vec<Notation> {
+    pub(crate) fn notations(&self, columns: &[usize]) -> Vec<Notation> {
         match (&self.format, self.decimal) {
             (Format::Text(_), Some(mark)) => vec![Notation::with_mark(mark); columns.len()],
             (Format::Text(text), None) => Notation::infer(&text.layout.rows, columns, text.layout.delimiter),
