@@ -3,15 +3,21 @@
 //! | To | Start from |
 //! |---|---|
 //! | Run a config, as the `gibbous` command does | [`Experiment`] |
-//! | Sample a model of your own | [`sample`] |
+//! | Sample a model of your own | [`sample()`] |
 //! | Judge any sampler's draws | [`diagnostics::summarise`] |
 //! | Analyse a finite Markov chain | [`markov::Chain`] |
 
+mod cluster;
+mod config;
 pub mod diagnostics;
 mod error;
-mod experiment;
+mod fit;
 pub mod markov;
+mod predict;
 mod report;
+mod results;
+mod run;
+mod sample;
 mod store;
 mod wording;
 
@@ -39,9 +45,13 @@ pub use store::fuzz as store_fuzz;
 #[doc(inline)]
 pub use crate::{
     analysis::{Evidence, Loo},
+    config::Config,
     engine::{Camp, Disagreement, Driver, Length, Outcome, Plan},
     error::{Error, ErrorKind, Location, Result},
-    experiment::{Config, Experiment, Fit, Options, Results, Samples, Status, sample},
+    fit::Status,
     model::LogDensity,
+    results::{Fit, Results},
+    run::{Experiment, Options},
+    sample::{Samples, sample},
     sampler::{Acceptance, Bounds, Method, Moves, Numbers, Parameter, ProposalSpec},
 };

@@ -48,6 +48,15 @@ pub fn number(value: f64, decimals: i32) -> String {
     }
 }
 
+/// A probability to three decimal places, which is never rounded to 0 or 1.
+pub fn probability(value: f64) -> String {
+    match value {
+        ..0.0005 => "<0.001".to_owned(),
+        0.9995.. => ">0.999".to_owned(),
+        _ => format!("{value:.3}"),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

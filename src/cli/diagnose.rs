@@ -11,11 +11,12 @@ use super::overview::screenful;
 use super::screen::{self, MOST_ROWS, aligned, headed};
 use super::{Exit, print, say};
 use crate::Result;
+use crate::config::read_options;
 use crate::data::ReadOptions;
 use crate::diagnose::{DiagnoseRequest, Diagnosis, Sample, Selection, Variable};
 use crate::engine::Driver;
-use crate::experiment::{available_memory, read_options};
 use crate::report::{ESTIMATE_COLUMNS, estimate_row, rhat_cell};
+use crate::run::available_memory;
 use crate::store::Table;
 use crate::wording::{counted, listed, thousands};
 

@@ -9,11 +9,13 @@ use super::flags::Format;
 use super::overview;
 use super::screen::{self, MOST_ROWS, aligned};
 use crate::engine::Length;
-use crate::experiment::{Case, Experiment, counted, thousands};
+use crate::results::Case;
+use crate::run::{CaseFolder, Experiment};
 use crate::store::Table;
+use crate::wording::{counted, thousands};
 
-/// One case's share of the work. Under a stopping rule, its draws and bytes are upper bounds.
-struct Work<'a> {
+/// One case's work. Under a stopping rule, its draws and bytes are upper bounds.
+struct Workload<'a> {
     case: &'a Case,
     fits: u64,
     chains: u64,
@@ -23,14 +25,15 @@ struct Work<'a> {
     state: &'static str,
 }
 
-impl<'a> Work<'a> {
-    fn of(case: &'a Case) -> Self {
+impl<'a> Workload<'a> {
+    fn of(target: &'a CaseFolder) -> Self {
+        let case = &target.case;
         let plan = case.plan(0);
         let (draws, is_bound) = match plan.length {
             Length::Fixed(draws) => (draws, false),
             Length::Until { max_draws, .. } => (max_draws, true),
         };
-        let unfinished = if case.draws_held().is_some() { "to extend" } else { "to run" };
+        let unfinished = if target.draws_stored().is_some() { "to extend" } else { "to run" };
         Self {
             case,
             fits: case.data().groups.len() as u64,
@@ -38,7 +41,7 @@ impl<'a> Work<'a> {
             draws,
             is_bound,
             bytes: (case.bytes_per_draw() * draws as f64) as u64,
-            state: if case.is_finished() { "finished" } else { unfinished },
+            state: if target.is_finished() { "finished" } else { unfinished },
         }
     }
 }
@@ -48,7 +51,7 @@ fn at_most(is_bound: bool) -> &'static str {
 }
 
 pub(super) fn write(out: &mut dyn Write, experiment: &Experiment, format: Format) -> io::Result<()> {
-    let work: Vec<Work> = experiment.cases().iter().map(Work::of).collect();
+    let work: Vec<Workload> = experiment.plan.cases.iter().map(Workload::of).collect();
     let bytes = work.iter().map(|work| work.bytes).fold(0, u64::saturating_add);
     let table = Table::new(["fit", "state", "n", "chains", "max_draws"].map(String::from).into(), || {
         work.iter().flat_map(|work| {
@@ -73,12 +76,12 @@ pub(super) fn write(out: &mut dyn Write, experiment: &Experiment, format: Format
             .map(|size| bound.to_owned() + &size);
         vec![name.to_owned(), work.state.to_owned(), fits, chains, draws, bytes]
     });
-    let mut lines = overview::of_setup(experiment);
+    let mut lines = overview::of_inputs(experiment);
     lines.push(String::new());
     lines.extend(aligned(&["case", "state", "fits", "chains", "draws", "disk"], 2, rows));
     lines.extend((work.len() > MOST_ROWS).then(|| "and more, which --format csv lists".to_owned()));
     let (fits, bound) =
-        (counted(experiment.fit_count() as u64, "fit"), at_most(work.iter().any(|work| work.is_bound)));
+        (counted(experiment.plan.fit_count() as u64, "fit"), at_most(work.iter().any(|work| work.is_bound)));
     lines.push(format!(
         "\nNo mistakes found, and nothing written. The run has {fits}, with {bound}{} of draws, in {folder}",
         DecimalBytes(bytes)

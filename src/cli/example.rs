@@ -8,7 +8,7 @@ use include_dir::{Dir, File, include_dir};
 use super::flags::Force;
 use super::screen::aligned;
 use super::{Exit, print, say};
-use crate::error::nearest;
+use crate::error::did_you_mean;
 use crate::store::UserFiles;
 use crate::{Error, Result};
 
@@ -49,8 +49,8 @@ impl Arguments {
         };
         let name = name.strip_suffix(".toml").unwrap_or(&name);
         let Some((_, text)) = examples().find(|(known, _)| *known == name) else {
-            let guess = nearest(name, examples().map(|(name, _)| name))
-                .map_or(String::new(), |guess| format!("did you mean `{guess}`? "));
+            let guess = did_you_mean(name, examples().map(|(name, _)| name))
+                .map_or(String::new(), |guess| guess + " ");
             return Err(Error::input(format!("there is no example called `{name}`"))
                 .with_help(format!("{guess}`gibbous example` lists them")));
         };

@@ -5,7 +5,7 @@ use clap::Args;
 use super::flags::Flags;
 use super::{Exit, run};
 use crate::Result;
-use crate::experiment::Config;
+use crate::config::Config;
 
 #[derive(Args)]
 pub(super) struct Arguments {

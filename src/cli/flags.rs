@@ -9,8 +9,11 @@ use clap::{Args, ValueEnum};
 
 use super::{Exit, say};
 use crate::Result;
-use crate::experiment::{Config, Shard, Status, counted, thousands};
+use crate::config::Config;
+use crate::fit::Status;
+use crate::run::Shard;
 use crate::store::{Destination, Existing};
+use crate::wording::{counted, thousands};
 
 pub(super) const THREADS: RangeInclusive<u16> = 1..=4096;
 
@@ -123,12 +126,12 @@ pub(super) struct Flags {
     #[arg(long, help_heading = "Output")]
     pub dry_run: bool,
     #[command(flatten)]
-    pub manner: Manner,
+    pub run_flags: RunFlags,
 }
 
 /// The flags that change no file, which `merge` takes too.
 #[derive(Args)]
-pub(super) struct Manner {
+pub(super) struct RunFlags {
     /// Threads, which never change the results [default: one for each available core]
     #[arg(long, value_name = "N", help_heading = "Sampling", value_parser = whole(THREADS))]
     pub threads: Option<u16>,
@@ -146,7 +149,7 @@ pub(super) struct Manner {
     pub allow_unconverged: bool,
 }
 
-impl Manner {
+impl RunFlags {
     /// The exit status of a run whose worst fit ended so.
     pub fn exit(&self, worst: Status) -> Exit {
         match worst {

@@ -1,15 +1,21 @@
 //! The terminal summary: what was read, the model and its priors, and the estimates.
 
 use super::screen::{MOST_ROWS, aligned, headed};
-use crate::experiment::{
-    CHOICE_COLUMNS, Choice, EACH_K_COLUMNS, Experiment, FIT_ROW_COLUMNS, Fit, Results, Status, counted,
-    listed, thousands,
+use crate::fit::Status;
+use crate::report::tables::{
+    CHOICE_COLUMNS, EACH_K_COLUMNS, FIT_ROW_COLUMNS, choice_row, each_k_rows, fit_row,
 };
-use crate::report::{ESTIMATE_COLUMNS, estimate_row};
+use crate::report::{ESTIMATE_COLUMNS, chains_line, describe_inputs, estimate_row};
+use crate::results::{Choice, Fit, Results};
+use crate::run::Experiment;
+use crate::wording::{counted, listed, thousands};
 
 /// The data, model and priors, under their headings.
-pub(super) fn of_setup(experiment: &Experiment) -> Vec<String> {
-    experiment.setup().into_iter().flat_map(|(heading, lines)| headed(heading, lines)).collect()
+pub(super) fn of_inputs(experiment: &Experiment) -> Vec<String> {
+    describe_inputs(&experiment.plan.bare_cases())
+        .into_iter()
+        .flat_map(|(heading, lines)| headed(heading, lines))
+        .collect()
 }
 
 /// The verdict, and where the results are.
@@ -19,9 +25,9 @@ pub(super) fn of_verdict(experiment: &Experiment, results: &Results) -> Vec<Stri
 
 /// The whole summary, ending with the verdict.
 pub(super) fn of_results(experiment: &Experiment, results: &Results) -> Vec<String> {
-    let mut lines = of_setup(experiment);
-    let first = results.fits().next().filter(|_| !experiment.is_batch());
-    lines.extend(headed("Chains", first.and_then(|fit| fit.chains_line())));
+    let mut lines = of_inputs(experiment);
+    let first = results.fits().next().filter(|_| !results.is_batch());
+    lines.extend(headed("Chains", first.and_then(|fit| chains_line(&fit))));
     lines.extend(headed("Accept", first.and_then(|fit| acceptance_line(&fit))));
     lines.push(String::new());
     let estimates = results.fits().map(|fit| fit.estimates().count()).sum::<usize>();
@@ -40,9 +46,9 @@ pub(super) fn of_results(experiment: &Experiment, results: &Results) -> Vec<Stri
 fn choice_lines(results: &Results) -> Vec<String> {
     let choices: Vec<Choice> = results.choices().take(MOST_ROWS).collect();
     if let [choice] = &choices[..] {
-        return aligned(&EACH_K_COLUMNS, 2, choice.each_k());
+        return aligned(&EACH_K_COLUMNS, 2, each_k_rows(choice));
     }
-    let mut lines = aligned(&CHOICE_COLUMNS, 1, choices.iter().map(Choice::row));
+    let mut lines = aligned(&CHOICE_COLUMNS, 1, choices.iter().map(choice_row));
     let rest = results.choices().count() - choices.len();
     lines.extend((rest > 0).then(|| format!("and {} more in comparison.csv", thousands(rest as u64))));
     lines
@@ -117,7 +123,7 @@ fn fit_lines(results: &Results) -> Vec<String> {
     if fits.len() > MOST_ROWS {
         fits.sort_by_key(|fit| fit.status() == Status::Converged);
     }
-    let mut lines = aligned(&FIT_ROW_COLUMNS, 2, fits.iter().take(MOST_ROWS).map(Fit::overview_row));
+    let mut lines = aligned(&FIT_ROW_COLUMNS, 2, fits.iter().take(MOST_ROWS).map(fit_row));
     lines.extend(rest_line(fits.len(), "more fit", "fits.csv"));
     lines.push("Each fit's estimates are in summary.csv.".to_owned());
     lines

@@ -7,7 +7,7 @@ use clap::Args;
 use super::flags::{RowsOut, THREADS, whole};
 use super::{Exit, say};
 use crate::Result;
-use crate::experiment::Prediction;
+use crate::predict::Prediction;
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -28,8 +28,9 @@ pub(super) struct Arguments {
 impl Arguments {
     pub fn execute(self) -> Result<Exit> {
         let (folder, data, threads) = (&self.dir, self.data.as_deref(), self.threads.map_or(0, usize::from));
-        let predicted =
-            self.out.write(|out| Prediction { folder, data, reading: &self.set, threads }.write(out))?;
+        let predicted = self
+            .out
+            .write(|out| Prediction { folder, data, read_settings: &self.set, threads }.write(out))?;
         predicted.warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
         self.out.announce(predicted.rows, &predicted.notes);
         Ok(Exit::Done)

@@ -8,7 +8,7 @@ use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 
 use super::say;
 use crate::engine::{Driver, Snapshot};
-use crate::experiment::{counted, thousands};
+use crate::wording::{counted, thousands};
 
 const TICK: Duration = Duration::from_millis(100);
 const FIRST_LINE: Duration = Duration::from_secs(2);

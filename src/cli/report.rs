@@ -7,8 +7,9 @@ use clap::Args;
 use super::flags::Force;
 use super::{Exit, say};
 use crate::Result;
-use crate::experiment::{counted, write_report};
+use crate::report::rewrite_report;
 use crate::store::REPORT;
+use crate::wording::counted;
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -23,7 +24,7 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub fn execute(self) -> Result<Exit> {
-        let report = write_report(&self.dir)?;
+        let report = rewrite_report(&self.dir)?;
         say(&format!("wrote {}", self.dir.join(REPORT).display()));
         if let Some(folder) = &self.plots {
             let plots = report.write_plots(folder, self.force.existing())?;

@@ -6,11 +6,15 @@ use std::path::PathBuf;
 use clap::Args;
 use serde::Serialize;
 
-use super::flags::{Flags, Format, Manner};
+use super::flags::{Flags, Format, RunFlags};
 use super::{Exit, dry_run, interrupt, overview, print, progress, say, screen};
 use crate::Result;
+use crate::config::Config;
 use crate::engine::Driver;
-use crate::experiment::{Config, Experiment, Options, Results, Shard, Status};
+use crate::fit::Status;
+use crate::report::tables::{comparison_table, fits_table, summary_table};
+use crate::results::Results;
+use crate::run::{Experiment, Options, Shard, continuation};
 use crate::store::Table;
 
 #[derive(Args)]
@@ -34,28 +38,28 @@ pub(super) fn experiment(mut config: Config, flags: &Flags) -> Result<Exit> {
     // A dry run has nothing to save, so a signal simply ends it.
     if flags.dry_run {
         let experiment = Experiment::plan(&config, options)?;
-        return print(|out| dry_run::write(out, &experiment, flags.manner.format)).map(|()| Exit::Done);
+        return print(|out| dry_run::write(out, &experiment, flags.run_flags.format)).map(|()| Exit::Done);
     }
-    interrupt::watch(flags.manner.max_time, |cell| {
+    interrupt::watch(flags.run_flags.max_time, |cell| {
         let experiment = Experiment::plan(&config, options)?;
         let experiment = cell.get_or_init(|| experiment);
         if let Some(shard) = flags.shard {
-            return one_shard(experiment, shard, &flags.manner);
+            return one_shard(experiment, shard, &flags.run_flags);
         }
-        if let Some(note) = experiment.continuation().filter(|_| !flags.manner.quiet) {
+        if let Some(note) = continuation(&experiment.plan).filter(|_| !flags.run_flags.quiet) {
             say(&note);
         }
-        to_the_end(experiment, &flags.manner)
+        to_the_end(experiment, &flags.run_flags)
     })
 }
 
 /// Gives `work` a driver, and shows its progress.
-fn drive<T>(experiment: &Experiment, flags: &Manner, work: impl FnOnce(&Driver) -> Result<T>) -> Result<T> {
+fn drive<T>(experiment: &Experiment, flags: &RunFlags, work: impl FnOnce(&Driver) -> Result<T>) -> Result<T> {
     let driver = experiment.driver(flags.threads.map_or(0, usize::from))?;
     if flags.quiet { work(&driver) } else { progress::show_during(&driver, || work(&driver)) }
 }
 
-fn one_shard(experiment: &Experiment, shard: Shard, flags: &Manner) -> Result<Exit> {
+fn one_shard(experiment: &Experiment, shard: Shard, flags: &RunFlags) -> Result<Exit> {
     drive(experiment, flags, |driver| experiment.run_shard(driver, shard))?;
     let folder = experiment.folder().display().to_string();
     if flags.format == Format::Json {
@@ -70,11 +74,11 @@ fn one_shard(experiment: &Experiment, shard: Shard, flags: &Manner) -> Result<Ex
 }
 
 /// Finishes an experiment and prints its results.
-pub(super) fn to_the_end(experiment: &Experiment, flags: &Manner) -> Result<Exit> {
+pub(super) fn to_the_end(experiment: &Experiment, flags: &RunFlags) -> Result<Exit> {
     let results = drive(experiment, flags, |driver| experiment.run(driver))?;
     print(|out| match flags.format {
         Format::Table => screen::write(out, &overview::of_results(experiment, &results)),
-        Format::Csv => results.summary_table().write_csv(out),
+        Format::Csv => summary_table(results.swept, results.fits()).write_csv(out),
         Format::Json => write_json(out, experiment, &results),
     })?;
     if flags.format != Format::Table && !flags.quiet {
@@ -98,9 +102,9 @@ fn write_json(out: &mut dyn Write, experiment: &Experiment, results: &Results) -
         folder: experiment.folder().display().to_string(),
         converged: results.status() == Status::Converged,
         warnings: results.warnings(),
-        fits: results.fits_table(),
-        summary: results.summary_table(),
-        comparison: results.comparison_table(),
+        fits: fits_table(results.swept, results.fits()),
+        summary: summary_table(results.swept, results.fits()),
+        comparison: comparison_table(results),
     };
     serde_json::to_writer_pretty(&mut *out, &document)?;
     writeln!(out)

@@ -7,7 +7,8 @@ use clap::Args;
 use super::Exit;
 use super::flags::{RowsOut, set_keys, whole};
 use crate::Result;
-use crate::experiment::{Config, Simulation};
+use crate::config::Config;
+use crate::predict::Simulation;
 
 #[derive(Args)]
 pub(super) struct Arguments {

@@ -9,8 +9,9 @@ use super::flags::Format;
 use super::screen::{self, MOST_ROWS, aligned};
 use super::{Exit, print};
 use crate::Result;
-use crate::experiment::{Standing, Tally, Work, WorkState, counted, thousands};
+use crate::run::{FolderStatus, Tally, Work, WorkState};
 use crate::store::Table;
+use crate::wording::{counted, thousands};
 
 const COLUMNS: [&str; 6] = ["shard", "state", "fits", "done", "failed", "draws"];
 
@@ -25,7 +26,7 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub fn execute(self) -> Result<Exit> {
-        show(&self.dir, &Standing::of(&self.dir)?, self.format).map(|()| Exit::Done)
+        show(&self.dir, &FolderStatus::of(&self.dir)?, self.format).map(|()| Exit::Done)
     }
 }
 
@@ -42,11 +43,11 @@ fn row(work: &Work) -> Vec<Value> {
 }
 
 /// The whole run's state in a word, and what to do next.
-fn summary(standing: &Standing) -> (&'static str, &'static str) {
-    let shards = || standing.work.iter().filter(|work| work.shard.is_some());
-    if standing.work.is_empty() {
+fn summary(found: &FolderStatus) -> (&'static str, &'static str) {
+    let shards = || found.work.iter().filter(|work| work.shard.is_some());
+    if found.work.is_empty() {
         ("finished", "")
-    } else if standing.work.iter().any(|work| work.state == WorkState::Running) {
+    } else if found.work.iter().any(|work| work.state == WorkState::Running) {
         ("running", " The counts are those of the last checkpoint.")
     } else if shards().next().is_none() {
         ("stopped", " Next: run the same command, which resumes it.")
@@ -57,9 +58,9 @@ fn summary(standing: &Standing) -> (&'static str, &'static str) {
     }
 }
 
-pub(super) fn show(dir: &Path, standing: &Standing, format: Format) -> Result<()> {
-    let (state, next) = summary(standing);
-    let finished = standing.results.iter().filter(|_| standing.work.is_empty()).map(|tally| {
+pub(super) fn show(dir: &Path, found: &FolderStatus, format: Format) -> Result<()> {
+    let (state, next) = summary(found);
+    let finished = found.results.iter().filter(|_| found.work.is_empty()).map(|tally| {
         let done = tally.converged + tally.unconverged;
         vec![
             json!("all"),
@@ -70,9 +71,8 @@ pub(super) fn show(dir: &Path, standing: &Standing, format: Format) -> Result<()
             Value::Null,
         ]
     });
-    let table = Table::new(COLUMNS.map(String::from).into(), || {
-        standing.work.iter().map(row).chain(finished.clone())
-    });
+    let table =
+        Table::new(COLUMNS.map(String::from).into(), || found.work.iter().map(row).chain(finished.clone()));
     let folder = dir.display().to_string();
     print(|out| match format {
         Format::Csv => table.write_csv(out),
@@ -80,12 +80,12 @@ pub(super) fn show(dir: &Path, standing: &Standing, format: Format) -> Result<()
             writeln!(
                 out,
                 "{:#}",
-                json!({"folder": folder, "state": state, "results": standing.results, "work": table})
+                json!({"folder": folder, "state": state, "results": found.results, "work": table})
             )
         }
         Format::Table => {
-            let mut lines = of_work(&standing.work);
-            lines.extend(standing.results.as_ref().map(of_results));
+            let mut lines = of_work(&found.work);
+            lines.extend(found.results.as_ref().map(of_results));
             lines.push(format!("The run in {folder} is {state}.{next}"));
             screen::write(out, &lines)
         }

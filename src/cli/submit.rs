@@ -8,9 +8,11 @@ use serde_json::json;
 
 use super::flags::{Flags, Format, whole};
 use super::{Exit, dry_run, print, say, screen};
-use crate::experiment::slurm::{JobRequest, Jobs, Submission};
-use crate::experiment::{Config, Experiment, Options, available_memory, counted};
+use crate::cluster::{JobRequest, Jobs, Submission};
+use crate::config::Config;
+use crate::run::{Experiment, Options, available_memory};
 use crate::store::Table;
+use crate::wording::counted;
 use crate::{Error, Result};
 
 #[derive(Args)]
@@ -38,8 +40,8 @@ impl Arguments {
         let memory = Submission::memory(&config).unwrap_or_else(available_memory);
         let experiment =
             Experiment::plan(&config, Options { out: flags.out.clone(), force: flags.force, memory })?;
-        let submission = Submission::plan(&config, &experiment, &self.request())?;
-        if experiment.is_finished() {
+        let submission = Submission::new(&experiment.plan, &self.request())?;
+        if experiment.plan.is_finished() {
             say(&format!("{} already holds this run, so nothing was sent.", experiment.folder().display()));
             print(|out| self.write_jobs(out, &experiment, &[], None))?;
         } else if flags.dry_run {
@@ -48,7 +50,7 @@ impl Arguments {
         } else {
             let jobs = submission.send()?;
             print(|out| self.write_jobs(out, &experiment, submission.tasks(), Some(jobs)))?;
-            if !flags.manner.quiet {
+            if !flags.run_flags.quiet {
                 say(&format!(
                     "The logs go to {}. `gibbous status` shows progress.",
                     submission.folder().display()
@@ -60,7 +62,7 @@ impl Arguments {
 
     /// `--force` is not passed on, since a requeued task would then start afresh.
     fn request(&self) -> JobRequest {
-        let flags = &self.flags.manner;
+        let flags = &self.flags.run_flags;
         let max_time = flags.max_time.map(|time| format!("--max-time={}", humantime::format_duration(time)));
         let threads = flags.threads.map(|threads| format!("--threads={threads}"));
         let quiet = flags.quiet.then(|| "--quiet".to_owned());
@@ -80,7 +82,7 @@ impl Arguments {
         commands: &[String],
     ) -> io::Result<()> {
         let files = submission.files().map(|(path, text)| (path.display().to_string(), text));
-        match self.flags.manner.format {
+        match self.flags.run_flags.format {
             Format::Csv => dry_run::write(out, experiment, Format::Csv),
             Format::Json => {
                 let files: serde_json::Map<_, _> = files.map(|(path, text)| (path, text.into())).collect();
@@ -109,7 +111,7 @@ impl Arguments {
     ) -> io::Result<()> {
         let folder = experiment.folder().display().to_string();
         let (array, merge) = (jobs.and_then(|jobs| jobs.array), jobs.map(|jobs| jobs.merge));
-        match self.flags.manner.format {
+        match self.flags.run_flags.format {
             Format::Json => {
                 writeln!(
                     out,

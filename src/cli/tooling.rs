@@ -5,7 +5,7 @@ use clap_complete::Shell;
 
 use super::{Exit, print};
 use crate::Result;
-use crate::experiment::config_schema;
+use crate::config::config_schema;
 
 #[derive(Args)]
 pub(super) struct Completions {

@@ -7,7 +7,7 @@ use super::chains::{Chains, Ensemble};
 use super::variable::{Fingerprint, LEAST_MOVES_TO_COMPARE, Variable};
 use crate::Result;
 use crate::diagnostics::{Thresholds, Undefined, chain_groups};
-use crate::experiment::verdict::{chains_named, disagreement, rhat_misses, shortfalls};
+use crate::results::{chains_named, disagreement, rhat_misses, shortfalls};
 use crate::wording::{counted, listed, thousands};
 
 /// A chain with fewer draws has no ESS, and may stand still by chance.

@@ -12,7 +12,8 @@ use super::findings::Examined;
 use super::variable::{Fingerprint, Variable, add_to_fingerprints};
 use crate::diagnostics::{Summariser, rhat_nested};
 use crate::engine::{BYTES_PER_DRAW, Driver, column_by_column};
-use crate::experiment::columns::SUMMARY_COLUMNS;
+use crate::results::SUMMARY_COLUMNS;
+use crate::store::rename_clashes;
 use crate::{Error, Result};
 
 /// Small groups are read together, up to this many rows, so that each does not cost a pass over the file.
@@ -50,10 +51,9 @@ impl DiagnoseRequest {
                 diagnosis.files.extend(chains.paths().map(PathBuf::from));
                 diagnosis.notes.extend(chains.notes.iter().cloned());
                 let case = source.case.iter().map(|_| "case".to_owned());
-                let by = chains.by.iter().map(|name| {
-                    let taken =
-                        SUMMARY_COLUMNS.contains(&name.as_str()) || (name == "case" && source.case.is_some());
-                    if taken { format!("{name}_by") } else { name.clone() }
+                let mut by = chains.by.clone();
+                rename_clashes(&mut by, "_by", |name| {
+                    SUMMARY_COLUMNS.contains(&name) || (name == "case" && source.case.is_some())
                 });
                 let columns: Vec<String> = case.chain(by).collect();
                 if !diagnosis.samples.is_empty() && columns != diagnosis.label_columns {

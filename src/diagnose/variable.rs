@@ -7,8 +7,8 @@ use foldhash::quality::FixedState;
 use serde_json::Value;
 
 use crate::diagnostics::{Statistic, Summary, Undefined};
-use crate::experiment::columns::SUMMARY_COLUMNS;
-use crate::experiment::tables::summary_statistics;
+use crate::report::tables::summary_statistics;
+use crate::results::SUMMARY_COLUMNS;
 
 /// Chains that move less often, as short ones of 0s and 1s do, may be equal by chance.
 pub(super) const LEAST_MOVES_TO_COMPARE: usize = 32;

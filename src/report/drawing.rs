@@ -12,7 +12,7 @@ use kuva::render::render::{PathData, Primitive, Scene, TextAnchor};
 use kuva::render::render_utils::generate_ticks_with_step;
 use kuva::render::theme::Theme;
 
-use super::{Colour, Figure, Mark, Series};
+use super::figure::{Colour, Figure, Mark, Series};
 use crate::wording::{decimals_for, number, thousands};
 
 const FONT_SIZE: u32 = 13;
@@ -213,104 +213,99 @@ fn thickness(mark: Mark) -> f64 {
     if mark == Mark::Hairline { 0.6 } else { 1.6 }
 }
 
-impl Figure {
-    /// Each named series with its label and its place, in lines of at most `width`.
-    fn legend(&self, width: f64) -> Vec<(&Series, String, [f64; 2])> {
-        let (mut entries, mut place, mut last_noun) = (Vec::new(), [10.0, 10.0], None);
-        for series in self.series.iter().filter(|series| !series.name.is_empty()) {
-            // "chain 1, chain 2" reads as well as "chain 1, 2".
-            let numbered = series.name.rsplit_once(' ').filter(|(_, end)| end.parse::<u32>().is_ok());
-            let short = numbered.filter(|(noun, _)| last_noun == Some(*noun)).map(|(_, number)| number);
-            last_noun = numbered.map(|(noun, _)| noun);
-            let label = literal(short.unwrap_or(&series.name), MOST_ROW_LETTERS);
-            let needed = SWATCH + width_of(&label);
-            if place[0] + needed > width {
-                place = [10.0, place[1] + LINE];
-            }
-            entries.push((series, label, place));
-            place[0] += needed + 9.0;
+/// Each named series with its label and its place, in lines of at most `width`.
+fn legend(figure: &Figure, width: f64) -> Vec<(&Series, String, [f64; 2])> {
+    let (mut entries, mut place, mut last_noun) = (Vec::new(), [10.0, 10.0], None);
+    for series in figure.series.iter().filter(|series| !series.name.is_empty()) {
+        // "chain 1, chain 2" reads as well as "chain 1, 2".
+        let numbered = series.name.rsplit_once(' ').filter(|(_, end)| end.parse::<u32>().is_ok());
+        let short = numbered.filter(|(noun, _)| last_noun == Some(*noun)).map(|(_, number)| number);
+        last_noun = numbered.map(|(noun, _)| noun);
+        let label = literal(short.unwrap_or(&series.name), MOST_ROW_LETTERS);
+        let needed = SWATCH + width_of(&label);
+        if place[0] + needed > width {
+            place = [10.0, place[1] + LINE];
         }
-        entries
+        entries.push((series, label, place));
+        place[0] += needed + 9.0;
     }
+    entries
+}
 
-    fn scales(&self, [width, height]: Size) -> [Scale; 2] {
-        let points = || self.series.iter().flat_map(|series| &series.points);
-        let xs = self.series.iter().flat_map(|series| {
-            let reach = if let Mark::Bars(width) = series.mark { 0.5 * width } else { 0.0 };
-            series.points.iter().flat_map(move |[x, _]| [x - reach, x + reach])
-        });
-        let spans = self.series.iter().flat_map(|series| series.spans.as_flattened()).copied();
-        let ys = points().map(|[_, y]| *y).chain(spans).chain(self.from_zero.then_some(0.0));
-        let [whole_x, whole_y] = [0, 1].map(|axis| points().all(|point| point[axis].fract() == 0.0));
-        if self.rows.is_empty() {
-            let up = Scale::covering(ys, height, false, whole_y);
-            [Scale::covering(xs, width - up.widest(), true, whole_x), up]
-        } else {
-            let up = Scale::of_rows(&self.rows);
-            [Scale::covering(ys, width - up.widest(), true, whole_y), up]
-        }
+fn scales(figure: &Figure, [width, height]: Size) -> [Scale; 2] {
+    let points = || figure.series.iter().flat_map(|series| &series.points);
+    let xs = figure.series.iter().flat_map(|series| {
+        let reach = if let Mark::Bars(width) = series.mark { 0.5 * width } else { 0.0 };
+        series.points.iter().flat_map(move |[x, _]| [x - reach, x + reach])
+    });
+    let spans = figure.series.iter().flat_map(|series| series.spans.as_flattened()).copied();
+    let ys = points().map(|[_, y]| *y).chain(spans).chain(figure.from_zero.then_some(0.0));
+    let [whole_x, whole_y] = [0, 1].map(|axis| points().all(|point| point[axis].fract() == 0.0));
+    if figure.rows.is_empty() {
+        let up = Scale::covering(ys, height, false, whole_y);
+        [Scale::covering(xs, width - up.widest(), true, whole_x), up]
+    } else {
+        let up = Scale::of_rows(&figure.rows);
+        [Scale::covering(ys, width - up.widest(), true, whole_y), up]
     }
+}
 
-    fn scene(&self, [width, height]: Size) -> Scene {
-        let (legend, sideways) = (self.legend(width), !self.rows.is_empty());
-        let top = legend.last().map_or(10.0, |(.., [_, y])| y + 16.0);
-        let (bottom, side) = (44.0, if sideways { 14.0 } else { 32.0 });
-        let height =
-            if sideways { top + bottom + LINE * (self.rows.len() as f64 + 1.0).max(4.0) } else { height };
-        let [across, up] = self.scales([width - side - 16.0, height - top - bottom]);
-        let (left, right) = (side + up.widest(), (0.5 * across.widest()).max(10.0));
-        let theme = Theme { grid_color: "#ececec".into(), axis_color: "#555555".into(), ..Theme::light() };
-        let layout = Layout::new(across.range, up.range)
-            .with_theme(theme)
-            .with_width(width)
-            .with_height(height)
-            .with_force_margins(left, right)
-            .with_force_margins_y(top, bottom)
-            .with_tick_size(FONT_SIZE - 1)
-            .with_x_axis_min(across.range.0)
-            .with_x_axis_max(across.range.1)
-            .with_y_axis_min(up.range.0)
-            .with_y_axis_max(up.range.1)
-            .with_x_tick_step(across.step)
-            .with_y_tick_step(up.step)
-            .with_x_tick_format(TickFormat::Custom(across.label))
-            .with_y_tick_format(TickFormat::Custom(up.label));
-        let mut canvas = Canvas {
-            scene: Scene::new(width, height),
-            frame: ComputedLayout::from_layout(&layout),
-            sideways,
-        };
-        canvas.scene.font_family = Some("Helvetica, Arial, 'DejaVu Sans', sans-serif".to_owned());
-        add_axes_and_grid(&mut canvas.scene, &canvas.frame, &layout);
+fn scene(figure: &Figure, [width, height]: Size) -> Scene {
+    let (legend, sideways) = (legend(figure, width), !figure.rows.is_empty());
+    let top = legend.last().map_or(10.0, |(.., [_, y])| y + 16.0);
+    let (bottom, side) = (44.0, if sideways { 14.0 } else { 32.0 });
+    let height =
+        if sideways { top + bottom + LINE * (figure.rows.len() as f64 + 1.0).max(4.0) } else { height };
+    let [across, up] = scales(figure, [width - side - 16.0, height - top - bottom]);
+    let (left, right) = (side + up.widest(), (0.5 * across.widest()).max(10.0));
+    let theme = Theme { grid_color: "#ececec".into(), axis_color: "#555555".into(), ..Theme::light() };
+    let layout = Layout::new(across.range, up.range)
+        .with_theme(theme)
+        .with_width(width)
+        .with_height(height)
+        .with_force_margins(left, right)
+        .with_force_margins_y(top, bottom)
+        .with_tick_size(FONT_SIZE - 1)
+        .with_x_axis_min(across.range.0)
+        .with_x_axis_max(across.range.1)
+        .with_y_axis_min(up.range.0)
+        .with_y_axis_max(up.range.1)
+        .with_x_tick_step(across.step)
+        .with_y_tick_step(up.step)
+        .with_x_tick_format(TickFormat::Custom(across.label))
+        .with_y_tick_format(TickFormat::Custom(up.label));
+    let mut canvas =
+        Canvas { scene: Scene::new(width, height), frame: ComputedLayout::from_layout(&layout), sideways };
+    canvas.scene.font_family = Some("Helvetica, Arial, 'DejaVu Sans', sans-serif".to_owned());
+    add_axes_and_grid(&mut canvas.scene, &canvas.frame, &layout);
 
-        let dotted = self.series.iter().filter(|series| series.mark == Mark::Points);
-        let dots = dotted.map(|series| series.points.len()).sum::<usize>() as f64;
-        self.series.iter().for_each(|series| canvas.draw(series, (40.0 / dots.sqrt()).clamp(1.5, 3.2)));
-        legend.into_iter().for_each(|(series, label, place)| canvas.key(series, label, place));
-        let label = |axis: usize, room: f64| literal(&self.axes[axis], (room / 6.5) as usize);
-        let middle = [0.5 * (left + width - right), 0.5 * (top + height - bottom)];
-        canvas.text(
-            label(usize::from(sideways), width - left),
-            [middle[0], height - 7.0],
-            TextAnchor::Middle,
-            None,
-        );
-        if !sideways {
-            canvas.text(label(1, height - top), [14.0, middle[1]], TextAnchor::Middle, Some(-90.0));
-        }
-        canvas.scene
+    let dotted = figure.series.iter().filter(|series| series.mark == Mark::Points);
+    let dots = dotted.map(|series| series.points.len()).sum::<usize>() as f64;
+    figure.series.iter().for_each(|series| canvas.draw(series, (40.0 / dots.sqrt()).clamp(1.5, 3.2)));
+    legend.into_iter().for_each(|(series, label, place)| canvas.key(series, label, place));
+    let label = |axis: usize, room: f64| literal(&figure.axes[axis], (room / 6.5) as usize);
+    let middle = [0.5 * (left + width - right), 0.5 * (top + height - bottom)];
+    canvas.text(
+        label(usize::from(sideways), width - left),
+        [middle[0], height - 7.0],
+        TextAnchor::Middle,
+        None,
+    );
+    if !sideways {
+        canvas.text(label(1, height - top), [14.0, middle[1]], TextAnchor::Middle, Some(-90.0));
     }
+    canvas.scene
+}
 
-    /// A picture that scales with its surroundings.
-    pub(super) fn svg(&self, size: Size) -> String {
-        let scene = self.scene(size);
-        let opening = format!("<svg viewBox=\"0 0 {} {}\" ", scene.width, scene.height);
-        SvgBackend::new().render_scene(&scene).replacen("<svg ", &opening, 1)
-    }
+/// A picture that scales with its surroundings.
+pub(super) fn svg(figure: &Figure, size: Size) -> String {
+    let scene = scene(figure, size);
+    let opening = format!("<svg viewBox=\"0 0 {} {}\" ", scene.width, scene.height);
+    SvgBackend::new().render_scene(&scene).replacen("<svg ", &opening, 1)
+}
 
-    pub(super) fn png(&self, size: Size) -> Result<Vec<u8>, String> {
-        PngBackend::new().with_scale(PNG_SCALE).render_scene(&self.scene(size))
-    }
+pub(super) fn png(figure: &Figure, size: Size) -> Result<Vec<u8>, String> {
+    PngBackend::new().with_scale(PNG_SCALE).render_scene(&scene(figure, size))
 }
 
 #[cfg(test)]

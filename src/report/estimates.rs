@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Block;
+use super::section::Block;
 use crate::diagnostics::{Statistic, Summary};
+use crate::results::Fit;
 use crate::wording::{decimals_for, number, thousands};
 
 pub(crate) const ESTIMATE_COLUMNS: [&str; 9] =
@@ -22,6 +23,16 @@ pub struct Variable {
     pub summary: Summary,
     /// Whether the model holds it constant, so that it has no plots.
     pub fixed: bool,
+}
+
+/// A fit's parameters, as a report shows them.
+pub(super) fn variables_of(fit: &Fit) -> Vec<Variable> {
+    let variables = fit.estimates().map(|(parameter, summary)| Variable {
+        name: parameter.name.clone(),
+        summary: summary.clone(),
+        fixed: parameter.fixed,
+    });
+    variables.collect()
 }
 
 pub(crate) fn ess_cell(ess: Option<f64>) -> String {

@@ -1,23 +1,22 @@
-//! Tables and draws to one HTML page, and to plots as SVG, PNG and CSV.
+//! Results as tables, figures and one HTML page.
 //!
-//! A [`Report`] is plain data. [`Report::of_draws`] makes one from any sampler's draws.
+//! A [`Report`] is plain data. A run makes one from its outline, and [`Report::of_draws`] from any sampler's draws.
 
-mod chains;
+mod batch;
 mod drawing;
 mod estimates;
 mod figure;
-mod files;
+mod inputs;
+mod outline;
 mod page;
+mod plots;
 mod section;
-mod smooth;
+pub(crate) mod tables;
 
-pub use chains::ReadChain;
-pub(crate) use chains::{MOST_PLOTTED, chain_blocks};
 pub use estimates::Variable;
-pub(crate) use estimates::{ESTIMATE_COLUMNS, UNDEFINED, ess_cell, estimate_blocks, estimate_row};
-pub(crate) use estimates::{most_telling, rhat_cell};
-pub(crate) use figure::{Colour, Figure, Mark, Series};
-pub(crate) use files::{is_replaceable, replace_file};
+pub(crate) use estimates::{ESTIMATE_COLUMNS, estimate_row, rhat_cell};
+pub(crate) use inputs::{chains_line, describe_inputs};
+pub(crate) use outline::{check_report, has_report, remove_report, rewrite_report, write_report};
 pub use page::Report;
-pub(crate) use section::{Block, Section};
-pub(crate) use smooth::{Weighted, grid};
+pub(crate) use page::is_replaceable;
+pub(crate) use plots::data::ReportRequest;

@@ -1,20 +1,27 @@
-//! A whole report, and its HTML.
+//! A whole report: its HTML page, and its plots as files.
 
 use std::fmt::{self, Display, Formatter};
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
 
 use html_escape::{encode_double_quoted_attribute as attribute, encode_text as text};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::drawing::Size;
-use super::{
-    Block, Figure, MOST_PLOTTED, ReadChain, Section, Variable, chain_blocks, estimate_blocks, most_telling,
-};
+use super::drawing::{Size, png, svg};
+use super::estimates::{Variable, estimate_blocks, most_telling};
+use super::figure::Figure;
+use super::plots::chains::{MOST_PLOTTED, ReadChain, chain_blocks};
+use super::section::{Block, Section};
 use crate::Result;
+use crate::store::{Existing, UserFiles, replace_file};
 
 /// How every report begins, which tells it from other people's files.
-pub(super) const OPENING: &str = "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\"><meta name=\"generator\" content=\"gibbous\">";
-pub(super) const LARGE: Size = [460.0, 300.0];
+const OPENING: &str = "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\"><meta name=\"generator\" content=\"gibbous\">";
+const LARGE: Size = [460.0, 300.0];
 const SMALL: Size = [250.0, 200.0];
+const MOST_NAME_LETTERS: usize = 60;
 
 /// A verdict, and the tables and plots behind it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -53,6 +60,41 @@ impl Report {
     pub fn html(&self) -> String {
         Html(self).to_string()
     }
+
+    /// Writes the page to `path`, replacing any file there.
+    pub fn write_html(&self, path: &Path) -> Result<()> {
+        replace_file(path, self.html().as_bytes())
+    }
+
+    /// Writes each plot into `folder` as SVG, PNG and CSV, and returns how many plots there are.
+    /// If one file is refused, none is written.
+    pub fn write_plots(&self, folder: &Path, existing: Existing) -> Result<usize> {
+        let figures: Vec<_> = self.figures().collect();
+        let pictures: Vec<_> =
+            figures.par_iter().map(|figure| (svg(figure, LARGE), png(figure, LARGE))).collect();
+        let mut files = UserFiles::new(existing, &[]);
+        for (index, (figure, (svg, png))) in figures.iter().zip(pictures).enumerate() {
+            let path = |extension| folder.join(file_stem(index, figure)).with_extension(extension);
+            files.add(&path("svg"), |out| out.write_all(svg.as_bytes()))?;
+            files.add(&path("png"), |out| out.write_all(&png.map_err(io::Error::other)?))?;
+            files.add(&path("csv"), |out| figure.numbers().write_csv(out))?;
+        }
+        files.commit().map(|()| figures.len())
+    }
+}
+
+/// Whether a report may take this path: nothing is there, or an earlier report is.
+pub(crate) fn is_replaceable(path: &Path) -> bool {
+    let mut start = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(OPENING.len() as u64).read_to_end(&mut start));
+    !path.exists() || read.is_ok() && OPENING.as_bytes().starts_with(&start)
+}
+
+/// Such as `07-trace-of-rate-1`, which any file system and shell accept.
+fn file_stem(index: usize, figure: &Figure) -> String {
+    let words =
+        figure.title.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    format!("{:02}-{:.MOST_NAME_LETTERS$}", index + 1, words.collect::<Vec<_>>().join("-").to_lowercase())
 }
 
 /// A part of a report as HTML, in which all text is escaped.
@@ -84,7 +126,7 @@ impl Display for Html<'_, Report> {
 }
 
 fn picture(figure: &Figure, size: Size) -> String {
-    format!("<div role=\"img\" aria-label=\"{}\">{}</div>", attribute(&figure.title), figure.svg(size))
+    format!("<div role=\"img\" aria-label=\"{}\">{}</div>", attribute(&figure.title), svg(figure, size))
 }
 
 impl Display for Html<'_, Block> {

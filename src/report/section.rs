@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Figure;
+use super::figure::Figure;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Section {

@@ -19,8 +19,8 @@ const SMALL_BYTES: u64 = 32 << 20;
 
 /// Where a journal's parts go.
 #[derive(Default)]
-pub(super) struct Shelf {
-    pub folder: PathBuf,
+pub(super) struct CheckpointFolder {
+    pub path: PathBuf,
     /// The parts in that folder.
     pub parts: Vec<Arc<Part>>,
     /// The highest number of any part.
@@ -31,7 +31,7 @@ pub(super) struct Shelf {
 
 /// Why a part is written.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Occasion {
+pub(crate) enum SaveReason {
     /// Time has passed.
     Routine,
     /// The process is about to end, so there is no time to join parts.
@@ -48,9 +48,9 @@ pub(crate) fn parts_in(folder: &Path) -> Vec<(u64, PathBuf)> {
     parts.filter_map(|path| Some((number(&path)?, path))).collect()
 }
 
-impl Shelf {
+impl CheckpointFolder {
     /// The parts whose live blobs should move into the next one.
-    pub fn crowd(&self) -> Vec<Arc<Part>> {
+    pub fn parts_to_join(&self) -> Vec<Arc<Part>> {
         let mut small: Vec<_> =
             self.parts.iter().filter(|part| part.bytes() < SMALL_BYTES).cloned().collect();
         small.sort_by_key(|part| part.bytes());
@@ -60,9 +60,9 @@ impl Shelf {
 
     /// Writes `blobs` as the next part, by way of the folder `scratch`, and opens it.
     pub fn write(&mut self, scratch: &Path, blobs: &[(Key, Blob)]) -> Result<(Arc<Part>, Index)> {
-        create_folder(&self.folder)?;
+        create_folder(&self.path)?;
         self.number += 1;
-        let path = self.folder.join(format!("{:06}-{:016x}.{EXTENSION}", self.number, unique()));
+        let path = self.path.join(format!("{:06}-{:016x}.{EXTENSION}", self.number, unique()));
         let mut staging = Staging::new(scratch.to_owned());
         let blobs = blobs.iter().map(|(key, blob)| Ok((*key, blob.clone().load()?)));
         staging.add(path.clone(), |out| Part::write(out, blobs))?;
@@ -70,7 +70,7 @@ impl Shelf {
             staging.add(path.clone(), |out| out.write_all(bytes))?;
         }
         staging.commit(|| Ok(()))?;
-        sync_folder(&self.folder);
+        sync_folder(&self.path);
         self.preface = None;
         Part::open(&path)
     }

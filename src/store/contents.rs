@@ -12,33 +12,33 @@ use crate::{Error, Result};
 /// Bytes in memory, in a part, or both.
 #[derive(Clone)]
 pub(super) struct Blob {
-    held: Option<Bytes>,
+    in_memory: Option<Bytes>,
     pub place: Option<(Arc<Part>, Extent)>,
     /// Tells it from the blobs that had its key before.
     pub serial: u64,
 }
 
 impl Blob {
-    pub fn held(bytes: Bytes) -> Self {
-        Self { held: Some(bytes), place: None, serial: 0 }
+    pub fn in_memory(bytes: Bytes) -> Self {
+        Self { in_memory: Some(bytes), place: None, serial: 0 }
     }
 
     pub fn stored(part: Arc<Part>, extent: Extent) -> Self {
-        Self { held: None, place: Some((part, extent)), serial: 0 }
+        Self { in_memory: None, place: Some((part, extent)), serial: 0 }
     }
 
-    pub fn held_bytes(&self) -> usize {
-        self.held.as_ref().map_or(0, Bytes::len)
+    pub fn memory_bytes(&self) -> usize {
+        self.in_memory.as_ref().map_or(0, Bytes::len)
     }
 
     pub fn length(&self) -> usize {
-        self.place.as_ref().map_or(self.held_bytes(), |(_, extent)| extent.length as usize)
+        self.place.as_ref().map_or(self.memory_bytes(), |(_, extent)| extent.length as usize)
     }
 
     pub fn load(self) -> Result<Bytes> {
-        match (self.held, self.place) {
+        match (self.in_memory, self.place) {
             (None, Some((part, extent))) => part.read(extent),
-            (held, _) => Ok(held.unwrap_or_default()),
+            (in_memory, _) => Ok(in_memory.unwrap_or_default()),
         }
     }
 }
@@ -46,7 +46,7 @@ impl Blob {
 #[derive(Default)]
 pub(super) struct Contents {
     pub blobs: BTreeMap<Key, Blob>,
-    pub held_bytes: usize,
+    pub memory_bytes: usize,
     /// Why the journal takes nothing more.
     pub fault: Option<Error>,
     serial: u64,
@@ -57,13 +57,13 @@ pub(super) struct Contents {
 impl Contents {
     pub fn insert(&mut self, key: Key, blob: Blob) {
         self.serial += 1;
-        self.held_bytes += blob.held_bytes();
+        self.memory_bytes += blob.memory_bytes();
         let old = self.blobs.insert(key, Blob { serial: self.serial, ..blob });
-        self.held_bytes -= old.map_or(0, |old| old.held_bytes());
+        self.memory_bytes -= old.map_or(0, |old| old.memory_bytes());
     }
 
     pub fn take_all(&mut self) -> Vec<(Key, Blob)> {
-        self.held_bytes = 0;
+        self.memory_bytes = 0;
         std::mem::take(&mut self.blobs).into_iter().collect()
     }
 
@@ -78,6 +78,7 @@ impl Contents {
     /// Frees the memory of the blobs that a part holds.
     pub fn evict(&mut self) {
         let stored = self.blobs.values_mut().filter(|blob| blob.place.is_some());
-        self.held_bytes -= stored.filter_map(|blob| blob.held.take()).map(|bytes| bytes.len()).sum::<usize>();
+        self.memory_bytes -=
+            stored.filter_map(|blob| blob.in_memory.take()).map(|bytes| bytes.len()).sum::<usize>();
     }
 }

@@ -1,23 +1,19 @@
-//! `draws.parquet`: written from the journal, and read back into it when a run is extended.
+//! `draws.parquet`: its layout, and writing it from the journal.
 
-use std::fs::File;
 use std::io::{self, Write};
 use std::ops::Range;
-use std::path::Path;
 use std::sync::Arc;
 
 use parquet::basic::{LogicalType, Repetition, Type as Physical};
-use parquet::column::reader::get_typed_column_reader;
 use parquet::data_type::{ByteArray, ByteArrayType, DoubleType};
 use parquet::errors::{ParquetError, Result as ParquetResult};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
-use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter, SerializedRowGroupWriter};
 use parquet::schema::types::{ColumnPath, Type};
 
 use super::index_column::{Counter, write_counters};
-use super::{FitId, Item, Journal};
-use crate::{Error, Result};
+use super::journal::Journal;
+use super::key::FitId;
 
 /// The columns that number each draw, from 1.
 pub(crate) const INDEX_COLUMNS: [&str; 3] = [".chain", ".iteration", ".draw"];
@@ -25,9 +21,9 @@ pub(crate) const INDEX_COLUMNS: [&str; 3] = [".chain", ".iteration", ".draw"];
 /// The most draws in one fit, over all its chains, so that `.draw` is a 32-bit integer as in R.
 pub(crate) const MOST_DRAWS: u64 = 2_000_000_000;
 
-const GROUP_ROWS: u64 = 1 << 20;
+pub(super) const GROUP_ROWS: u64 = 1 << 20;
 /// A page of this many floats stays in cache on its way to the file.
-const PAGE_ROWS: usize = 1 << 15;
+pub(super) const PAGE_ROWS: usize = 1 << 15;
 
 /// One fit's rows in the file.
 pub(crate) struct FitDraws<'a> {
@@ -42,8 +38,8 @@ pub(crate) struct FitDraws<'a> {
 }
 
 impl FitDraws<'_> {
-    /// Which of its own columns holds one of the file's variables.
-    fn column(&self, variable: usize) -> Option<usize> {
+    /// Which of its columns holds one of the file's variables.
+    pub(super) fn column(&self, variable: usize) -> Option<usize> {
         if variable < self.absent.end {
             (variable < self.absent.start).then_some(variable)
         } else {
@@ -211,119 +207,14 @@ fn write_variable(
         Ok(())
     };
     for Stretch { fit, chain, draws } in stretches {
-        let Some(own) = fit.column(variable) else {
+        let Some(stored) = fit.column(variable) else {
             write((draws.end - draws.start) as usize, &[])?;
             continue;
         };
-        for chunk in journal.draws(fit.id, *chain, own, draws.clone()) {
+        for chunk in journal.draws(fit.id, *chain, stored, draws.clone()) {
             let chunk = chunk.map_err(|cause| ParquetError::External(cause.into()))?;
             write(chunk.len(), &chunk)?;
         }
     }
     Ok(())
-}
-
-pub(super) fn open(path: &Path) -> Result<SerializedFileReader<File>> {
-    let file = File::open(path).map_err(|cause| Error::system("read", path, cause))?;
-    SerializedFileReader::new(file).map_err(|cause| Error::system("read", path, cause))
-}
-
-/// Whether the file is readable and has as many rows as `fits` have draws.
-pub(crate) fn holds_draws(path: &Path, fits: &[FitDraws]) -> bool {
-    let rows: u64 = fits.iter().map(|fit| fit.chains as u64 * fit.draws).sum();
-    open(path).is_ok_and(|file| file.metadata().file_metadata().num_rows() as u64 == rows)
-}
-
-/// Reads the `variables` of a file that [`write_draws`] wrote for `fits` back into the journal.
-pub(crate) fn import_draws(
-    path: &Path,
-    journal: &Journal,
-    variables: &[&str],
-    fits: &[FitDraws],
-) -> Result<()> {
-    let failed = |cause| Error::system("read", path, cause);
-    let changed = || Error::system("read", path, "another program has changed it");
-    let file = open(path)?;
-    let schema = file.metadata().file_metadata().schema_descr();
-    let groups = row_groups(fits);
-    if groups.len() != file.num_row_groups() {
-        return Err(changed());
-    }
-    for (variable, name) in variables.iter().enumerate() {
-        let position = schema
-            .columns()
-            .iter()
-            .position(|field| field.name() == *name && field.physical_type() == Physical::DOUBLE);
-        let position = position.ok_or_else(changed)?;
-        for (group, stretches) in groups.iter().enumerate() {
-            let reader = file.get_row_group(group).and_then(|group| group.get_column_reader(position));
-            let mut reader = get_typed_column_reader::<DoubleType>(reader.map_err(failed)?);
-            for stretch in stretches {
-                let Some(column) = stretch.fit.column(variable) else {
-                    reader
-                        .skip_records((stretch.draws.end - stretch.draws.start) as usize)
-                        .map_err(failed)?;
-                    continue;
-                };
-                for page in stretch.pages() {
-                    let length = (page.end - page.start) as usize;
-                    let mut draws = Vec::with_capacity(length);
-                    reader.read_records(length, Some(&mut Vec::new()), None, &mut draws).map_err(failed)?;
-                    if draws.len() != length {
-                        return Err(changed());
-                    }
-                    let item = Item::Draws { chain: stretch.chain, column, start: page.start };
-                    journal.put(stretch.fit.id, [(item, Journal::encode_draws(draws))])?;
-                }
-            }
-        }
-    }
-    Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use parquet::record::RowAccessor;
-
-    use super::*;
-
-    #[test]
-    fn chains_that_cross_pages_and_row_groups_are_numbered_and_read_back() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("draws.parquet");
-        let [journal, imported] = [(); 2].map(|()| Journal::new(folder.path().to_owned(), usize::MAX));
-        let lengths = [1, 2, 129, 0, 130, GROUP_ROWS / 2 + 7];
-        let labels = lengths.map(|draws| [draws.to_string()]);
-        let fits = lengths.iter().zip(&labels).map(|(&draws, labels)| FitDraws {
-            id: FitId(draws),
-            labels,
-            chains: 2,
-            draws,
-            absent: 0..0,
-        });
-        let fits: Vec<_> = fits.collect();
-        let chains = || fits.iter().flat_map(|fit| [(fit, 0), (fit, 1)]);
-        let values = |fit: &FitDraws, chain| {
-            (0..fit.draws).map(|draw| (2 * draw) as f64 + chain as f64).collect::<Vec<_>>()
-        };
-        for (fit, chain) in chains() {
-            let item = Item::Draws { chain, column: 0, start: 0 };
-            journal.put(fit.id, [(item, Journal::encode_draws(values(fit, chain)))]).unwrap();
-        }
-        write_draws(&mut File::create(&path).unwrap(), &journal, &["site".to_owned()], &["x"], &fits)
-            .unwrap();
-
-        assert!(holds_draws(&path, &fits) && !holds_draws(&path, &fits[1..]));
-        import_draws(&path, &imported, &["x"], &fits).unwrap();
-        let mut rows = open(&path).unwrap().into_iter().map(Result::unwrap);
-        for (fit, chain) in chains() {
-            let chunks = imported.draws(fit.id, chain, 0, 0..fit.draws);
-            assert!(chunks.flat_map(|chunk| chunk.unwrap().to_vec()).eq(values(fit, chain)));
-            for (draw, row) in (1..=fit.draws as i32).zip(&mut rows) {
-                assert_eq!(row.get_string(0).unwrap(), &fit.labels[0]);
-                let expected = [chain as i32 + 1, draw, chain as i32 * fit.draws as i32 + draw];
-                assert_eq!([1, 2, 3].map(|column| row.get_int(column).unwrap()), expected);
-            }
-        }
-    }
 }

@@ -1,12 +1,11 @@
 //! A run folder's layout, and which of its files are ours to replace.
 
 use std::fs;
-use std::io::ErrorKind::{NotADirectory, NotFound};
+use std::io::ErrorKind::NotFound;
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
-
-use super::FORMAT_VERSION;
+use super::checkpoint::discard;
+use super::manifest::{FORMAT_VERSION, Manifest};
 use super::staging::{Staging, create_folder};
 use crate::{Error, Result};
 
@@ -28,10 +27,10 @@ const SCRATCH: &str = ".gibbous/scratch";
 const WORK: &str = ".gibbous/work";
 const LOCKS: &str = ".gibbous/locks";
 /// The files that `run.json` must list if they are ours.
-const RESULTS: [&str; 7] = [COMPARISON, FITTED_COUNTS, MEMBERSHIP, FITS, SUMMARY, DRAWS, RUN];
+pub(super) const RESULTS: [&str; 7] = [COMPARISON, FITTED_COUNTS, MEMBERSHIP, FITS, SUMMARY, DRAWS, RUN];
 
 /// The folder of a run, or of one case in a sweep. It need not exist yet.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(crate) struct Folder(PathBuf);
 
 impl Folder {
@@ -63,30 +62,34 @@ impl Folder {
     }
 
     /// The folder's `run.json`, if gibbous wrote one.
-    fn own_manifest(&self) -> Result<Option<Value>> {
-        let path = self.file(RUN);
-        match fs::read(&path) {
-            Ok(bytes) => Ok(serde_json::from_slice::<Value>(&bytes)
-                .ok()
-                .filter(|run| run["format_version"].is_u64() && run.get("data_hash").is_some())),
-            Err(cause) if matches!(cause.kind(), NotFound | NotADirectory) => Ok(None),
-            Err(cause) => Err(Error::system("read", &path, cause)),
+    pub fn read_manifest(&self) -> Result<Option<Manifest>> {
+        Manifest::read(&self.file(RUN))
+    }
+
+    /// The folder with this name inside it.
+    pub fn sub_folder(&self, name: &str) -> Self {
+        Self(self.file(name))
+    }
+
+    /// The folder of each case of the run that `manifest` describes. Without a sweep, that is this folder.
+    pub fn case_folders(&self, manifest: &Manifest) -> Vec<Self> {
+        match &manifest.folders[..] {
+            [] => vec![self.clone()],
+            names => names.iter().map(|name| self.sub_folder(name)).collect(),
         }
     }
 
-    /// The `run.json` of the run held here, if any. Refuses a place where results would replace others' files.
-    pub fn manifest(&self) -> Result<Option<Value>> {
+    /// The `run.json` of the run here, if any. Refuses a place where results would replace others' files.
+    pub fn manifest(&self) -> Result<Option<Manifest>> {
         let elsewhere = "choose another folder with --out";
         if self.0.is_file() {
             return Err(
                 Error::input(format!("{} is a file, not a folder", self.0.display())).with_help(elsewhere)
             );
         }
-        let manifest = self.own_manifest()?;
+        let manifest = self.read_manifest()?;
         let listed = |name: &str| {
-            let files = manifest.as_ref().and_then(|run| run["files"].as_array());
-            let newer = manifest.as_ref().is_some_and(|run| run["format_version"] != FORMAT_VERSION);
-            newer || files.is_some_and(|files| files.iter().any(|file| file == name))
+            manifest.as_ref().is_some_and(|run| run.format_version != FORMAT_VERSION || run.lists(name))
         };
         match RESULTS.into_iter().rev().find(|name| !listed(name) && self.file(name).exists()) {
             Some(name) => Err(Error::input(format!(
@@ -117,36 +120,26 @@ impl Folder {
         }
     }
 
-    /// Removes the files of the run held here and of its sweep's cases, and no others.
+    /// Removes the files of the run here and of its sweep's cases, and no others.
     pub fn clear(&self) -> Result<()> {
-        let Some(manifest) = self.own_manifest()? else { return Ok(()) };
-        for case in self.cases(&manifest) {
+        let Some(manifest) = self.read_manifest()? else { return Ok(()) };
+        for name in manifest.folders.iter().chain(manifest.other_folders.iter().flatten()) {
+            let case = self.sub_folder(name);
             if case.manifest().is_ok() {
-                case.clear_own()?;
+                case.remove_results()?;
                 case.tidy();
             }
         }
-        self.clear_own()
+        self.remove_results()
     }
 
-    fn clear_own(&self) -> Result<()> {
+    fn remove_results(&self) -> Result<()> {
         [STATE].into_iter().chain(RESULTS).try_for_each(|name| self.remove(name))
-    }
-
-    /// The sub-folders that a sweep's `run.json` lists. A name can only match a folder directly inside.
-    fn cases(&self, manifest: &Value) -> Vec<Self> {
-        let names = ["folders", "other_folders"]
-            .into_iter()
-            .filter_map(|key| manifest[key].as_array())
-            .flatten()
-            .filter_map(Value::as_str);
-        let direct = names.filter(|name| Path::new(name).file_name().is_some_and(|last| last == *name));
-        direct.map(|name| Self(self.file(name))).collect()
     }
 
     /// Removes unfinished files, and the folder itself if nothing else is in it.
     pub fn tidy(&self) {
-        super::discard(&self.scratch());
+        discard(&self.scratch());
         self.remove_if_empty();
     }
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use super::part::{MAGIC, checksum};
-use super::{FitId, FitSink, Item, Journal, Key, Part, Shape};
+use super::{FitId, FitSink, Item, Journal, Key, Part, Shape, is_intact, recover};
 use crate::engine::Sink;
 
 /// A part with its checksums put right, so that damage reaches what lies behind them.
@@ -61,10 +61,16 @@ pub fn checkpoint(input: &[u8]) {
         (number, path)
     };
     let journal = Journal::new(folder.path().to_owned(), usize::MAX);
-    journal.resume((1..).zip(parts).map(write).collect(), |_| Some(WIDTH), Path::new(""), Default::default());
+    recover(
+        &journal,
+        (1..).zip(parts).map(write).collect(),
+        |_| Some(WIDTH),
+        Path::new(""),
+        Default::default(),
+    );
     let keys: Vec<Key> = journal.contents().blobs.keys().copied().collect();
     for Key { fit, item } in keys {
-        journal.is_intact(fit, Some(Shape { chains: 1, columns: WIDTH, draws: 2 }));
+        is_intact(&journal, fit, Some(Shape { chains: 1, columns: WIDTH, draws: 2 }));
         let (Item::State { chain }, sink) = (item, FitSink { journal: &journal, fit }) else { continue };
         let draws = sink.state(chain).unwrap().unwrap().draws() as usize;
         (0..WIDTH).for_each(|column| sink.read(chain, column, &mut vec![0.0; draws]).unwrap());

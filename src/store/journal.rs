@@ -1,20 +1,19 @@
-//! Work in progress: keyed blobs, held in memory up to a budget and in part files beyond it.
+//! Work in progress: keyed blobs, kept in memory up to a budget and in part files beyond it.
 
 use std::ops::{Deref, Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 
-use super::checkpoint::{Occasion, Shelf};
+use super::checkpoint::{CheckpointFolder, SaveReason};
 use super::contents::{Blob, Contents};
 use super::key::{FitId, Item, Key};
 use super::part::{Floats, Part};
+use super::versions::{Versioned, decode, encode};
 use crate::{Error, Result};
 
-/// Consecutive draws of one column. Blobs are aligned for floats, both held and read from a part.
+/// Consecutive draws of one column. Blobs are aligned for floats, in memory and when read from a part.
 pub(crate) struct Chunk(Bytes);
 
 impl Deref for Chunk {
@@ -29,15 +28,16 @@ impl Deref for Chunk {
 pub(crate) struct Journal {
     pub(super) scratch: PathBuf,
     budget: usize,
-    shelf: Mutex<Shelf>,
+    checkpoints: Mutex<CheckpointFolder>,
     contents: Mutex<Contents>,
 }
 
 impl Journal {
     /// An empty journal that spills into the folder `scratch` whenever it holds over `budget` bytes.
     pub fn new(scratch: PathBuf, budget: usize) -> Self {
-        let shelf = Mutex::new(Shelf { folder: scratch.clone(), ..Shelf::default() });
-        Self { scratch, budget, shelf, contents: Mutex::default() }
+        let checkpoints =
+            Mutex::new(CheckpointFolder { path: scratch.clone(), ..CheckpointFolder::default() });
+        Self { scratch, budget, checkpoints, contents: Mutex::default() }
     }
 
     pub(super) fn contents(&self) -> MutexGuard<'_, Contents> {
@@ -45,10 +45,8 @@ impl Journal {
     }
 
     /// A value as a blob.
-    pub fn encode(&self, value: &impl Serialize) -> Result<Bytes> {
-        let bytes =
-            postcard::to_stdvec(value).map_err(|cause| Error::system("write to", &self.scratch, cause))?;
-        Ok(bytes.into_boxed_slice().into())
+    pub fn encode(&self, value: &impl Versioned) -> Result<Bytes> {
+        encode(value).map_err(|cause| Error::system("write to", &self.scratch, cause))
     }
 
     /// Consecutive draws of one column as a blob.
@@ -61,38 +59,38 @@ impl Journal {
         let mut contents = self.contents();
         contents.fault.clone().map_or(Ok(()), Err)?;
         for (item, bytes) in blobs {
-            contents.insert(Key { fit, item }, Blob::held(bytes));
+            contents.insert(Key { fit, item }, Blob::in_memory(bytes));
         }
-        let is_over = contents.held_bytes > self.budget;
+        let is_over = contents.memory_bytes > self.budget;
         drop(contents);
         // Every thread that adds more waits for the disk here, which keeps memory near the budget.
-        if is_over { self.save(Occasion::Spill) } else { Ok(()) }
+        if is_over { self.save(SaveReason::Spill) } else { Ok(()) }
     }
 
-    /// Whoever holds the shelf is the only one writing.
-    pub(super) fn shelf(&self) -> MutexGuard<'_, Shelf> {
-        self.shelf.lock().unwrap_or_else(PoisonError::into_inner)
+    /// Only the thread that has this lock writes parts.
+    pub(super) fn checkpoints(&self) -> MutexGuard<'_, CheckpointFolder> {
+        self.checkpoints.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The bytes that a checkpoint would write now.
     pub fn unsaved_bytes(&self) -> usize {
         let contents = self.contents();
-        contents.blobs.values().filter(|blob| contents.is_unsaved(blob)).map(Blob::held_bytes).sum()
+        contents.blobs.values().filter(|blob| contents.is_unsaved(blob)).map(Blob::memory_bytes).sum()
     }
 
     /// Writes everything that a kill would lose. Only a spill makes other threads wait.
-    pub fn save(&self, occasion: Occasion) -> Result<()> {
-        let mut shelf = self.shelf();
-        let crowd = if occasion == Occasion::Exit { Vec::new() } else { shelf.crowd() };
-        let is_crowded = |part: &Arc<Part>| crowd.iter().any(|other| Arc::ptr_eq(part, other));
+    pub fn save(&self, reason: SaveReason) -> Result<()> {
+        let mut checkpoints = self.checkpoints();
+        let joined = if reason == SaveReason::Exit { Vec::new() } else { checkpoints.parts_to_join() };
+        let is_joined = |part: &Arc<Part>| joined.iter().any(|other| Arc::ptr_eq(part, other));
         let chosen: Vec<_> = {
             let contents = self.contents();
-            if occasion == Occasion::Spill && contents.held_bytes <= self.budget {
+            if reason == SaveReason::Spill && contents.memory_bytes <= self.budget {
                 return Ok(());
             }
             let wanted = |blob: &Blob| match &blob.place {
-                Some((part, _)) => is_crowded(part),
-                None => occasion == Occasion::Spill || contents.is_unsaved(blob),
+                Some((part, _)) => is_joined(part),
+                None => reason == SaveReason::Spill || contents.is_unsaved(blob),
             };
             contents
                 .blobs
@@ -102,18 +100,18 @@ impl Journal {
                 .collect()
         };
         if !chosen.is_empty() {
-            let (part, index) = shelf.write(&self.scratch, &chosen)?;
+            let (part, index) = checkpoints.write(&self.scratch, &chosen)?;
             let mut contents = self.contents();
             for ((key, written), (_, extent)) in chosen.iter().zip(index) {
                 if let Some(blob) = contents.blobs.get_mut(key).filter(|blob| blob.serial == written.serial) {
                     blob.place = Some((part.clone(), extent));
                 }
             }
-            shelf.parts.retain(|part| !is_crowded(part));
-            shelf.parts.push(part);
-            crowd.iter().for_each(|part| part.retire());
+            checkpoints.parts.retain(|part| !is_joined(part));
+            checkpoints.parts.push(part);
+            joined.iter().for_each(|part| part.retire());
         }
-        if occasion == Occasion::Spill {
+        if reason == SaveReason::Spill {
             self.contents().evict();
         }
         Ok(())
@@ -132,14 +130,18 @@ impl Journal {
     }
 
     /// The value under a key, if there is one.
-    pub fn get<T: DeserializeOwned>(&self, fit: FitId, item: Item) -> Result<Option<T>> {
-        let value = self.bytes(fit, item)?.map(|bytes| postcard::from_bytes(&bytes));
-        value.transpose().map_err(|cause| Error::system("read", &self.scratch, cause))
+    pub fn get<T: Versioned>(&self, fit: FitId, item: Item) -> Result<Option<T>> {
+        self.bytes(fit, item)?.map(|bytes| decode(&bytes, &self.scratch)).transpose()
     }
 
     pub(super) fn bytes(&self, fit: FitId, item: Item) -> Result<Option<Bytes>> {
         let blob = self.contents().blobs.get(&Key { fit, item }).cloned();
         blob.map(Blob::load).transpose()
+    }
+
+    /// Whether the fit has been finished before, at any length.
+    pub fn has_record(&self, fit: FitId) -> bool {
+        self.contents().blobs.contains_key(&Key { fit, item: Item::Record })
     }
 
     /// Everything about a fit but its draws: with those, all that is needed to extend it.
@@ -162,8 +164,8 @@ impl Journal {
         );
         let mut contents = self.contents();
         let freed: usize =
-            contents.blobs.extract_if(keys, |_, _| true).map(|(_, blob)| blob.held_bytes()).sum();
-        contents.held_bytes -= freed;
+            contents.blobs.extract_if(keys, |_, _| true).map(|(_, blob)| blob.memory_bytes()).sum();
+        contents.memory_bytes -= freed;
     }
 
     /// A range of one column's draws, a stored chunk at a time.
@@ -199,6 +201,7 @@ impl Journal {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::engine::ChainState;
 
     fn read(journal: &Journal, fit: FitId, range: Range<u64>) -> Result<Vec<f64>> {
         let mut all = Vec::new();
@@ -216,10 +219,11 @@ mod tests {
         let draws: Vec<f64> = (0..1000).map(f64::from).collect();
         for (index, chunk) in draws.chunks(30).enumerate() {
             let item = Item::Draws { chain: 0, column: 0, start: 30 * index as u64 };
-            let state = (Item::State { chain: 0 }, journal.encode(&index).unwrap());
+            let state =
+                (Item::State { chain: 0 }, journal.encode(&ChainState::with_draws(index as u64)).unwrap());
             journal.put(fit, [(item, Journal::encode_draws(chunk.to_vec())), state]).unwrap();
             journal.put(other, [(item, Journal::encode_draws(vec![-1.0; 30]))]).unwrap();
-            assert!(journal.contents().held_bytes <= 1000);
+            assert!(journal.contents().memory_bytes <= 1000);
         }
         assert!(folder.path().read_dir().unwrap().count() > 5);
         journal.forget(other);
@@ -227,6 +231,6 @@ mod tests {
         assert_eq!(read(&journal, fit, 0..1000).unwrap(), draws);
         assert_eq!(read(&journal, fit, 45..61).unwrap(), draws[45..61]);
         assert!(read(&journal, fit, 990..1001).is_err());
-        assert_eq!(journal.get(fit, Item::State { chain: 0 }).unwrap(), Some(33_usize));
+        assert_eq!(journal.get(fit, Item::State { chain: 0 }).unwrap(), Some(ChainState::with_draws(33)));
     }
 }

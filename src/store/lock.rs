@@ -1,6 +1,6 @@
 //! Keeps two processes from doing the same work, without trusting a file system's locks between machines.
 //!
-//! Each process makes a file of its own and then looks for rivals' files, so of two that start together
+//! Each process makes a new file and then looks for rivals' files, so of two that start together
 //! at least one sees the other. A rival on this machine is alive if it holds `flock` on its file. Any
 //! other is alive if it keeps touching its file, which needs no agreement between clocks.
 
@@ -24,7 +24,7 @@ const ATTEMPTS: usize = 5;
 pub(crate) struct Lock {
     path: PathBuf,
     _file: File,
-    /// Whether a dead process had held it.
+    /// Whether it was taken over from a dead process.
     pub inherited: bool,
 }
 

@@ -12,7 +12,9 @@ mod journal;
 mod key;
 mod listing;
 mod lock;
+mod manifest;
 mod part;
+mod part_reader;
 mod recovery;
 mod row_file;
 mod seal;
@@ -20,10 +22,11 @@ mod sink;
 mod staging;
 mod table;
 mod user_files;
+mod versions;
 
-pub(crate) use checkpoint::{Occasion, discard, parts_in};
-pub(crate) use draws_file::{FitDraws, INDEX_COLUMNS, MOST_DRAWS, holds_draws, import_draws, write_draws};
-pub(crate) use draws_reader::DrawsReader;
+pub(crate) use checkpoint::{SaveReason, discard, parts_in};
+pub(crate) use draws_file::{FitDraws, INDEX_COLUMNS, MOST_DRAWS, write_draws};
+pub(crate) use draws_reader::{DrawsReader, holds_draws, import_draws};
 pub(crate) use folder::{
     COMPARISON, DRAWS, FITS, FITTED_COUNTS, Folder, MEMBERSHIP, OUTLINE, REPORT, RUN, STATE, SUMMARY,
 };
@@ -31,15 +34,17 @@ pub(crate) use journal::Journal;
 pub(crate) use key::{FitId, Item, Key};
 pub(crate) use listing::files_in;
 pub(crate) use lock::{HEARTBEAT, Lock};
+pub(crate) use manifest::{Combination, FORMAT_VERSION, Manifest, Seconds};
 pub(crate) use part::Part;
+pub(crate) use part_reader::{PartReader, read_sole_value, write_sole_value};
+pub(crate) use recovery::recover;
 pub use row_file::Destination;
 pub(crate) use row_file::{RowFile, RowFormat};
-pub(crate) use seal::Shape;
+pub(crate) use seal::{Shape, is_intact, seal_fit};
 pub(crate) use sink::FitSink;
-pub(crate) use staging::{Staging, create_folder, sync_folder};
+pub(crate) use staging::{Staging, create_folder, folder_of, replace_file, sync_folder};
 pub use table::Table;
+pub(crate) use table::rename_clashes;
 pub use user_files::Existing;
 pub(crate) use user_files::UserFiles;
-
-/// The version of a run folder's layout, as `run.json` states it.
-pub const FORMAT_VERSION: u64 = 1;
+pub(crate) use versions::{Versioned, decode, encode, unless_damaged};

@@ -25,7 +25,7 @@ static OPEN: AtomicUsize = AtomicUsize::new(0);
 
 /// Where a blob lies in its part.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct Extent {
+pub(super) struct Extent {
     offset: u64,
     pub(super) length: u64,
     checksum: [u8; 8],
@@ -81,7 +81,7 @@ impl Part {
     }
 
     /// Opens a part and lists its blobs.
-    pub fn open(path: &Path) -> Result<(Arc<Self>, Index)> {
+    pub(super) fn open(path: &Path) -> Result<(Arc<Self>, Index)> {
         let failed = |cause| Error::system("read", path, cause);
         let mut file = File::open(path).map_err(failed)?;
         let mut footer = [[0; 8]; 3];
@@ -99,7 +99,7 @@ impl Part {
     }
 
     /// Reads one blob and checks it.
-    pub fn read(&self, extent: Extent) -> Result<Bytes> {
+    pub(super) fn read(&self, extent: Extent) -> Result<Bytes> {
         if extent.length > self.bytes {
             return Err(self.damaged());
         }
@@ -115,6 +115,10 @@ impl Part {
             return Err(self.damaged());
         }
         Ok(Bytes::from_owner(Floats(aligned)).slice(..length))
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
     }
 
     pub(super) fn bytes(&self) -> u64 {

@@ -9,6 +9,7 @@ use super::contents::Blob;
 use super::journal::Journal;
 use super::key::{FitId, Item, Key};
 use super::part::Part;
+use super::versions::decode;
 use crate::engine::ChainState;
 
 /// Every copy of one chain's blobs. A source is a part, numbered by age, or 0 for the journal itself.
@@ -44,7 +45,7 @@ impl Copies {
             }
         }
         let states = self.states.iter().filter_map(|blob| {
-            let state: ChainState = postcard::from_bytes(&blob.clone().load().ok()?).ok()?;
+            let state: ChainState = decode(&blob.clone().load().ok()?, Path::new("")).ok()?;
             (state.draws() == 0 || ending_at.contains_key(&state.draws())).then_some((state.draws(), blob))
         });
         let (mut end, state) = states.max_by_key(|(draws, _)| *draws)?;
@@ -57,52 +58,49 @@ impl Copies {
     }
 }
 
-impl Journal {
-    /// Adds what the numbered `parts` hold for each fit that has a `width`, and writes later parts
-    /// to `folder`, the first of them after `preface`. What the journal holds already needs no saving.
-    pub fn resume(
-        &self,
-        mut parts: Vec<(u64, PathBuf)>,
-        width: impl Fn(FitId) -> Option<usize> + Sync,
-        folder: &Path,
-        preface: (PathBuf, Vec<u8>),
-    ) {
-        parts.sort();
-        let opened: Vec<_> = parts.par_iter().filter_map(|(_, path)| Part::open(path).ok()).collect();
-        let sound = opened.par_iter().map(|(part, index)| {
-            let sound =
-                index.par_iter().filter(|(key, at)| width(key.fit).is_some() && part.read(*at).is_ok());
-            sound.map(|(key, extent)| (*key, Blob::stored(part.clone(), *extent))).collect()
-        });
-        let sound: Vec<Vec<_>> = sound.collect();
+/// Adds to the journal what the numbered `parts` hold for each fit that has a `width`, and writes later parts
+/// to `folder`, the first of them after `preface`. What the journal holds already needs no saving.
+pub(crate) fn recover(
+    journal: &Journal,
+    mut parts: Vec<(u64, PathBuf)>,
+    width: impl Fn(FitId) -> Option<usize> + Sync,
+    folder: &Path,
+    preface: (PathBuf, Vec<u8>),
+) {
+    parts.sort();
+    let opened: Vec<_> = parts.par_iter().filter_map(|(_, path)| Part::open(path).ok()).collect();
+    let sound = opened.par_iter().map(|(part, index)| {
+        let sound = index.par_iter().filter(|(key, at)| width(key.fit).is_some() && part.read(*at).is_ok());
+        sound.map(|(key, extent)| (*key, Blob::stored(part.clone(), *extent))).collect()
+    });
+    let sound: Vec<Vec<_>> = sound.collect();
 
-        let mut shelf = self.shelf();
-        shelf.parts = opened.into_iter().map(|(part, _)| part).filter(|part| part.lies_in(folder)).collect();
-        shelf.number = parts.last().map_or(0, |(number, _)| *number);
-        (shelf.folder, shelf.preface) = (folder.to_owned(), Some(preface));
+    let mut checkpoints = journal.checkpoints();
+    checkpoints.parts =
+        opened.into_iter().map(|(part, _)| part).filter(|part| part.lies_in(folder)).collect();
+    checkpoints.number = parts.last().map_or(0, |(number, _)| *number);
+    (checkpoints.path, checkpoints.preface) = (folder.to_owned(), Some(preface));
 
-        let mut contents = self.contents();
-        let own = contents.take_all();
-        let mut chains = BTreeMap::<(FitId, usize), Copies>::new();
-        for (source, blobs) in [own].into_iter().chain(sound).enumerate() {
-            for (key, blob) in blobs {
-                match key.item {
-                    Item::State { chain } => chains.entry((key.fit, chain)).or_default().states.push(blob),
-                    Item::Draws { chain, start, .. } => {
-                        let stretches = &mut chains.entry((key.fit, chain)).or_default().stretches;
-                        stretches.entry((start, source)).or_default().push((key, blob));
-                    }
-                    _ => contents.insert(key, blob),
+    let mut contents = journal.contents();
+    let present = contents.take_all();
+    let mut chains = BTreeMap::<(FitId, usize), Copies>::new();
+    for (source, blobs) in [present].into_iter().chain(sound).enumerate() {
+        for (key, blob) in blobs {
+            match key.item {
+                Item::State { chain } => chains.entry((key.fit, chain)).or_default().states.push(blob),
+                Item::Draws { chain, start, .. } => {
+                    let stretches = &mut chains.entry((key.fit, chain)).or_default().stretches;
+                    stretches.entry((start, source)).or_default().push((key, blob));
                 }
+                _ => contents.insert(key, blob),
             }
         }
-        for ((fit, chain), copies) in chains {
-            let best =
-                width(fit).and_then(|width| copies.best(Key { fit, item: Item::State { chain } }, width));
-            best.into_iter().flatten().for_each(|(key, blob)| contents.insert(key, blob));
-        }
-        contents.mark_saved();
     }
+    for ((fit, chain), copies) in chains {
+        let best = width(fit).and_then(|width| copies.best(Key { fit, item: Item::State { chain } }, width));
+        best.into_iter().flatten().for_each(|(key, blob)| contents.insert(key, blob));
+    }
+    contents.mark_saved();
 }
 
 #[cfg(test)]
@@ -110,13 +108,13 @@ mod tests {
     use super::*;
     use crate::engine::{ChainState, Sink};
     use crate::sampler::Draws;
-    use crate::store::{FitSink, Occasion, parts_in};
+    use crate::store::{FitSink, SaveReason, parts_in};
 
     const FIT: FitId = FitId(1);
 
     fn reopen(folder: &Path) -> Journal {
         let journal = Journal::new(folder.to_owned(), usize::MAX);
-        journal.resume(parts_in(folder), |_| Some(2), folder, (folder.join("preface"), Vec::new()));
+        recover(&journal, parts_in(folder), |_| Some(2), folder, (folder.join("preface"), Vec::new()));
         journal
     }
 
@@ -126,7 +124,7 @@ mod tests {
         let range = sink.state(0).unwrap().map_or(0, |state| state.draws())..end;
         let columns = [1.0, -1.0].map(|sign| range.clone().map(|draw| sign * draw as f64).collect()).into();
         sink.record(0, ChainState::with_draws(end), Draws { columns }).unwrap();
-        journal.save(Occasion::Routine).unwrap();
+        journal.save(SaveReason::Routine).unwrap();
     }
 
     /// The chain's length, after checking that each draw is itself or its relabelled self.
@@ -172,7 +170,7 @@ mod tests {
             true
         };
         FitSink { journal: &journal, fit: FIT }.rewrite(0, 2, &swap).unwrap();
-        journal.save(Occasion::Routine).unwrap();
+        journal.save(SaveReason::Routine).unwrap();
         damage(folder.path(), 2);
         assert_eq!(length(&reopen(folder.path())), 100);
     }
@@ -188,7 +186,7 @@ mod tests {
                 .map(|(column, bytes)| (Item::Draws { chain: 0, column, start: 100 }, vec![0; bytes].into()));
             let state = (Item::State { chain: 0 }, journal.encode(&ChainState::with_draws(110)).unwrap());
             journal.put(FIT, draws.into_iter().chain([state])).unwrap();
-            journal.save(Occasion::Routine).unwrap();
+            journal.save(SaveReason::Routine).unwrap();
             assert_eq!(length(&reopen(folder.path())), 100);
         }
     }

@@ -12,11 +12,11 @@ use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
 use super::table::csv_cause;
-use super::{Existing, UserFiles};
+use super::user_files::{Existing, UserFiles};
 use crate::wording::listed;
 use crate::{Error, Result};
 
-/// A Parquet row group is held in memory until it has about this many cells.
+/// A Parquet row group stays in memory until it has about this many cells.
 const GROUP_CELLS: usize = 1 << 19;
 
 /// The form of a file of rows.

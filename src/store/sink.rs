@@ -1,8 +1,10 @@
-//! One fit's share of the journal, as the engine sees it.
+//! One fit's part of the journal, as the engine sees it.
 
 use bytes::Bytes;
 
-use super::{FitId, Item, Journal};
+use super::journal::Journal;
+use super::key::{FitId, Item};
+use super::versions::Versioned;
 use crate::Result;
 use crate::engine::{ChainState, Sink};
 use crate::sampler::Draws;
@@ -11,6 +13,12 @@ use crate::sampler::Draws;
 pub(crate) struct FitSink<'a> {
     pub journal: &'a Journal,
     pub fit: FitId,
+}
+
+// The kernel's bytes inside a state need no version, since only the build that wrote them continues the chain.
+impl Versioned for ChainState {
+    const NAME: &str = "a chain's state";
+    const VERSION: u8 = 1;
 }
 
 fn blobs(chain: usize, start: u64, draws: Draws) -> impl Iterator<Item = (Item, Bytes)> {

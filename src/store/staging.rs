@@ -42,9 +42,7 @@ impl Staging {
             file.sync_data().map_err(|cause| Error::system("write", path, cause))?;
         }
         let _guard = make_room()?;
-        self.files.into_iter().rev().try_for_each(|(_, name, path)| {
-            name.persist(&path).map_err(|cause| Error::system("write", &path, cause.error))
-        })
+        self.files.into_iter().rev().try_for_each(|(_, aside, path)| rename(aside, &path))
     }
 }
 
@@ -58,6 +56,22 @@ pub(super) fn write_aside(
     let mut out = BufWriter::with_capacity(BUFFER_BYTES, file);
     write(&mut out)?;
     Ok((out.into_inner()?, name))
+}
+
+/// Gives a file that was written aside its name.
+pub(super) fn rename(aside: TempPath, path: &Path) -> Result<()> {
+    aside.persist(path).map_err(|cause| Error::system("write", path, cause.error))
+}
+
+/// Writes one file without a sync, which is not worth its time for a file that can be made again.
+pub(crate) fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
+    let written = write_aside(folder_of(path), |out| out.write_all(bytes));
+    rename(written.map_err(|cause| Error::system("write", path, cause))?.1, path)
+}
+
+/// The folder that a file is in.
+pub(crate) fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."))
 }
 
 /// Creates a folder and its parents.

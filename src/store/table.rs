@@ -46,6 +46,19 @@ impl Serialize for Table<'_> {
     }
 }
 
+/// Adds `suffix` to each of `names` that `is_taken`, as often as it takes to find a name that is free.
+pub(crate) fn rename_clashes(names: &mut [String], suffix: &str, is_taken: impl Fn(&str) -> bool) {
+    for at in 0..names.len() {
+        if is_taken(&names[at]) {
+            let mut name = names[at].clone();
+            while is_taken(&name) || names.contains(&name) {
+                name += suffix;
+            }
+            names[at] = name;
+        }
+    }
+}
+
 /// What lies behind a failed write. The crate's own conversion would hide a closed pipe.
 pub(super) fn csv_cause(error: csv::Error) -> io::Error {
     match error.into_kind() {
@@ -58,4 +71,16 @@ pub(super) fn csv_cause(error: csv::Error) -> io::Error {
 fn spreadsheet_text(text: String) -> String {
     let formula = text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
     if formula && !text.parse().is_ok_and(f64::is_finite) { format!("'{text}") } else { text }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_renamed_column_clashes_with_no_other() {
+        let mut names = ["site", "status", "status_by", "n"].map(String::from);
+        rename_clashes(&mut names, "_by", |name| ["status", "n", "n_by"].contains(&name));
+        assert_eq!(names, ["site", "status_by_by", "status_by", "n_by_by"]);
+    }
 }

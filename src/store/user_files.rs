@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
-use super::folder::{COMPARISON, DRAWS, FITS, FITTED_COUNTS, MEMBERSHIP, RUN, SUMMARY};
-use super::staging::{create_folder, write_aside};
+use super::folder::{RESULTS, RUN};
+use super::staging::{create_folder, folder_of, rename, write_aside};
 use crate::{Error, Result};
 
 /// What becomes of a file that is already there with other contents.
@@ -38,10 +38,9 @@ impl UserFiles {
     /// Refuses a path that not even [`Existing::Replace`] may change.
     pub fn check(&self, path: &Path) -> Result<()> {
         let target = target(path)?;
-        let results = [RUN, DRAWS, SUMMARY, FITS, MEMBERSHIP, FITTED_COUNTS, COMPARISON];
         let fault = if self.inputs.contains(&target) {
             "is an input, and would be overwritten"
-        } else if target.with_file_name(RUN).is_file() && results.iter().any(|name| target.ends_with(name)) {
+        } else if target.with_file_name(RUN).is_file() && RESULTS.iter().any(|name| target.ends_with(name)) {
             "belongs to a run's results"
         } else {
             return Ok(());
@@ -56,7 +55,7 @@ impl UserFiles {
         write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
     ) -> Result<()> {
         let target = target(path)?;
-        let folder = target.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
+        let folder = folder_of(&target);
         create_folder(folder)?;
         let failed =
             |cause: io::Error| cause.downcast().unwrap_or_else(|cause| Error::system("write", path, cause));
@@ -65,13 +64,13 @@ impl UserFiles {
             return Ok(());
         }
         self.check(path)?;
-        if let Ok(held) = target.metadata() {
+        if let Ok(old) = target.metadata() {
             if self.existing == Existing::Keep {
                 let help = "move it or write elsewhere, or replace it with --force";
                 return Err(refuse(path, "is already here, with other contents", help));
             }
             // Some file systems have no permissions to carry over.
-            let _ = file.set_permissions(held.permissions());
+            let _ = file.set_permissions(old.permissions());
             // Otherwise a power cut could leave neither the old file nor the new.
             file.sync_data().map_err(failed)?;
         }
@@ -81,9 +80,7 @@ impl UserFiles {
 
     /// Gives the files their names.
     pub fn commit(self) -> Result<()> {
-        self.ready.into_iter().try_for_each(|(aside, path)| {
-            aside.persist(&path).map_err(|cause| Error::system("write", &path, cause.error))
-        })
+        self.ready.into_iter().try_for_each(|(aside, path)| rename(aside, &path))
     }
 }
 

@@ -1,10 +1,10 @@
 //! From the paths that a user gives to the files that hold draws.
 
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use super::coda;
-use crate::store::{DRAWS, RUN};
+use crate::store::{DRAWS, Folder, RUN};
 use crate::{Error, Result};
 
 /// Files whose chains sample one posterior.
@@ -35,13 +35,8 @@ pub(crate) fn files_by_case(paths: &[PathBuf]) -> Result<Vec<CaseFiles>> {
 
 /// The sub-folders that a sweep's `run.json` lists.
 fn cases_in(folder: &Path) -> Vec<String> {
-    let run: Option<serde_json::Value> =
-        fs::read(folder.join(RUN)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-    let names =
-        run.iter().filter_map(|run| run["folders"].as_array()).flatten().filter_map(|name| name.as_str());
-    let is_inside =
-        |name: &&str| Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
-    names.filter(is_inside).map(str::to_owned).collect()
+    let manifest = Folder::new(folder.to_owned()).read_manifest();
+    manifest.ok().flatten().map_or_else(Vec::new, |run| run.folders)
 }
 
 /// A file itself; or a folder's draws, its CODA index or its CSV files.

@@ -1,0 +1,39 @@
+//! Serde's errors, reworded for the author of a config.
+
+use crate::Error;
+use crate::error::did_you_mean;
+use crate::wording::listed;
+
+/// Serde's message, in the words of a config and with the likely fix.
+pub(super) fn reword(key: &str, message: &str) -> Error {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let error = if message.starts_with("unknown ")
+        && let Some(typed) = quoted.next()
+    {
+        let known: Vec<&str> = quoted.collect();
+        let help = did_you_mean(typed, known.iter().copied()).unwrap_or_else(|| {
+            format!("the choices are {}", listed(known.iter().map(|name| format!("`{name}`")), 20))
+        });
+        let is_key = message.starts_with("unknown field");
+        let message =
+            if is_key { format!("unknown key `{key}`") } else { format!("{key} cannot be `{typed}`") };
+        Error::input(message).with_help(help)
+    } else {
+        let whole = "a whole number, 0 or more";
+        let plain = [
+            ("invalid type: ", "found "),
+            ("invalid value: ", "found "),
+            ("expected u64", &format!("expected {whole}")),
+            ("expected usize", &format!("expected {whole}")),
+            ("expected f64", "expected a number"),
+            ("expected path string", "expected a path in quotes"),
+            ("expected a boolean", "expected true or false"),
+            ("found sequence", "found a list"),
+            ("found map", "found a table"),
+            ("missing field", "missing key"),
+        ];
+        let message = plain.iter().fold(message.to_owned(), |message, (from, to)| message.replace(from, to));
+        Error::input(format!("{key}: {message}"))
+    };
+    error.for_key(key)
+}

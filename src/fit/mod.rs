@@ -1,0 +1,12 @@
+//! One model on one group's rows, and what is worked out from its draws. It opens no file.
+
+mod answers;
+mod assessment;
+mod problem;
+mod record;
+
+pub(crate) use answers::{Answers, answer};
+pub(crate) use assessment::{Refits, WIDTHS, assess, refit};
+pub(crate) use problem::{Problem, Sampled};
+pub use record::Status;
+pub(crate) use record::{Finished, Record, draws_of};

@@ -1,0 +1,63 @@
+//! What is kept of a fit besides its draws and its answers.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::assessment::Assessment;
+use crate::analysis::FitCheck;
+use crate::engine::Outcome;
+use crate::store::Versioned;
+
+/// The results of a fit that did not fail.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Finished {
+    pub outcome: Outcome,
+    pub check: FitCheck,
+    /// Made only in a sweep over k.
+    pub assessment: Option<Assessment>,
+}
+
+/// A fit's results, or the reason that it failed.
+pub(crate) type Record = Result<Finished, String>;
+
+impl Versioned for Record {
+    const NAME: &str = "a fit's results";
+    const VERSION: u8 = 1;
+}
+
+/// The draws per chain.
+pub(crate) fn draws_of(record: &Record) -> u64 {
+    record.as_ref().map_or(0, |finished| finished.outcome.draws)
+}
+
+/// How a fit ended, from best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    /// Every free parameter met the thresholds.
+    Converged,
+    /// It has results, which should not be trusted yet.
+    Unconverged,
+    /// It has no results.
+    Failed,
+}
+
+impl Status {
+    pub(crate) fn of(record: &Record) -> Self {
+        match record {
+            Ok(finished) if finished.outcome.converged => Self::Converged,
+            Ok(_) => Self::Unconverged,
+            Err(_) => Self::Failed,
+        }
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Converged => "converged",
+            Self::Unconverged => "unconverged",
+            Self::Failed => "failed",
+        })
+    }
+}

@@ -1,0 +1,203 @@
+//! One variant of a config, checked against its data.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::columns::label_columns;
+use super::dataset::{Dataset, Datasets};
+use crate::config::{Config, Settings, Variant};
+use crate::data::{Role, Table};
+use crate::engine::{Outcome, Plan};
+use crate::fit::{Finished, Problem};
+use crate::sampler::{LOG_POSTERIOR, Parameter};
+use crate::{Error, Result};
+
+/// One combination of a sweep's values, or the whole run if nothing is swept. It has a fit for each group.
+pub(crate) struct Case {
+    pub variant: Variant,
+    /// With defaults written out, except those that differ between groups.
+    pub settings: Settings,
+    /// The names of the `by` columns in results.
+    pub by: Vec<String>,
+    /// Whether its fits are compared with those of other k.
+    pub compared: bool,
+    path: PathBuf,
+    dataset: Arc<Dataset>,
+    roles: Vec<Role>,
+    title: String,
+    priors: Vec<String>,
+    priors_of: Option<usize>,
+    parameters: Vec<Parameter>,
+    /// How many of the first parameters each belong to a row.
+    row_parameters: usize,
+}
+
+impl Case {
+    /// Reads the data and checks that the model can be built.
+    pub fn new(
+        config: &Config,
+        variant: Variant,
+        mut settings: Settings,
+        compared: bool,
+        datasets: &mut Datasets,
+    ) -> Result<Self> {
+        let request = settings.request()?;
+        let path = settings.data.path.as_ref().map(|path| config.resolve(path));
+        let dataset = datasets.read(path.as_deref(), &settings.data.read_options(), &request)?;
+        let Table { groups, description } = &dataset.table;
+
+        // One group that works shows that the config is sound. The others' faults go in their results.
+        // The group with the most parameters is tried first, since its columns must cover every group's.
+        let row_parameters = |group: usize| settings.model.row_parameters(&groups[group].rows);
+        let mut order: Vec<usize> = (0..groups.len()).collect();
+        order.sort_by_key(|&group| Reverse(row_parameters(group)));
+        let build =
+            |group: usize| Ok((group, settings.model.build(&groups[group].rows, &description.columns)?));
+        let mut models = order.into_iter().map(build);
+        let first = models.next().unwrap_or_else(|| Err(Error::input("the data have no rows")));
+        let (sound, model) = first.or_else(|error| models.find_map(Result::ok).ok_or(error))?;
+        let row_parameters = row_parameters(sound);
+        let parameters = model.kernel(settings.sampler.moves())?.parameters().to_vec();
+        let priors_of = (groups.len() > 1 && *model.resolved() != settings.model).then_some(sound);
+        if priors_of.is_none() {
+            settings.model = model.resolved().clone();
+        }
+        Ok(Self {
+            variant,
+            settings,
+            by: label_columns(&description.by, &parameters),
+            compared,
+            path: path.unwrap_or_default(),
+            dataset,
+            roles: request.columns.iter().map(|column| column.role).collect(),
+            title: model.title(),
+            priors: model.priors(),
+            priors_of,
+            parameters,
+            row_parameters,
+        })
+    }
+
+    /// Whether its run has a sweep or groups, so that a failed fit is recorded and the rest go on.
+    pub fn is_in_batch(&self) -> bool {
+        !self.variant.labels.is_empty() || !self.by.is_empty()
+    }
+
+    /// Its swept keys and their values, such as `components=2`. Empty if nothing is swept.
+    pub fn name(&self) -> &str {
+        &self.variant.name
+    }
+
+    /// The data file. It is empty if the model needs none.
+    pub fn data_path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The data.
+    pub fn data(&self) -> &Table {
+        &self.dataset.table
+    }
+
+    /// The model's data columns, each with its role, such as `value` or `exposure`.
+    pub fn columns(&self) -> impl Iterator<Item = (Role, &str)> + Clone {
+        self.roles.iter().copied().zip(self.data().description.columns.iter().map(String::as_str))
+    }
+
+    pub fn data_hash(&self) -> &str {
+        &self.dataset.hash
+    }
+
+    /// The model in a few words.
+    pub fn title(&self) -> &str {
+        &self.title
+    }
+
+    /// The priors, a line each, and the group that they are for if defaults may differ between groups.
+    pub fn priors(&self) -> (&[String], Option<usize>) {
+        (&self.priors, self.priors_of)
+    }
+
+    /// The reported parameters. If each row has one, a group lacks those beyond its last row.
+    pub fn parameters(&self) -> &[Parameter] {
+        &self.parameters
+    }
+
+    /// The reported parameters, with those that all rows share before those of single rows.
+    /// The latter are left out if there are groups, whose rows differ.
+    pub fn comparable_parameters(&self) -> impl Iterator<Item = &Parameter> {
+        let (of_rows, shared) = self.parameters.split_at(self.row_parameters);
+        shared.iter().chain(if self.by.is_empty() { of_rows } else { &[] })
+    }
+
+    /// The positions of the parameters that a group lacks.
+    pub fn absent(&self, group: usize) -> Range<usize> {
+        let present = self.settings.model.row_parameters(&self.data().groups[group].rows);
+        present.min(self.row_parameters)..self.row_parameters
+    }
+
+    /// The parameters of one group's fit.
+    pub fn parameters_of(&self, group: usize) -> impl Iterator<Item = &Parameter> + Clone {
+        let absent = self.absent(group);
+        self.parameters[..absent.start].iter().chain(&self.parameters[absent.end..])
+    }
+
+    /// The columns of one group's draws: its parameters and the log posterior.
+    pub fn width(&self, group: usize) -> usize {
+        self.parameters.len() - self.absent(group).len() + 1
+    }
+
+    /// The chains of one group's fit.
+    pub fn plan(&self, group: usize) -> Plan {
+        self.settings.sampler.plan(&self.data().groups[group].labels)
+    }
+
+    /// The case's name and a group's labels, such as `components=2, gene=TP53`.
+    pub fn fit_name(&self, group: usize) -> String {
+        let labels =
+            self.by.iter().zip(&self.data().groups[group].labels).map(|(by, label)| format!("{by}={label}"));
+        let case = Some(self.name().to_owned()).filter(|name| !name.is_empty());
+        case.into_iter().chain(labels).collect::<Vec<_>>().join(", ")
+    }
+
+    /// The size of one draw from every chain of every group in `draws.parquet`, if that file is wanted.
+    pub fn bytes_per_draw(&self) -> f64 {
+        let columns: usize = (0..self.data().groups.len()).map(|group| self.width(group)).sum();
+        let floats = (self.settings.sampler.chains * columns) as f64;
+        if self.settings.output.draws { floats * size_of::<f64>() as f64 } else { 0.0 }
+    }
+
+    /// What one group's fit is given.
+    pub fn problem(&self, group: usize) -> Problem<'_> {
+        let Table { groups, description } = self.data();
+        Problem {
+            spec: &self.settings.model,
+            group: &groups[group],
+            names: &description.columns,
+            groups: groups.len(),
+            plan: self.plan(group),
+            moves: self.settings.sampler.moves(),
+        }
+    }
+
+    /// The float columns of `draws.parquet`.
+    pub fn variables(&self) -> Vec<&str> {
+        self.parameters.iter().map(|parameter| parameter.name.as_str()).chain([LOG_POSTERIOR]).collect()
+    }
+
+    /// Whether an outcome meets the present thresholds.
+    pub fn accepts(&self, group: usize, outcome: &Outcome) -> bool {
+        self.plan(group).is_converged(self.parameters_of(group), &outcome.summaries)
+    }
+
+    /// Whether an outcome is at least as long as the present request would make it.
+    pub fn is_long_enough(&self, group: usize, outcome: &Outcome) -> bool {
+        self.plan(group).is_long_enough(self.parameters_of(group), outcome)
+    }
+
+    /// Whether a fit is long enough, and has every analysis that is now wanted.
+    pub fn is_answered_by(&self, group: usize, finished: &Finished) -> bool {
+        self.is_long_enough(group, &finished.outcome) && (finished.assessment.is_some() || !self.compared)
+    }
+}

@@ -1,0 +1,63 @@
+//! A sweep over k in words: which k the data support.
+
+use std::collections::BTreeMap;
+
+use super::choice::Choice;
+use crate::wording::{counted, listed, probability, thousands};
+
+/// Which k the data support, and how firmly. Nothing unless k is swept.
+pub(super) fn choice_verdict(choices: &[Choice]) -> Vec<String> {
+    match choices {
+        [] => Vec::new(),
+        [choice] => of_one(choice),
+        _ => of_many(choices),
+    }
+}
+
+fn of_one(choice: &Choice) -> Vec<String> {
+    let Some(best) = choice.best else { return vec!["No fit has an estimate of its evidence.".to_owned()] };
+    if choice.fits.len() == 1 {
+        return Vec::new();
+    }
+    let (k, top) = (best.components, choice.best_probability().unwrap_or(0.0));
+    let rivals = ["wider", "narrower"].into_iter().zip(choice.best_otherwise).filter_map(|(prior, other)| {
+        let other = other.filter(|other| other.components != k)?;
+        Some(format!("a tenfold {prior} prior favours k = {}", other.components))
+    });
+    let firmness = match listed(rivals, 2) {
+        _ if choice.is_firm() => {
+            "That is firm: it also wins under a tenfold wider and narrower prior.".into()
+        }
+        rivals if !rivals.is_empty() => format!("That is not firm: {rivals}."),
+        _ => "That is not firm: a rival is within Monte Carlo error, or an estimate is unreliable.".into(),
+    };
+    let mut lines =
+        vec![format!("The data support k = {k}, with probability {}.", probability(top)), firmness];
+    let close = choice.fits.iter().zip(&choice.probabilities).filter(|(fit, probability)| {
+        fit.components() != k && probability.is_some_and(|probability| probability > top / 3.0)
+    });
+    let close = listed(close.map(|(fit, _)| fit.components()), 6);
+    lines.extend(
+        (!close.is_empty()).then(|| format!("The margin is slight: under 3 to 1 against k = {close}.")),
+    );
+    if choice.fits.iter().all(|fit| fit.components() <= k) {
+        lines.push("It is the largest k tried, so try more components too.".to_owned());
+    }
+    lines
+}
+
+fn of_many(choices: &[Choice]) -> Vec<String> {
+    let (mut wins, mut firm, mut all) = (BTreeMap::<_, u64>::new(), 0, 0);
+    for choice in choices {
+        choice.best.into_iter().for_each(|best| *wins.entry(best.components).or_default() += 1);
+        (firm, all) = (firm + u64::from(choice.is_firm()), all + 1);
+    }
+    if wins.is_empty() {
+        return vec!["No fit has an estimate of its evidence.".to_owned()];
+    }
+    let wins = listed(wins.into_iter().map(|(k, times)| format!("k = {k} in {}", thousands(times))), 8);
+    vec![
+        format!("Of {}, the data support {wins}.", counted(all, "comparison")),
+        format!("The choice is firm, under a tenfold wider and narrower prior, in {}.", thousands(firm)),
+    ]
+}

@@ -1,0 +1,24 @@
+//! A run's cases and finished fits, the choice of k, and the verdict on them. It writes no file.
+
+mod all_fits;
+mod camps;
+mod case;
+mod choice;
+mod choice_verdict;
+mod columns;
+mod dataset;
+mod misfit;
+mod one_fit;
+mod shortfall;
+mod verdict;
+
+pub(crate) use all_fits::CaseRecords;
+pub use all_fits::Results;
+pub(crate) use camps::{chains_named, disagreement};
+pub(crate) use case::Case;
+pub(crate) use choice::Choice;
+pub(crate) use columns::{COMPARISON_COLUMNS, COMPONENTS, FIT_COLUMNS, SUMMARY_COLUMNS};
+pub(crate) use dataset::{Datasets, data_hash, hash_labels};
+pub use one_fit::Fit;
+pub(crate) use shortfall::{rhat_misses, shortfalls};
+pub(crate) use verdict::warnings;

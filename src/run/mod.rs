@@ -1,0 +1,28 @@
+//! From a config to a run folder: planning, resuming, sampling and publishing, and a folder's status.
+
+mod case_folder;
+mod earlier_cases;
+mod experiment;
+mod fingerprint;
+mod identity;
+mod options;
+mod plan;
+mod publish;
+mod resources;
+mod resume;
+mod session;
+mod shard;
+mod status;
+mod task;
+mod work_order;
+
+pub(crate) use case_folder::CaseFolder;
+pub use experiment::Experiment;
+pub(crate) use identity::refuse_build;
+pub use options::Options;
+pub(crate) use plan::RunPlan;
+pub(crate) use resources::available_memory;
+pub(crate) use resume::{check_order, continuation, open_session};
+pub(crate) use shard::Shard;
+pub(crate) use status::{FolderStatus, Tally, Work, WorkState};
+pub(crate) use work_order::WorkOrder;
