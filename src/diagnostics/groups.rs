@@ -51,7 +51,7 @@ pub fn chain_groups(draws: &[f64], chains: usize) -> Vec<ChainGroup> {
 
 /// Each chain's mean normal score, and the median standard error of those means.
 ///
-/// With its own large error, a chain that changed modes midway would join the groups on either side.
+/// A chain that changed modes midway has a large error, which would link it to the groups on both sides.
 fn locate(shape: Shape, draws: &[f64]) -> (Vec<f64>, f64) {
     if shape.half_length() < 2 {
         return (vec![0.0; shape.chains], 0.0);

@@ -17,7 +17,7 @@ const PEAK_CELLS: [usize; 4] = [3, 8, 16, 28];
 const LEAST_MASS: f64 = 0.025;
 /// A valley's density is at most this fraction of each peak's, however many draws there are.
 const SHALLOWEST: f64 = 0.85;
-/// A valley this thin is a gap. Chains seldom cross one, so the low ESS is its effect and no excuse for it.
+/// A valley this thin is a gap. A gap causes a low ESS, so it is judged as if draws were independent.
 const GAP: f64 = 0.02;
 /// How many standard errors the lower and the higher peak must stand above the valley. Noise on a flat
 /// density makes two low peaks, so asking much of one lets the other be slight.

@@ -193,8 +193,8 @@ impl Driver {
         Ok(())
     }
 
-    /// A segment's processor time. Spare threads help with a large data set's rows, so when there
-    /// are any, the running chains share out the time of the whole process.
+    /// A segment's processor time. That is its thread's time, unless spare threads may be helping with a
+    /// large data set's rows. Then it is the process's time, divided among the running chains.
     fn timed<T>(&self, segment: impl FnOnce() -> T) -> (T, f64) {
         let clocks = || {
             [ClockId::ThreadCPUTime, ClockId::ProcessCPUTime]

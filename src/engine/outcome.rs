@@ -13,10 +13,16 @@ use crate::sampler::{Acceptance, Draws, Interchangeable};
 
 /// R-hat above this is more than a short run's noise.
 const DISAGREEING_RHAT: f64 = 1.1;
+/// Labels are learned from this many draws, which give each centre to a twentieth of its sd.
+const MOST_LABEL_DRAWS: usize = 400;
+/// A model with very many columns takes fewer, to hold about this many values,
+const LABEL_VALUES: usize = 2_000_000;
+/// but no fewer than this.
+const FEWEST_LABEL_DRAWS: usize = 50;
 /// A column and its summary's scratch space, in bytes per draw.
 pub(crate) const BYTES_PER_DRAW: usize = 40;
 
-/// What a fit's chains came to.
+/// The results of a fit's chains.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Outcome {
     /// Draws per chain.
@@ -119,8 +125,8 @@ impl Prefix<'_> {
         if sets.is_empty() {
             return Ok(());
         }
-        let sample =
-            sample_draws(self.sink, self.chains, self.draws, width, (2_000_000 / width).clamp(50, 400))?;
+        let wanted = (LABEL_VALUES / width).clamp(FEWEST_LABEL_DRAWS, MOST_LABEL_DRAWS);
+        let sample = sample_draws(self.sink, self.chains, self.draws, width, wanted)?;
         let labels: Vec<_> = sets.iter().map(|set| Labels::learn(set, &sample)).collect();
         let change = |draws: &mut Draws| labels.iter().filter(|labels| labels.apply(draws)).count() > 0;
         (0..self.chains).into_par_iter().try_for_each(|chain| self.sink.rewrite(chain, width, &change))

@@ -5,12 +5,23 @@ use crate::diagnostics::{Summary, Thresholds};
 use crate::math::random;
 use crate::sampler::Parameter;
 
+/// The values that a segment holds in memory: 8 MB.
 const VALUES_PER_SEGMENT: usize = 1 << 20;
+/// A sink keeps a note of each column of each segment. So that these do not outweigh the draws, a model
+/// with very many columns may hold this many values,
+const VALUES_PER_WIDE_SEGMENT: usize = 8 * VALUES_PER_SEGMENT;
+/// in up to this many draws.
+const DRAWS_PER_WIDE_SEGMENT: usize = 400;
+/// The limits on a segment's draws, whatever the number of columns.
+const FEWEST_DRAWS: usize = 64;
+const MOST_DRAWS: usize = 1 << 15;
+/// The draws per chain at the first check. R-hat and ESS from fewer are too noisy to stop on.
+const FIRST_CHECK: u64 = 100;
 
-/// The draws at which a segment ends. Keeping track of each stored column takes memory too,
-/// so a model with very many may hold more values at a time.
+/// The draws of `width` columns at which a segment ends.
 pub(super) fn most_draws(width: usize) -> usize {
-    (VALUES_PER_SEGMENT / width).max((8 * VALUES_PER_SEGMENT / width).min(400)).clamp(64, 1 << 15)
+    let wide = (VALUES_PER_WIDE_SEGMENT / width).min(DRAWS_PER_WIDE_SEGMENT);
+    (VALUES_PER_SEGMENT / width).max(wide).clamp(FEWEST_DRAWS, MOST_DRAWS)
 }
 
 /// The chains of one fit.
@@ -112,13 +123,13 @@ impl Plan {
         width as u64 * (segment.min(draws) * size_of::<f64>() as u64 + notes * NOTE_BYTES)
     }
 
-    /// The lengths at which the chains are judged. They grow by halves from 100, whatever the draws
-    /// are, and skip those with fewer draws than the ESS wanted.
+    /// The lengths at which the chains are judged. Each is about 1.5 times the last, whatever the
+    /// draws are. Those with fewer draws than the ESS wanted are skipped.
     pub(super) fn checks(&self) -> Vec<u64> {
         match &self.length {
             Length::Fixed(draws) => vec![*draws],
             Length::Until { thresholds, max_draws } => {
-                std::iter::successors(Some(100u64), |draws| draws.checked_add(draws / 4 * 2))
+                std::iter::successors(Some(FIRST_CHECK), |draws| draws.checked_add(draws / 4 * 2))
                     .take_while(|draws| draws < max_draws)
                     .filter(|&draws| draws as f64 * self.chains as f64 >= thresholds.ess)
                     .chain([*max_draws])

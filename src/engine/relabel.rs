@@ -8,13 +8,23 @@ use crate::math::assignment::cheapest;
 use crate::math::linear::Matrix;
 use crate::sampler::{Draws, Interchangeable};
 
+/// The most rounds of matching draws to labels, in case a few draws keep changing.
 const MOST_ROUNDS: usize = 20;
+/// A cost is capped, so that sums of costs stay finite.
+const LARGEST_COST: f64 = 1e100;
 
 /// What each label of one set looks like.
 pub(crate) struct Labels<'a> {
     set: &'a Interchangeable,
-    /// For each label and parameter, the centre and one over the spread.
-    shapes: Vec<Vec<(f64, f64)>>,
+    /// One for each label and parameter.
+    shapes: Vec<Vec<Shape>>,
+}
+
+/// Where one parameter of one label lies.
+#[derive(Clone, Copy)]
+struct Shape {
+    centre: f64,
+    inverse_sd: f64,
 }
 
 /// One draw's members, each with its parameters.
@@ -28,12 +38,13 @@ fn read(set: &Interchangeable, draws: &Draws, draw: usize, members: &mut Members
     }
 }
 
-fn shape(values: impl Iterator<Item = f64> + Clone) -> (f64, f64) {
+/// Deviations are scaled by the largest, so their squares cannot overflow. Equal values get a tiny sd.
+fn shape(values: impl Iterator<Item = f64> + Clone) -> Shape {
     let n = values.clone().count() as f64;
     let centre = values.clone().map(|value| value / n).sum::<f64>();
     let reach = values.clone().fold(1e-300, |reach: f64, value| reach.max((value - centre).abs()));
     let variance = values.map(|value| ((value - centre) / reach).powi(2)).sum::<f64>() / n;
-    (centre, 1.0 / (reach * variance.max(1e-6).sqrt()))
+    Shape { centre, inverse_sd: 1.0 / (reach * variance.max(1e-6).sqrt()) }
 }
 
 impl<'a> Labels<'a> {
@@ -44,18 +55,19 @@ impl<'a> Labels<'a> {
             read(set, sample, draw, members);
             members.sort_by(|a, b| a[0].total_cmp(&b[0]));
         }
-        // Sorting is a poor start when first parameters tie, so the most probable draw is another.
+        // Sorting is a poor start when first parameters tie, so the most probable draw is a second start.
         let log_posterior = &sample.columns[sample.columns.len() - 1];
         let best = &sorted
             [(0..sorted.len()).max_by(|&a, &b| log_posterior[a].total_cmp(&log_posterior[b])).unwrap_or(0)];
-        let pooled: Vec<f64> =
-            (0..best[0].len()).map(|at| shape(sorted.iter().flatten().map(|values| values[at])).1).collect();
-        let shapes =
-            best.iter().map(|values| values.iter().copied().zip(pooled.iter().copied()).collect()).collect();
+        let pooled: Vec<f64> = (0..best[0].len())
+            .map(|at| shape(sorted.iter().flatten().map(|values| values[at])).inverse_sd)
+            .collect();
+        let around = |(&centre, &inverse_sd): (&f64, &f64)| Shape { centre, inverse_sd };
+        let shapes = best.iter().map(|values| values.iter().zip(&pooled).map(around).collect()).collect();
         let [first, second] =
             [Self::describe(set, &sorted), Self { set, shapes }].map(|start| start.refine(sorted.clone()));
         let mut labels = if second.tightness() > first.tightness() { second } else { first };
-        labels.shapes.sort_by(|a, b| a[0].0.total_cmp(&b[0].0));
+        labels.shapes.sort_by(|a, b| a[0].centre.total_cmp(&b[0].centre));
         labels
     }
 
@@ -69,7 +81,7 @@ impl<'a> Labels<'a> {
     }
 
     fn tightness(&self) -> f64 {
-        self.shapes.iter().flatten().map(|(_, inverse)| libm::log(*inverse)).sum()
+        self.shapes.iter().flatten().map(|shape| libm::log(shape.inverse_sd)).sum()
     }
 
     /// Alternates between matching the draws to the labels and describing the labels.
@@ -102,8 +114,8 @@ impl<'a> Labels<'a> {
                 let squares = values
                     .iter()
                     .zip(shapes)
-                    .map(|(value, (centre, inverse))| ((value - centre) * inverse).powi(2));
-                costs[(member, label)] = squares.sum::<f64>().min(1e100);
+                    .map(|(value, shape)| ((value - shape.centre) * shape.inverse_sd).powi(2));
+                costs[(member, label)] = squares.sum::<f64>().min(LARGEST_COST);
             }
         }
         cheapest(costs, order);

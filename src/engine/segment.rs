@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::plan::{Plan, most_draws};
 use super::warmup::Settling;
 use crate::Result;
-use crate::math::random;
-use crate::sampler::{Acceptance, Draws, Kernel, LARGEST_BATCH};
+use crate::math::random::{self, Rng};
+use crate::sampler::{Acceptance, Chain, Draws, Kernel, LARGEST_BATCH, Parameter};
 
+/// A stop waits for a segment, and a kill loses one. Shorter ones spend more time saving the chain.
 const LONGEST_SEGMENT: Duration = Duration::from_millis(100);
 /// Storing a segment costs something for each column, so a model with very many runs longer ones.
 const TIME_PER_COLUMN: Duration = Duration::from_micros(100);
@@ -19,10 +20,10 @@ const TIME_PER_COLUMN: Duration = Duration::from_micros(100);
 /// Everything needed to continue a chain.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ChainState {
-    /// The kernel's own state; none before the first segment.
+    /// The kernel's state; none before the first segment.
     kernel: Option<Vec<u8>>,
     /// The generator's place in the chain's stream.
-    position: u128,
+    word_position: u128,
     phase: Phase,
     /// Draws made since tuning, before `kernel` was saved. Some later ones may be kept already.
     generated: u64,
@@ -70,67 +71,114 @@ impl ChainState {
         chain: usize,
         target: u64,
     ) -> Result<Draws> {
-        let started = Instant::now();
+        let width = kernel.parameters().len() + 1;
+        let deadline = Instant::now() + LONGEST_SEGMENT.max(TIME_PER_COLUMN * width as u32);
         let mut rng = random::stream(plan.key, chain as u64);
-        rng.set_word_pos(self.position);
-        let mut live = match &self.kernel {
+        rng.set_word_pos(self.word_position);
+        let chain = match &self.kernel {
             Some(state) => kernel.restore(state)?,
             None => kernel.start(&mut rng)?,
         };
-        let width = kernel.parameters().len() + 1;
-        let was_sampling = self.warmup().is_some();
-        let room = if was_sampling { most_draws(width) } else { 0 };
-        let (mut batch, mut kept) = (Draws::new(width, 0), Draws::new(width, 0));
+        let mut segment = Segment { chain, rng, batch: Draws::new(width, 0), deadline };
+        let mut kept = Draws::new(width, 0);
+        let saved = match self.warmup() {
+            None => self.warm_up(&mut segment, kernel.parameters(), plan)?,
+            Some(warmup) => self.sample(&mut segment, warmup, plan.thin, target, &mut kept)?,
+        };
+        (self.kernel, self.word_position) = (Some(saved.chain), saved.word_position);
+        self.acceptance = segment.chain.acceptance();
+        kept.columns.iter_mut().for_each(Vec::shrink_to_fit);
+        Ok(kept)
+    }
+
+    /// Tunes the chain and discards draws, until warm-up or the segment is over.
+    fn warm_up(&mut self, segment: &mut Segment, parameters: &[Parameter], plan: &Plan) -> Result<Saved> {
         loop {
-            batch.columns.iter_mut().for_each(Vec::clear);
             match &mut self.phase {
                 Phase::Tuning => {
-                    if live.tune(&mut rng)? {
-                        let settle = || Phase::Settling(Settling::new(kernel.parameters()));
+                    if segment.chain.tune(&mut segment.rng)? {
+                        let settle = || Phase::Settling(Settling::new(parameters));
                         self.phase = plan.warmup.map_or_else(settle, Phase::Discarding);
                     }
                 }
                 Phase::Settling(settling) => {
-                    live.sample(&mut rng, &mut batch)?;
-                    if settling.observe(&batch) {
-                        self.phase = Phase::Sampling { warmup: self.generated + batch.len() as u64 };
+                    let batch = segment.next_batch()?;
+                    self.generated += batch.len() as u64;
+                    if settling.observe(batch) {
+                        self.phase = Phase::Sampling { warmup: self.generated };
                     }
                 }
                 // The last batch of warm-up may hold draws to keep, so sampling takes it.
                 Phase::Discarding(warmup) if *warmup < self.generated + LARGEST_BATCH as u64 => {
                     self.phase = Phase::Sampling { warmup: *warmup };
                 }
-                Phase::Discarding(_) => live.sample(&mut rng, &mut batch)?,
-                Phase::Sampling { warmup } => {
-                    // Kept draw i, from 0, is generated draw number warmup + (i + 1) thin - 1.
-                    let next = *warmup + (self.kept + 1) * plan.thin - 1;
-                    let ends_soon = *warmup + target * plan.thin < self.generated + LARGEST_BATCH as u64;
-                    let before = ends_soon.then(|| (live.save(), rng.get_word_pos()));
-                    live.sample(&mut rng, &mut batch)?;
-                    let wanted = (target - self.kept) as usize;
-                    let room = wanted.min(room + batch.len());
-                    self.kept += keep(&batch, next - self.generated, plan.thin, wanted, room, &mut kept);
-                    if let Some((state, position)) = before.filter(|_| self.kept == target) {
-                        // A longer run makes this batch again, and keeps the rest of it.
-                        (self.kernel, self.position) = (Some(state), position);
-                        self.acceptance = live.acceptance();
-                        return Ok(kept);
-                    }
-                }
+                Phase::Discarding(_) => self.generated += segment.next_batch()?.len() as u64,
+                Phase::Sampling { .. } => unreachable!("a segment ends with warm-up"),
             }
-            self.generated += batch.len() as u64;
-            let done = if was_sampling {
-                self.kept == target || kept.len() >= room
-            } else {
-                self.warmup().is_some()
-            };
-            if done || started.elapsed() > LONGEST_SEGMENT.max(TIME_PER_COLUMN * width as u32) {
-                (self.kernel, self.position) = (Some(live.save()), rng.get_word_pos());
-                self.acceptance = live.acceptance();
-                kept.columns.iter_mut().for_each(Vec::shrink_to_fit);
-                return Ok(kept);
+            if self.warmup().is_some() || segment.is_overdue() {
+                return Ok(segment.save());
             }
         }
+    }
+
+    /// Appends draws to `kept`, until the chain has `target` of them or the segment is over.
+    fn sample(
+        &mut self,
+        segment: &mut Segment,
+        warmup: u64,
+        thin: u64,
+        target: u64,
+        kept: &mut Draws,
+    ) -> Result<Saved> {
+        let most = most_draws(kept.columns.len());
+        loop {
+            // Kept draw i, from 0, is generated draw number warmup + (i + 1) thin - 1.
+            let next = warmup + (self.kept + 1) * thin - 1;
+            let ends_soon = warmup + target * thin < self.generated + LARGEST_BATCH as u64;
+            let before = ends_soon.then(|| segment.save());
+            let batch = segment.next_batch()?;
+            let wanted = (target - self.kept) as usize;
+            let room = wanted.min(most + batch.len());
+            self.kept += keep(batch, next - self.generated, thin, wanted, room, kept);
+            if let Some(before) = before.filter(|_| self.kept == target) {
+                // A longer run makes this batch again, and keeps the rest of it.
+                return Ok(before);
+            }
+            self.generated += batch.len() as u64;
+            if self.kept == target || kept.len() >= most || segment.is_overdue() {
+                return Ok(segment.save());
+            }
+        }
+    }
+}
+
+/// A chain while it runs.
+struct Segment<'a> {
+    chain: Box<dyn Chain + 'a>,
+    rng: Rng,
+    batch: Draws,
+    deadline: Instant,
+}
+
+/// A chain and its generator, from which a later segment goes on.
+struct Saved {
+    chain: Vec<u8>,
+    word_position: u128,
+}
+
+impl Segment<'_> {
+    fn next_batch(&mut self) -> Result<&Draws> {
+        self.batch.columns.iter_mut().for_each(Vec::clear);
+        self.chain.sample(&mut self.rng, &mut self.batch)?;
+        Ok(&self.batch)
+    }
+
+    fn is_overdue(&self) -> bool {
+        Instant::now() > self.deadline
+    }
+
+    fn save(&self) -> Saved {
+        Saved { chain: self.chain.save(), word_position: self.rng.get_word_pos() }
     }
 }
 

@@ -23,10 +23,11 @@ pub struct Parameter {
     pub fixed: bool,
 }
 
-/// Components that nothing but their labels tell apart, and that no one parameter orders.
+/// Components whose labels can be permuted without changing the posterior, and that sorting by one
+/// parameter may not keep apart.
 #[derive(Clone, Debug)]
 pub struct Interchangeable {
-    /// Each one's columns, in matching order. The first numbers them.
+    /// Each one's columns, in matching order. Labels are numbered by the mean of the first column.
     pub members: Vec<Vec<usize>>,
 }
 

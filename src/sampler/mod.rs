@@ -1,32 +1,33 @@
 //! Markov chain moves, written for any model.
+//!
+//! A model is a [`Target`]. A [`Kernel`] joins it to a sampler and makes [`Chain`]s, which the engine runs.
 
 mod auto;
-mod blockwise;
 mod bounds;
-mod gibbs;
-mod independence;
 mod kernel;
-mod metropolis;
+mod laplace;
+mod method;
 mod moves;
 mod path;
-mod peak;
-mod probe;
+mod point_evaluator;
 pub(crate) mod proposal;
-mod scout;
-pub(crate) mod slice;
+mod propriety;
+mod scales;
 mod standard;
 mod target;
+mod tuning;
 
 pub use auto::Auto;
-pub use blockwise::{Block, Blockwise, Conditional, Update};
 pub use bounds::Bounds;
-pub use gibbs::Gibbs;
 pub use kernel::{
     Acceptance, Chain, Draws, Interchangeable, Kernel, LARGEST_BATCH, LOG_POSTERIOR, Parameter,
 };
-pub use metropolis::Candidates;
-pub(crate) use metropolis::accepts;
-pub use moves::{BlockSpec, Method, Moves, Numbers, ProposalSpec};
-pub use scout::check_proper;
+pub use method::{BlockSpec, Method, Moves, Numbers, ProposalSpec};
+pub use moves::blockwise::{Block, Blockwise, Conditional, Update};
+pub use moves::gibbs::Gibbs;
+pub use moves::metropolis::BlockProposal;
+pub(crate) use moves::metropolis::accepts;
+pub(crate) use moves::slice;
+pub use propriety::check_proper;
 pub use standard::standard_kernel;
 pub use target::{Conditionals, Factors, Target, Transition};

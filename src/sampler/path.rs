@@ -1,12 +1,29 @@
 //! States that a chain passed through, kept in the form that a target reports from.
 
+use serde::{Deserialize, Serialize};
+
 use super::kernel::Draws;
 use super::target::{Conditionals, Target};
 use crate::math::packed::{Lanes, Packed, flat_mut};
 use crate::math::random::Rng;
 
-/// A move that scores the point that it leaves.
+/// A run of one move.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Steps {
+    pub count: usize,
+    /// One state in this many is kept.
+    pub thin: usize,
+}
+
+impl Steps {
+    pub fn unthinned(count: usize) -> Self {
+        Self { count, thin: 1 }
+    }
+}
+
+/// A move that updates every coordinate.
 pub(crate) trait Sweeper {
+    /// Moves the point, and returns the log density from before the move.
     fn sweep_once(&self, point: &mut [f64], rng: &mut Rng) -> f64;
 }
 
@@ -38,18 +55,12 @@ impl Path {
         flat_mut(&mut self.log_density)[self.points.rows() - 1] = log_density;
     }
 
-    /// Sweeps `sweeps` times and records every `thin`th point. A sweep scores the point that it
-    /// leaves, so that is the one recorded.
-    pub fn sweep(
-        &mut self,
-        sweeper: &impl Sweeper,
-        point: &mut [f64],
-        (sweeps, thin): (usize, usize),
-        rng: &mut Rng,
-    ) {
+    /// Replaces the path with a run of sweeps. A sweep gives the log density of the point that it
+    /// starts from, so that point is the one recorded.
+    pub fn sweep(&mut self, sweeper: &impl Sweeper, point: &mut [f64], sweeps: Steps, rng: &mut Rng) {
         self.clear(point.len());
-        for sweep in 1..=sweeps {
-            if sweep % thin == 0 {
+        for sweep in 1..=sweeps.count {
+            if sweep % sweeps.thin == 0 {
                 self.points.push(point);
                 self.set_last(sweeper.sweep_once(point, rng));
             } else {

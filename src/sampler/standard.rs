@@ -1,11 +1,11 @@
 //! Picks the kernel for the methods that need no conditionals.
 
 use super::auto::Auto;
-use super::blockwise::{Block, Blockwise, Update};
 use super::kernel::Kernel;
-use super::moves::{Method, Moves};
-use super::peak::MOST_DIMENSIONS;
+use super::method::{Method, Moves};
+use super::moves::blockwise::{Block, Blockwise, Update};
 use super::target::{Factors, Target};
+use super::tuning::laplace::MOST_DIMENSIONS;
 use crate::{Error, Result};
 
 /// The kernel for any method that needs only a log density, or for the product slice its factors.
@@ -16,7 +16,7 @@ pub fn standard_kernel<'a>(
 ) -> Result<Box<dyn Kernel + 'a>> {
     let size = target.dimension();
     if !moves.blocks.is_empty() {
-        return Err(Error::input("only a `density` model takes blocks").for_key("sampler.block"));
+        return Err(Error::input("this kind of model takes no blocks").for_key("sampler.block"));
     }
     if size == 0 {
         return Err(

@@ -18,7 +18,7 @@ pub trait Target: Sync {
     /// The number of coordinates.
     fn dimension(&self) -> usize;
 
-    /// The range of the parameter behind each coordinate, where there is one to each.
+    /// The bounds of each coordinate's parameter. It is empty unless each coordinate stands for one parameter.
     fn bounds(&self) -> &[Bounds] {
         &[]
     }
@@ -46,7 +46,8 @@ pub trait Target: Sync {
         Vec::new()
     }
 
-    /// Moves a point to the one copy, among its symmetric ones, that chains stay in.
+    /// Moves a point into the canonical region, which holds one of each set of symmetric points, such as the
+    /// one whose components are sorted. Chains stay in that region.
     fn canonicalise(&self, _point: &mut [f64]) {}
 
     /// Sets the log density to −∞ at points that [`Target::canonicalise`] would move.
@@ -76,7 +77,8 @@ pub trait Conditionals: Target {
     /// One Gibbs sweep, which ends on a canonical point. Returns the log density from before it.
     fn sweep(&self, point: &mut [f64], rng: &mut Rng) -> f64;
 
-    /// Takes `steps` exact steps of a move of the model's own that crosses between distant regions.
+    /// Takes `steps` steps of an exact move between distant regions, such as a mixture's split-merge and
+    /// birth-death move. It ends on a canonical point.
     fn split_merge(&self, _point: &mut [f64], _steps: usize, _rng: &mut Rng) -> Transition {
         Transition::Idle
     }

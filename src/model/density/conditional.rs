@@ -44,12 +44,12 @@ impl<'a> Conditional<'a> {
         let (definition, source) = (&density.definition, Source { key, text: text.into() });
         let mut graph = Graph::new(&density.rows.frequency);
         let scope = definition.scope(&mut graph, None);
-        let own = scope.names[scope.names.len() - definition.names.len() + coordinate].1;
+        let variate = scope.names[scope.names.len() - definition.names.len() + coordinate].1;
         let columns: Vec<_> = density.rows.columns.iter().map(|column| graph.column(column)).collect();
         let mut scope = definition.with_columns(&scope, columns);
         scope.sums = true;
         let (index, arguments, log_density) = Parser::new(&mut graph, &mut scope, &source)
-            .distribution(&VARIATES.map(|(name, _)| name), own)?;
+            .distribution(&VARIATES.map(|(name, _)| name), variate)?;
         for argument in &arguments {
             if graph.by_row(argument.id) {
                 let error = source.error(argument.span.clone(), "this differs from row to row");
@@ -95,18 +95,18 @@ impl<'a> Conditional<'a> {
         })
     }
 
-    /// With the other parameters held, the log density and the log conditional must differ by a
-    /// constant: at the conditional's own draws, and at dispersed values, which show a support too narrow.
+    /// With the other parameters fixed, the log density and the log conditional must differ by a
+    /// constant: at the conditional's draws, and at dispersed values, in case its support is too narrow.
     fn check(&self, log_conditional: &Formulas) -> Result<()> {
-        let (density, own, rng) = (self.density, self.coordinate, &mut checking_rng());
+        let (density, coordinate, rng) = (self.density, self.coordinate, &mut checking_rng());
         for _ in 0..CHECKS {
             let mut values = density.definition.constrain(&density.scatter(rng));
             let logs = |values: &[f64]| [density.whole.at(values), log_conditional.at(values)[0]];
             let (base, [joint, conditional]) = (values.clone(), logs(&values));
             for step in 0..CHECKS {
                 if step > 0 {
-                    values[own] = if step % 3 == 0 {
-                        density.definition.constrain(&density.scatter(rng))[own]
+                    values[coordinate] = if step % 3 == 0 {
+                        density.definition.constrain(&density.scatter(rng))[coordinate]
                     } else {
                         self.draw(&base, rng)?
                     };
@@ -119,9 +119,10 @@ impl<'a> Conditional<'a> {
                 if both_zero || size.is_finite() && (changes[0] - changes[1]).abs() <= 1e-6 + 1e-11 * size {
                     continue;
                 }
-                let (name, from) = (&density.definition.names[own], density.definition.describe(&base));
+                let (name, from) =
+                    (&density.definition.names[coordinate], density.definition.describe(&base));
                 let evidence = if conditional.is_finite() {
-                    let [to, joint, conditional] = [values[own], changes[0], changes[1]].map(rounded);
+                    let [to, joint, conditional] = [values[coordinate], changes[0], changes[1]].map(rounded);
                     format!(
                         "from {from} to {name} = {to}, the log density changes by {joint} \
                          but the log of this conditional by {conditional}"

@@ -1,36 +1,36 @@
-//! The default sampler: Gibbs sweeps interleaved with independence steps and the model's own leaps.
+//! The default sampler: sweeps, interleaved with independence steps and the model's split-merge move.
 //!
-//! Each chain tunes itself alone, in stages: it searches from many starts, tries plain Gibbs, climbs
-//! the modes that it found, fits a proposal to them, and freezes a schedule. Every choice comes from
-//! counts and nominal costs, never from the clock.
+//! Each chain tunes itself alone, in stages: `search` makes short runs from many starts, `pilot` measures
+//! the sweeps, `modes` climbs to the modes that were found, `adapt_proposal` fits a proposal to them, and
+//! `schedule` fixes the mix of moves. Every choice comes from counts and nominal costs, never from the clock.
 
-mod allowance;
-mod learning;
-mod local;
+mod adapt_proposal;
+mod local_move;
+mod modes;
+mod pilot;
 mod schedule;
 mod search;
-mod slices;
-mod survey;
 mod tails;
-
-use std::ops::ControlFlow;
 
 use serde::{Deserialize, Serialize};
 
-use self::learning::Learning;
-use self::local::Local;
-use self::schedule::Schedule;
+use self::adapt_proposal::ProposalAdaptation;
+use self::local_move::LocalMove;
+use self::modes::ModeFinder;
+use self::pilot::Decision;
+use self::schedule::{IndependenceSteps, Schedule};
 use self::search::Search;
-use self::survey::Survey;
-use super::independence::Independence;
 use super::kernel::{Acceptance, Chain, Draws, Interchangeable, Kernel, Parameter, decode, encode};
+use super::moves::independence::Independence;
 use super::path::Path;
 use super::target::{Conditionals, Target};
+use super::tuning::cost::FREE_BUDGET;
+use super::tuning::pilot::SLICE_TAU;
 use crate::Result;
 use crate::math::linear::Matrix;
 use crate::math::random::Rng;
 
-/// Chooses and tunes its own moves.
+/// A kernel whose chains choose and tune their moves.
 pub struct Auto<'a> {
     target: &'a dyn Target,
     conditionals: Option<&'a dyn Conditionals>,
@@ -39,8 +39,8 @@ pub struct Auto<'a> {
 #[derive(Serialize, Deserialize)]
 enum Stage {
     Searching(Search),
-    Surveying(Survey),
-    Learning(Learning),
+    Climbing(ModeFinder),
+    Adapting(ProposalAdaptation),
     Frozen(Schedule),
 }
 
@@ -48,12 +48,14 @@ enum Stage {
 struct State {
     point: Vec<f64>,
     stage: Stage,
-    /// The proposal's overall shape, which steers the steps that stand in for sweeps.
+    /// For slice sweeps: the Cholesky factor of the proposal's overall scale.
     root: Option<Matrix>,
-    /// Whether a leap follows every sweep.
-    leaping: bool,
-    /// Independence steps accepted, and taken.
-    jumps: (u64, u64),
+    /// Whether a split-merge move follows every sweep.
+    with_split_merge: bool,
+    /// Independence steps since tuning that were accepted,
+    accepted: u64,
+    /// and that were proposed.
+    proposed: u64,
 }
 
 struct AutoChain<'a> {
@@ -83,8 +85,13 @@ impl<'a> Auto<'a> {
         })
     }
 
-    fn local<'b>(&'b self, root: &'b Option<Matrix>, leaping: bool) -> Local<'b> {
-        Local { target: self.target, conditionals: self.conditionals, root: root.as_ref(), leaping }
+    fn local<'b>(&'b self, root: &'b Option<Matrix>, with_split_merge: bool) -> LocalMove<'b> {
+        LocalMove {
+            target: self.target,
+            conditionals: self.conditionals,
+            root: root.as_ref(),
+            with_split_merge,
+        }
     }
 }
 
@@ -100,9 +107,18 @@ impl Kernel for Auto<'_> {
     fn start(&self, rng: &mut Rng) -> Result<Box<dyn Chain + '_>> {
         let stage = match self.conditionals {
             Some(_) => Stage::Searching(Search::default()),
-            None => Stage::Surveying(Survey::of_starts(search::candidates(self.target, rng))),
+            None => {
+                Stage::Climbing(ModeFinder::new(search::candidates(self.target, rng), FREE_BUDGET, SLICE_TAU))
+            }
         };
-        Ok(self.chain(State { point: Vec::new(), stage, root: None, leaping: false, jumps: (0, 0) }))
+        Ok(self.chain(State {
+            point: Vec::new(),
+            stage,
+            root: None,
+            with_split_merge: false,
+            accepted: 0,
+            proposed: 0,
+        }))
     }
 
     fn restore(&self, state: &[u8]) -> Result<Box<dyn Chain + '_>> {
@@ -112,28 +128,33 @@ impl Kernel for Auto<'_> {
 
 impl Chain for AutoChain<'_> {
     fn tune(&mut self, rng: &mut Rng) -> Result<bool> {
-        let State { point, stage, root, leaping, .. } = &mut self.state;
-        if let (Stage::Learning(learning), None) = (&*stage, self.kernel.conditionals) {
-            *root = Some(learning.root());
+        let State { point, stage, root, with_split_merge, .. } = &mut self.state;
+        if let (Stage::Adapting(adaptation), None) = (&*stage, self.kernel.conditionals) {
+            *root = Some(adaptation.root());
         }
-        let local = self.kernel.local(root, *leaping);
+        let local = self.kernel.local(root, *with_split_merge);
         let next = match stage {
             Stage::Searching(search) => search.step(local, rng).map(|candidates| {
                 point.clone_from(&candidates[0].point);
-                *leaping = survey::leaps_pay(local, point, rng);
-                match Survey::begin(Local { leaping: *leaping, ..local }, candidates, point, rng) {
-                    ControlFlow::Continue(survey) => Stage::Surveying(survey),
-                    ControlFlow::Break(schedule) => Stage::Frozen(schedule),
+                *with_split_merge = pilot::split_merge_pays(local, point, rng);
+                match pilot::run(
+                    LocalMove { with_split_merge: *with_split_merge, ..local },
+                    candidates,
+                    point,
+                    rng,
+                ) {
+                    Decision::FitProposal(finder) => Stage::Climbing(finder),
+                    Decision::SweepsOnly(schedule) => Stage::Frozen(schedule),
                 }
             }),
-            Stage::Surveying(survey) => survey.step(self.kernel.target).map(|learning| {
+            Stage::Climbing(finder) => finder.step(self.kernel.target).map(|adaptation| {
                 if self.kernel.conditionals.is_none() {
-                    point.clone_from(&learning.main_mode().centre);
+                    point.clone_from(&adaptation.main_mode().centre);
                 }
-                Stage::Learning(learning)
+                Stage::Adapting(adaptation)
             }),
-            Stage::Learning(learning) => {
-                learning.step(local, point, &mut self.independence, rng).map(Stage::Frozen)
+            Stage::Adapting(adaptation) => {
+                adaptation.step(local, point, &mut self.independence, rng).map(Stage::Frozen)
             }
             Stage::Frozen(_) => return Ok(true),
         };
@@ -144,28 +165,32 @@ impl Chain for AutoChain<'_> {
     }
 
     fn sample(&mut self, rng: &mut Rng, draws: &mut Draws) -> Result<()> {
-        let State { point, stage: Stage::Frozen(schedule), root, leaping, jumps } = &mut self.state else {
+        let State { point, stage: Stage::Frozen(schedule), root, with_split_merge, accepted, proposed } =
+            &mut self.state
+        else {
             unreachable!("the driver samples only after tuning")
         };
-        let (local, path) = (self.kernel.local(root, *leaping), &mut self.path);
-        let (leaps, sweeps) = schedule.next_round();
-        (0..leaps).for_each(|_| _ = local.split_merge(point, rng));
-        if let Some(sweeps) = sweeps {
+        let (local, path) = (self.kernel.local(root, *with_split_merge), &mut self.path);
+        let round = schedule.next_round();
+        for _ in 0..round.split_merges {
+            local.split_merge(point, rng);
+        }
+        if let Some(sweeps) = round.sweeps {
             path.sweep(&local, point, sweeps, rng);
             path.report(local.target, draws);
         }
-        if let Some((proposal, steps)) = &schedule.jumps {
-            let accepted = self.independence.walk((local.target, proposal), point, *steps, path, rng);
-            *jumps = (jumps.0 + accepted as u64, jumps.1 + steps.0 as u64);
+        if let Some(IndependenceSteps { proposal, steps }) = round.independence {
+            *accepted += self.independence.run(local.target, proposal, point, *steps, path, rng) as u64;
+            *proposed += steps.count as u64;
             path.report(local.target, draws);
         }
         Ok(())
     }
 
     fn acceptance(&self) -> Vec<Acceptance> {
-        let (accepted, taken) = self.state.jumps;
-        let rate = Acceptance { name: "independence steps".into(), rate: accepted as f64 / taken as f64 };
-        (taken > 0).then_some(rate).into_iter().collect()
+        let State { accepted, proposed, .. } = self.state;
+        let rate = Acceptance { name: "independence steps".into(), rate: accepted as f64 / proposed as f64 };
+        (proposed > 0).then_some(rate).into_iter().collect()
     }
 
     fn save(&self) -> Vec<u8> {

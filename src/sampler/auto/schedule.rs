@@ -1,118 +1,144 @@
-//! The frozen mix of moves: how many of each make a round, and which states become draws.
+//! The mix of moves after tuning: how many of each make a round, and which states become draws.
+//!
+//! Each move leaves the target invariant, so a fixed cycle of them does too (Tierney 1994).
 
 use serde::{Deserialize, Serialize};
 
-use super::local::Local;
+use super::local_move::LocalMove;
+use crate::sampler::path::Steps;
 use crate::sampler::proposal::Proposal;
+use crate::sampler::tuning::adaptation::POOR_TAU;
+use crate::sampler::tuning::schedule::*;
+use crate::sampler::tuning::{cost, split_merge};
 
-/// Steps per effective draw beyond which the proposal has plainly not caught the posterior's shape.
-pub(super) const UNEVEN: f64 = 3.0;
-
-/// What was measured of a move.
+/// How well a move mixes, and at what cost.
 #[derive(Clone, Copy)]
-pub(super) struct Move {
-    /// Steps per effective draw.
-    pub time: f64,
+pub(super) struct Efficiency {
+    /// The autocorrelation time: steps per effective draw.
+    pub tau: f64,
     /// Nominal nanoseconds per step.
     pub cost: f64,
 }
 
-impl Move {
+impl Efficiency {
     /// Nominal nanoseconds per effective draw.
     pub fn effort(self) -> f64 {
-        self.time * self.cost
+        self.tau * self.cost
     }
 
-    /// The steps per draw that give effective draws soonest. Ranking and storing a draw has a cost
-    /// too, so a cheap move does better to take several steps for each.
-    fn thinning(self, local: Local) -> usize {
-        let handling = 25.0 * (local.target.parameters().len() + 2) as f64;
-        let correlation = ((self.time - 1.0) / (self.time + 1.0)).max(0.0);
+    /// The steps per draw that give effective draws soonest, if the chain is an autoregression. Ranking and
+    /// storing a draw has a cost too, so a cheap move does better to take several steps for each.
+    fn thinning(self, local: LocalMove) -> usize {
+        let handling = cost::draw_handling(local.target.parameters().len());
+        let correlation = ((self.tau - 1.0) / (self.tau + 1.0)).max(0.0);
         let effort = |steps: usize| {
             let left = libm::pow(correlation, steps as f64);
             (steps as f64 * self.cost + handling) * (1.0 + left) / (1.0 - left)
         };
-        let most = (12.0 * handling / self.cost).clamp(1.0, 31.0) as usize;
+        let most = (MOST_THINNING_COST * handling / self.cost).clamp(1.0, FEWEST_STEPS as f64) as usize;
         (1..=most).min_by(|&a, &b| effort(a).total_cmp(&effort(b))).unwrap_or(1)
+    }
+
+    /// The steps that make as much progress as `steps` steps of `other`.
+    fn steps_to_match(self, steps: usize, other: Self) -> usize {
+        (steps as f64 * self.tau / other.tau).ceil().min(MOST_WEAK_THINNING) as usize
     }
 }
 
-/// Steps come as (how many, how many per draw).
 #[derive(Serialize, Deserialize)]
 pub(super) struct Schedule {
-    sweeps: (usize, usize),
+    sweeps: Steps,
     /// The sweeps come in one round of this many.
     period: usize,
-    /// Leaps per round, and how much of one is due.
-    leap_rate: f64,
-    leaps_due: f64,
+    /// Split-merge moves per round, besides any that follow sweeps.
+    split_merge_rate: f64,
+    /// The moves due in this round, with the fraction that is carried to the next.
+    split_merges_due: f64,
     round: usize,
-    pub jumps: Option<(Proposal, (usize, usize))>,
+    independence: Option<IndependenceSteps>,
 }
 
-/// Leaps get a real share of a round's cost when the other moves struggle, and a token one otherwise.
-fn leap_rate(local: Local, round_cost: f64, struggling: bool) -> f64 {
-    (if struggling { 0.25 } else { 0.015 }) * round_cost / local.leap_cost()
+/// The independence steps that end every round.
+#[derive(Serialize, Deserialize)]
+pub(super) struct IndependenceSteps {
+    pub proposal: Proposal,
+    pub steps: Steps,
+}
+
+/// One round's moves, in order.
+pub(super) struct Round<'a> {
+    pub split_merges: usize,
+    pub sweeps: Option<Steps>,
+    pub independence: Option<&'a IndependenceSteps>,
+}
+
+fn split_merge_rate(local: LocalMove, round_cost: f64, mixes_slowly: bool) -> f64 {
+    let share = if mixes_slowly { split_merge::LARGE_SHARE } else { split_merge::SMALL_SHARE };
+    share * round_cost / local.split_merge_cost()
 }
 
 impl Schedule {
-    pub fn gibbs_only(local: Local, time: f64) -> Self {
-        let thin = Move { time, cost: local.cost() }.thinning(local);
-        let draws = (1e5 / (thin as f64 * local.cost())).clamp(8.0, 32.0) as usize;
-        let leap_rate = leap_rate(local, (draws * thin) as f64 * local.cost(), time > 10.0);
-        Self { sweeps: (draws * thin, thin), period: 1, leap_rate, leaps_due: 0.0, round: 0, jumps: None }
+    /// A schedule without independence steps, for sweeps with this autocorrelation time.
+    pub fn sweeps_only(local: LocalMove, tau: f64) -> Self {
+        let thin = Efficiency { tau, cost: local.cost() }.thinning(local);
+        let count = draws_per_round(thin as f64 * local.cost()) * thin;
+        Self {
+            sweeps: Steps { count, thin },
+            period: 1,
+            split_merge_rate: split_merge_rate(local, count as f64 * local.cost(), tau > SLOW_TAU),
+            split_merges_due: 0.0,
+            round: 0,
+            independence: None,
+        }
     }
 
-    /// Shares the time by each move's efficiency. Neither vanishes: Gibbs frees the chain from places
-    /// that the proposal neglects, the more so the less even its weights, and only jumps cross valleys.
-    pub fn mixed(local: Local, gibbs: Move, jumps: Move, proposal: Proposal) -> Self {
-        let fair = jumps.effort() / (jumps.effort() + gibbs.effort());
-        let share = fair.max((0.03 * jumps.time * jumps.time).min(0.4)).min(0.95);
-        let sweeps_per_jump = share / (1.0 - share) * jumps.cost / gibbs.cost;
-        // With the chain's own state, a batch fills whole packs.
-        let mut steps = if jumps.cost < 1e3 {
-            255
-        } else if jumps.cost < 1e5 {
-            63
-        } else {
-            31
-        };
-        while steps > 31 && steps as f64 * sweeps_per_jump > 128.0 {
+    /// Shares the time between the moves by their efficiency. Both always get some: sweeps free the chain
+    /// from places that the proposal neglects, and independence steps cross valleys.
+    pub fn mixed(local: LocalMove, sweep: Efficiency, independence: Efficiency, proposal: Proposal) -> Self {
+        let fair_share = independence.effort() / (independence.effort() + sweep.effort());
+        let share = fair_share.max(least_sweep_share(independence.tau)).min(MOST_SWEEP_SHARE);
+        let sweeps_per_step = share / (1.0 - share) * independence.cost / sweep.cost;
+        let mut steps = steps_per_round(independence.cost);
+        while steps > FEWEST_STEPS && steps as f64 * sweeps_per_step > USUAL_SWEEPS {
             steps /= 2;
         }
-        let per_round = (steps as f64 * sweeps_per_jump).min(400.0);
-        let sweeps = per_round.round().max(1.0) as usize;
+        let sweeps_per_round = (steps as f64 * sweeps_per_step).min(MOST_SWEEPS);
+        let sweeps = sweeps_per_round.round().max(1.0) as usize;
         // The weaker move gives a draw only as often as it makes the same progress.
-        let matching = |thin: usize, leader: Move, other: Move| {
-            (thin as f64 * other.time / leader.time).ceil().min(1e6) as usize
-        };
-        let (sweep_thin, jump_thin) = if fair > 0.5 {
-            let thin = gibbs.thinning(local).min(sweeps);
-            (thin, matching(thin, gibbs, jumps).max(4))
+        let sweeps_lead = fair_share > 0.5;
+        let (sweep_thin, step_thin) = if sweeps_lead {
+            let thin = sweep.thinning(local).min(sweeps);
+            (thin, independence.steps_to_match(thin, sweep).max(LEAST_WEAK_THINNING))
         } else {
-            let thin = jumps.thinning(local);
-            (matching(thin, jumps, gibbs), thin)
+            let thin = independence.thinning(local);
+            (sweep.steps_to_match(thin, independence), thin)
         };
-        let period = if fair > 0.5 { 1 } else { (1.0 / per_round).clamp(1.0, 8.0) as usize };
-        let leap_rate = leap_rate(
-            local,
-            steps as f64 * jumps.cost + per_round * gibbs.cost,
-            jumps.time > UNEVEN && gibbs.time > 10.0,
-        );
+        let round_cost = steps as f64 * independence.cost + sweeps_per_round * sweep.cost;
+        let mixes_slowly = independence.tau > POOR_TAU && sweep.tau > SLOW_TAU;
         Self {
-            sweeps: (sweeps, sweep_thin),
-            period,
-            leap_rate,
-            leaps_due: 0.0,
+            sweeps: Steps { count: sweeps, thin: sweep_thin },
+            period: if sweeps_lead {
+                1
+            } else {
+                (1.0 / sweeps_per_round).clamp(1.0, LONGEST_PERIOD) as usize
+            },
+            split_merge_rate: split_merge_rate(local, round_cost, mixes_slowly),
+            split_merges_due: 0.0,
             round: 0,
-            jumps: Some((proposal, (steps, jump_thin))),
+            independence: Some(IndependenceSteps {
+                proposal,
+                steps: Steps { count: steps, thin: step_thin },
+            }),
         }
     }
 
-    /// Starts a round: gives its number of leaps, and its sweeps if it has any.
-    pub fn next_round(&mut self) -> (usize, Option<(usize, usize)>) {
+    pub fn next_round(&mut self) -> Round<'_> {
         self.round = (self.round + 1) % self.period;
-        self.leaps_due = self.leaps_due.fract() + self.leap_rate;
-        (self.leaps_due as usize, (self.round == 0).then_some(self.sweeps))
+        self.split_merges_due = self.split_merges_due.fract() + self.split_merge_rate;
+        Round {
+            split_merges: self.split_merges_due as usize,
+            sweeps: (self.round == 0).then_some(self.sweeps),
+            independence: self.independence.as_ref(),
+        }
     }
 }

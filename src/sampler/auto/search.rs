@@ -2,22 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::allowance::FREE_ALLOWANCE;
-use super::local::Local;
+use super::local_move::LocalMove;
 use crate::math::packed::flat;
 use crate::math::random::Rng;
-use crate::sampler::path::Path;
-use crate::sampler::peak::{climb_cost, on_one_hill};
-use crate::sampler::scout::scout;
+use crate::sampler::laplace::{climb_cost, on_one_hill};
+use crate::sampler::path::{Path, Steps};
+use crate::sampler::scales;
 use crate::sampler::target::Target;
-
-/// Nominal nanoseconds per point, beyond which scouting costs more than the climb that it shortens.
-const DEAR: f64 = 50_000.0;
-const SHORT_RUN: usize = 12;
-const LONG_RUN: usize = 48;
-const MOST_ASKINGS: usize = 3;
-/// Laplace's estimate of a skewed mode's mass is rough, so modes down to e⁻¹⁴ of the best are tried.
-pub(super) const LOG_MASS_MARGIN: f64 = 14.0;
+use crate::sampler::tuning::cost;
+use crate::sampler::tuning::modes::{LOG_MASS_MARGIN, MARGIN_PER_COORDINATE};
+use crate::sampler::tuning::scales::POINTS_PER_COORDINATE;
+use crate::sampler::tuning::search::*;
+use crate::sampler::tuning::slice::NARROWEST;
 
 /// Where a run ended.
 #[derive(Clone, Serialize, Deserialize)]
@@ -34,21 +30,26 @@ pub(super) struct Candidate {
 
 impl Candidate {
     /// Runs from `point`, and measures the last third of the run.
-    fn after(sweeps: usize, local: Local, mut point: Vec<f64>, rng: &mut Rng) -> Self {
+    fn after(sweeps: usize, local: LocalMove, mut point: Vec<f64>, rng: &mut Rng) -> Self {
         let (mut path, third) = (Path::default(), sweeps / 3);
-        path.sweep(&local, &mut point, (sweeps, 1), rng);
+        path.sweep(&local, &mut point, Steps::unthinned(sweeps), rng);
         let mean = |end: usize| flat(&path.log_density)[end - third..end].iter().sum::<f64>() / third as f64;
         let (log_density, rise) = (mean(sweeps), mean(sweeps) - mean(sweeps - third));
         let scales = (0..point.len())
-            .map(|at| path.mean_squared_move(at, sweeps - third).sqrt().max(1e-150))
+            .map(|at| path.mean_squared_move(at, sweeps - third).sqrt().max(NARROWEST))
             .collect();
-        let potential = log_density + 60.0 / (third as f64).sqrt() * rise.max(0.0);
+        let potential = log_density + optimism(third) * rise.max(0.0);
         Self { point, log_density, potential, scales, sweeps }
     }
 
-    /// Whether it might be on a mode with real mass, beside one of this log density.
-    pub fn might_rival(&self, log_density: f64) -> bool {
-        self.potential > log_density - LOG_MASS_MARGIN - 2.0 * self.point.len() as f64
+    /// Whether its mode might hold real mass, beside a mode of this log density.
+    pub fn might_have_mass(&self, log_density: f64) -> bool {
+        self.potential > log_density - LOG_MASS_MARGIN - MARGIN_PER_COORDINATE * self.point.len() as f64
+    }
+
+    /// Whether it might have mass, and is on another mode than `point`.
+    pub fn is_rival(&self, target: &dyn Target, log_density: f64, point: &[f64]) -> bool {
+        self.might_have_mass(log_density) && !on_one_hill(target, &self.point, point)
     }
 }
 
@@ -57,7 +58,7 @@ pub(super) struct Search {
     /// Best first.
     candidates: Vec<Candidate>,
     runs_since_progress: usize,
-    /// The model's own starts that are still to try, once the random ones are done.
+    /// The target's starts that are still to try, once the random ones are done.
     targeted_starts: Vec<Vec<f64>>,
     /// The best log density each time that they were asked for.
     asked_at: Vec<f64>,
@@ -65,32 +66,35 @@ pub(super) struct Search {
 
 impl Search {
     /// One run. Returns the candidates once many in a row have found nothing better.
-    pub fn step(&mut self, local: Local, rng: &mut Rng) -> Option<Vec<Candidate>> {
-        let patience = (0.25 * FREE_ALLOWANCE / (SHORT_RUN as f64 * local.cost())).clamp(14.0, 32.0) as usize;
-        let candidate = if self.runs_since_progress < patience && self.candidates.len() < 6 * patience {
-            self.explore(local, rng)
-        } else if let Some(start) = self.next_hideout(local) {
-            // One that is still rising would otherwise rank too low to be climbed.
-            let (found, best) =
-                (Candidate::after(SHORT_RUN, local, start, rng), self.candidates[0].log_density);
-            let is_rising = found.log_density < best && found.potential > best;
-            if is_rising { Candidate::after(LONG_RUN, local, found.point, rng) } else { found }
-        } else if let Some(unsettled) = self.unsettled(local) {
-            Candidate::after(LONG_RUN, local, self.candidates.remove(unsettled).point, rng)
-        } else {
-            return Some(std::mem::take(&mut self.candidates));
-        };
+    pub fn step(&mut self, local: LocalMove, rng: &mut Rng) -> Option<Vec<Candidate>> {
+        let affordable = BUDGET_SHARE * cost::FREE_BUDGET / (SHORT_RUN as f64 * local.cost());
+        let patience = affordable.clamp(LEAST_PATIENCE, MOST_PATIENCE) as usize;
+        let candidate =
+            if self.runs_since_progress < patience && self.candidates.len() < MOST_STREAKS * patience {
+                self.explore(local, rng)
+            } else if let Some(start) = self.next_targeted_start(local) {
+                // A run that is still rising goes on for longer, or it would rank too low to be climbed.
+                let (found, best) =
+                    (Candidate::after(SHORT_RUN, local, start, rng), self.candidates[0].log_density);
+                let is_rising = found.log_density < best && found.potential > best;
+                if is_rising { Candidate::after(LONG_RUN, local, found.point, rng) } else { found }
+            } else if let Some(doubtful_rival) = self.doubtful_rival(local) {
+                Candidate::after(LONG_RUN, local, self.candidates.remove(doubtful_rival).point, rng)
+            } else {
+                return Some(std::mem::take(&mut self.candidates));
+            };
         let place = self.candidates.partition_point(|other| other.log_density >= candidate.log_density);
         self.candidates.insert(place, candidate);
         None
     }
 
-    fn explore(&mut self, local: Local, rng: &mut Rng) -> Candidate {
+    /// A short run from a fresh start, or every other time from a change to the best point.
+    fn explore(&mut self, local: LocalMove, rng: &mut Rng) -> Candidate {
         let point = match self.candidates.first() {
             Some(best) if self.candidates.len().is_multiple_of(2) => local.target.restart(&best.point, rng),
             _ => local.target.start(rng),
         };
-        let noise = 5.0 + 2.0 * (point.len() as f64).sqrt();
+        let noise = noise(point.len());
         let found = Candidate::after(SHORT_RUN, local, point, rng);
         let progress =
             self.candidates.first().is_none_or(|best| found.log_density > best.log_density + noise);
@@ -98,38 +102,38 @@ impl Search {
         found
     }
 
-    /// A better point shows the model more, so it is asked again after one is found.
-    fn next_hideout(&mut self, local: Local) -> Option<Vec<f64>> {
+    /// Targeted starts depend on the best point, so the target is asked again when that has improved.
+    fn next_targeted_start(&mut self, local: LocalMove) -> Option<Vec<f64>> {
         let best = &self.candidates[0];
         let is_new = self.asked_at.last().is_none_or(|&before| best.log_density > before);
-        if self.targeted_starts.is_empty() && is_new && self.asked_at.len() < MOST_ASKINGS {
+        if self.targeted_starts.is_empty() && is_new && self.asked_at.len() < MOST_REQUESTS {
             self.asked_at.push(best.log_density);
             self.targeted_starts = local.target.targeted_starts(&best.point);
         }
         self.targeted_starts.pop()
     }
 
-    /// A rival to the best candidate that a longer run may dismiss, where that costs far less than a climb.
-    fn unsettled(&self, local: Local) -> Option<usize> {
+    /// A rival to the best candidate that has had only a short run. A long run may carry it to the best
+    /// one's mode or show that it is negligible, which is worth trying where a climb costs far more.
+    fn doubtful_rival(&self, local: LocalMove) -> Option<usize> {
         let best = &self.candidates[0];
-        let is_rival = |other: &Candidate| {
-            other.might_rival(best.log_density) && !on_one_hill(local.target, &other.point, &best.point)
-        };
-        let pays = climb_cost(local.target) > 10.0 * LONG_RUN as f64 * local.cost();
+        let is_rival = |other: &Candidate| other.is_rival(local.target, best.log_density, &best.point);
+        let pays = climb_cost(local.target) > LONG_RUNS_PER_CLIMB * LONG_RUN as f64 * local.cost();
         self.candidates.iter().position(|other| pays && other.sweeps < LONG_RUN && is_rival(other))
     }
 }
 
 /// For a target without conditionals: dispersed starts to climb from, best first.
 pub(super) fn candidates(target: &dyn Target, rng: &mut Rng) -> Vec<Candidate> {
-    let scouting = 50.0 * target.dimension() as f64 * (target.cost() + 100.0);
-    let count = if target.cost() > DEAR { 6 } else { (1e6 / scouting).clamp(3.0, 24.0) as usize };
+    let is_costly = target.cost() > COSTLY_POINT;
+    let scales_cost = POINTS_PER_COORDINATE * target.dimension() as f64 * cost::single_point(target.cost());
+    let count = if is_costly { COSTLY_STARTS } else { starts(scales_cost) };
     let candidate = |_| {
         let mut point = target.start(rng);
         let widths =
-            if target.cost() > DEAR { vec![1.0; point.len()] } else { scout(target, &mut point, rng) };
+            if is_costly { vec![1.0; point.len()] } else { scales::slice_widths(target, &mut point, rng) };
         let (log_density, scales) =
-            (target.log_density_at(&point), widths.iter().map(|width| width / 4.0).collect());
+            (target.log_density_at(&point), widths.into_iter().map(scales::sd).collect());
         Candidate { point, log_density, potential: f64::INFINITY, scales, sweeps: 0 }
     };
     let mut candidates: Vec<Candidate> = (0..count).map(candidate).collect();

@@ -5,6 +5,7 @@ use crate::math::level::vectorised;
 use crate::math::linear::Matrix;
 use crate::math::packed::{Lanes, Packed};
 use crate::math::vector::*;
+use crate::sampler::tuning::adaptation::{FAILED_PART_WEIGHT, trust};
 
 /// Sums over the points that one part is responsible for, measured from its centre.
 struct Moments {
@@ -30,8 +31,7 @@ impl Proposal {
         let parts = self.parts.iter().enumerate().map(|(index, old)| {
             let Moments { mass, mass_squared, pull, first, second } =
                 self.moments(index, points, &spreads, &shared);
-            let support = mass * mass / mass_squared;
-            let trust = support / (support + 2.0 * old.centre.len() as f64 + 2.0);
+            let trust = trust(mass * mass / mass_squared, old.centre.len());
             let step: Vec<f64> = first.iter().map(|first| first / pull).collect();
             let scale = old.root.gram();
             let blend = |i: usize, j: usize| {
@@ -43,7 +43,7 @@ impl Proposal {
                         old.centre.iter().zip(&step).map(|(centre, step)| centre + trust * step).collect();
                     Part { weight: mass, centre, root }
                 }
-                None => Part { weight: 1e-9, ..old.clone() },
+                None => Part { weight: FAILED_PART_WEIGHT, ..old.clone() },
             }
         });
         Self::new(parts.collect(), freedom)

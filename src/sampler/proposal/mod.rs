@@ -10,8 +10,9 @@ use crate::math::linear::Matrix;
 use crate::math::packed::{LANES, Lanes, Packed};
 use crate::math::random::{self, Rng};
 use crate::math::vector::*;
+use crate::sampler::tuning::cost;
 
-/// The parts' weights are whole numbers of these, so that a part is picked by a table look-up.
+/// The parts' weights are rounded to shares of this many tickets, so that one is picked by a table look-up.
 const TICKETS: usize = 1024;
 /// Packs that are scored together, to keep the multipliers busy.
 const GROUP: usize = 4;
@@ -33,7 +34,7 @@ struct Scorer {
     level: f64,
 }
 
-/// The mixture, ready to use. It is saved as its parts and tail weight alone.
+/// The mixture, ready to use. It is saved as its parts and degrees of freedom alone.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(from = "(Vec<Part>, u32)", into = "(Vec<Part>, u32)")]
 pub(crate) struct Proposal {
@@ -41,6 +42,7 @@ pub(crate) struct Proposal {
     /// ν, with the parity of the dimension, so that the power (ν + d) / 2 is whole.
     freedom: u32,
     scorers: Vec<Scorer>,
+    /// The part that each ticket picks.
     owners: Vec<u8>,
     log_constant: f64,
 }
@@ -128,8 +130,7 @@ impl Proposal {
 
     /// Nominal nanoseconds to draw and score a point.
     pub fn cost(&self) -> f64 {
-        let d = self.dimension() as f64;
-        6.0 + 1.5 * d + (self.parts.len() + 2) as f64 * (0.6 + 0.015 * d * (d + 3.0))
+        cost::proposal(self.dimension() as f64, self.parts.len())
     }
 
     /// The squared distance of a point from a part's centre, in units of its scale.
@@ -222,7 +223,7 @@ impl Proposal {
         (least, total)
     }
 
-    /// Sets `out` to the log importance weights: `log_density` less this mixture's own.
+    /// Sets `out` to the log importance weights: `log_density` less this mixture's log density.
     pub fn log_weights(
         &self,
         points: &Packed,
@@ -234,8 +235,8 @@ impl Proposal {
         out.resize(points.packs(), Lanes::ZERO);
         vectorised!(simd => for (pack, out) in out.iter_mut().enumerate() {
             let (least, total) = self.least_and_total(simd, spreads.pack(pack));
-            let own = least.ln_positive().fma(-f64::from(self.power()), total.ln_positive() + self.log_constant);
-            *out = (log_density[pack].load(simd) - own).lanes();
+            let log_proposal = least.ln_positive().fma(-f64::from(self.power()), total.ln_positive() + self.log_constant);
+            *out = (log_density[pack].load(simd) - log_proposal).lanes();
         });
     }
 }

@@ -1,13 +1,13 @@
-//! The plain Gibbs sampler: one draw per sweep, from one dispersed start.
+//! The plain Gibbs sampler (Geman and Geman 1984): one draw per sweep, from one dispersed start.
+//!
+//! Each update is a draw from a full conditional, so it is always accepted.
 
-use super::kernel::{Chain, Draws, Interchangeable, Kernel, Parameter, decode, encode};
-use super::path::Path;
-use super::target::Conditionals;
 use crate::Result;
 use crate::math::random::Rng;
-
-/// Nominal nanoseconds of sweeps in a batch.
-const BATCH_COST: f64 = 50_000.0;
+use crate::sampler::kernel::{Chain, Draws, Interchangeable, Kernel, Parameter, decode, encode};
+use crate::sampler::path::{Path, Steps};
+use crate::sampler::target::Conditionals;
+use crate::sampler::tuning::gibbs::{BATCH_COST, LONGEST_BATCH};
 
 /// Draws from a model's full conditionals in turn.
 pub struct Gibbs<'a>(pub &'a dyn Conditionals);
@@ -44,8 +44,8 @@ impl Chain for GibbsChain<'_> {
     }
 
     fn sample(&mut self, rng: &mut Rng, draws: &mut Draws) -> Result<()> {
-        let count = (BATCH_COST / self.target.sweep_cost()).clamp(1.0, 64.0) as usize;
-        self.path.sweep(&self.target, &mut self.point, (count, 1), rng);
+        let count = (BATCH_COST / self.target.sweep_cost()).clamp(1.0, LONGEST_BATCH) as usize;
+        self.path.sweep(&self.target, &mut self.point, Steps::unthinned(count), rng);
         self.path.report(self.target, draws);
         Ok(())
     }

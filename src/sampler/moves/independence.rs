@@ -1,15 +1,15 @@
-//! Independence Metropolis-Hastings: a proposal y replaces x with probability min(1, w(y) / w(x)),
-//! where w is the target's density over the proposal's.
+//! Independence Metropolis-Hastings (Tierney 1994): a proposal y replaces x with probability
+//! min(1, w(y) / w(x)), where the importance weight w is the target's density over the proposal's.
 //!
 //! Proposals do not depend on the state, so a whole batch is drawn and scored across the lanes.
 
-use super::path::Path;
-use super::proposal::{Batch, Proposal};
-use super::target::Target;
 use crate::math::level::vectorised;
 use crate::math::packed::{LANES, Lanes, Packed, flat, flat_mut};
 use crate::math::random::{self, Rng};
 use crate::math::vector::*;
+use crate::sampler::path::{Path, Steps};
+use crate::sampler::proposal::{Batch, Proposal};
+use crate::sampler::target::Target;
 
 /// A scored batch of proposals.
 #[derive(Default)]
@@ -18,7 +18,7 @@ pub(crate) struct Independence {
     pub log_density: Vec<Lanes>,
     pub log_weights: Vec<Lanes>,
     spreads: Packed,
-    bars: Vec<Lanes>,
+    thresholds: Vec<Lanes>,
     visited: Vec<u32>,
 }
 
@@ -36,32 +36,34 @@ impl Independence {
         proposal.log_weights(&self.batch.points, &self.log_density, &mut self.spreads, &mut self.log_weights);
     }
 
-    /// Takes `steps` steps from `point`, and sets `path` to every `thin`th state. Counts the moves.
-    pub fn walk(
+    /// Takes steps from `point`, and sets `path` to the states that are kept. Returns the number accepted.
+    pub fn run(
         &mut self,
-        (target, proposal): (&dyn Target, &Proposal),
+        target: &dyn Target,
+        proposal: &Proposal,
         point: &mut [f64],
-        (steps, thin): (usize, usize),
+        steps: Steps,
         path: &mut Path,
         rng: &mut Rng,
     ) -> usize {
-        proposal.draw(steps, &mut self.batch, rng);
+        let Steps { count, thin } = steps;
+        proposal.draw(count, &mut self.batch, rng);
         self.batch.points.push(point);
         self.score(target, proposal);
 
-        // y is accepted when ln w(y) − ln u, its bar, is above ln w(x).
-        self.bars.resize(self.log_weights.len(), Lanes::ZERO);
-        random::fill_uniform(&mut self.bars, rng);
-        vectorised!(simd => for (bar, log_weight) in self.bars.iter_mut().zip(&self.log_weights) {
-            *bar = (log_weight.load(simd) - bar.load(simd).ln_positive()).lanes();
+        // y is accepted when ln w(x) is below the threshold ln w(y) − ln u.
+        self.thresholds.resize(self.log_weights.len(), Lanes::ZERO);
+        random::fill_uniform(&mut self.thresholds, rng);
+        vectorised!(simd => for (threshold, log_weight) in self.thresholds.iter_mut().zip(&self.log_weights) {
+            *threshold = (log_weight.load(simd) - threshold.load(simd).ln_positive()).lanes();
         });
-        let (bars, log_weights) = (flat(&self.bars), flat(&self.log_weights));
-        let (mut current, mut level) = (steps as u32, log_weights[steps]);
+        let (thresholds, log_weights) = (flat(&self.thresholds), flat(&self.log_weights));
+        let (mut current, mut level) = (count as u32, log_weights[count]);
         self.visited.clear();
         self.visited.extend(self.batch.order.iter().map(|&row| {
             let proposed = (row, log_weights[row as usize]);
             (current, level) =
-                std::hint::select_unpredictable(bars[row as usize] > level, proposed, (current, level));
+                std::hint::select_unpredictable(thresholds[row as usize] > level, proposed, (current, level));
             current
         }));
         point.iter_mut().zip(self.batch.points.row(current as usize)).for_each(|(to, value)| *to = value);
@@ -69,7 +71,7 @@ impl Independence {
         let accepted =
             self.visited.iter().zip(&self.batch.order).filter(|(state, proposed)| state == proposed).count();
 
-        let kept = steps / thin;
+        let kept = count / thin;
         (0..kept).for_each(|at| self.visited[at] = self.visited[at * thin + thin - 1]);
         path.points.gather(&self.batch.points, &self.visited[..kept]);
         path.log_density.resize(kept.div_ceil(LANES), Lanes::ZERO);
@@ -80,7 +82,7 @@ impl Independence {
     }
 }
 
-/// The steps per effective draw that a sample of importance weights suggests. From a state of
+/// The autocorrelation time that a sample of importance weights suggests. From a state of
 /// weight w the chain leaves with probability a = E min(1, w′ / w), and τ ≈ E(2 / a − 1).
 pub(crate) fn autocorrelation_time(weights: &[f64]) -> f64 {
     let mut sorted = weights.to_vec();
@@ -157,7 +159,7 @@ mod tests {
         let (rng, mut point) = (&mut random::stream([1; 32], 0), vec![0.0, 1.0]);
         let (mut sampler, mut path, mut draws) = (Independence::default(), Path::default(), Draws::new(2, 0));
         for _ in 0..2000 {
-            sampler.walk((&SortedPair, &proposal(6)), &mut point, (255, 2), &mut path, rng);
+            sampler.run(&SortedPair, &proposal(6), &mut point, Steps { count: 255, thin: 2 }, &mut path, rng);
             path.report(&SortedPair, &mut draws);
         }
         let gaps: Vec<f64> =

@@ -1,25 +1,17 @@
-//! Climbs to a mode of a log density and measures its width, by Newton's method.
+//! Climbs to a mode by Newton's method, and gives the Laplace approximation there.
 //!
 //! Differences are taken along axes that are rescaled each round to one standard deviation, so the
 //! parameters' units and the density's rounding do not matter.
 
 use super::proposal::Part;
 use super::target::Target;
+use super::tuning::cost;
+use super::tuning::laplace::*;
 use crate::math::linear::{Matrix, dot};
-use crate::math::packed::{Packed, flat};
-
-/// Past this, the cost of a mode's covariance outgrows any use of it.
-pub(crate) const MOST_DIMENSIONS: usize = 64;
-const MOST_ROUNDS: usize = 60;
-/// The difference step, in standard deviations.
-const STEP: f64 = 0.5;
-/// An axis grows at most fourfold in a round.
-const LEAST_CURVATURE: f64 = 1.0 / 16.0;
-const STEEP: f64 = 900.0;
-const STRIDES: [f64; 8] = [0.004, 0.02, 0.08, 0.25, 0.55, 1.0, 1.7, 4.0];
+use crate::math::packed::{LANES, Packed, flat};
 
 /// A mode, with the normal that fits the density there.
-pub(crate) struct Peak {
+pub(crate) struct Laplace {
     pub log_density: f64,
     /// Its weight is the log of Laplace's estimate of the mode's mass, up to a constant.
     pub shape: Part,
@@ -31,13 +23,12 @@ pub(crate) struct Peak {
 
 /// Nominal nanoseconds for one round.
 pub(crate) fn round_cost(target: &dyn Target) -> f64 {
-    let d = target.dimension() as f64;
-    (d * (d + 1.0) + 9.0) * (target.cost() + 2.0 * d) + 25.0 * d * d * d
+    cost::newton_round(target.dimension() as f64, target.cost())
 }
 
-/// Nominal nanoseconds for a climb of the usual eight rounds.
+/// Nominal nanoseconds for a climb of the usual length.
 pub(crate) fn climb_cost(target: &dyn Target) -> f64 {
-    8.0 * round_cost(target)
+    USUAL_ROUNDS * round_cost(target)
 }
 
 fn shifted(point: &[f64], direction: &[f64], length: f64) -> Vec<f64> {
@@ -50,8 +41,15 @@ fn log_densities(target: &dyn Target, points: &Packed) -> Vec<f64> {
     flat(&out)[..points.rows()].to_vec()
 }
 
-/// The value, gradient and negative Hessian along the rows of `axes`, if they are finite.
-fn differentiate(target: &dyn Target, point: &[f64], axes: &Matrix) -> Option<(f64, Vec<f64>, Matrix)> {
+/// The log density at a point, with its gradient and negative Hessian.
+struct Derivatives {
+    value: f64,
+    gradient: Vec<f64>,
+    curvature: Matrix,
+}
+
+/// Central differences along the rows of `axes`, if they are finite.
+fn differentiate(target: &dyn Target, point: &[f64], axes: &Matrix) -> Option<Derivatives> {
     let d = point.len();
     let (mut points, mut moved) = (Packed::from_rows(d, [point]), vec![0.0; d]);
     for (i, j) in (0..d).flat_map(|i| (0..=i).map(move |j| (i, j))) {
@@ -69,23 +67,24 @@ fn differentiate(target: &dyn Target, point: &[f64], axes: &Matrix) -> Option<(f
         if i == j { bend(i, i) } else { (bend(i.max(j), i.min(j)) - bend(i, i) - bend(j, j)) / 2.0 }
     };
     let gradient = (0..d).map(|i| (pair(i, i)[0] - pair(i, i)[1]) / (2.0 * STEP)).collect();
-    values
-        .iter()
-        .all(|value| value.abs() < 1e100)
-        .then(|| (values[0], gradient, Matrix::from_fn(d, curvature)))
+    values.iter().all(|value| value.abs() < LARGEST_LOG_DENSITY).then(|| Derivatives {
+        value: values[0],
+        gradient,
+        curvature: Matrix::from_fn(d, curvature),
+    })
 }
 
 /// Climbs from `start`, where `scales` is a rough guess at each coordinate's spread.
-pub(crate) fn climb(target: &dyn Target, start: &[f64], scales: &[f64]) -> Peak {
+pub(crate) fn climb(target: &dyn Target, start: &[f64], scales: &[f64]) -> Laplace {
     let d = start.len();
     let (mut point, mut axes, mut rounds) = (start.to_vec(), Matrix::diagonal(scales), 0);
     while rounds < MOST_ROUNDS {
         rounds += 1;
-        let Some((value, gradient, curvature)) = differentiate(target, &point, &axes) else {
-            axes = Matrix::from_fn(d, |row, column| axes[(row, column)] / 8.0);
+        let Some(Derivatives { value, gradient, curvature }) = differentiate(target, &point, &axes) else {
+            axes = Matrix::from_fn(d, |row, column| axes[(row, column)] / RETREAT);
             continue;
         };
-        // A step far past the mode's width measures a cliff, whose size would swamp the other axes.
+        // An axis far longer than the mode's width gives a huge curvature, which would swamp the others.
         if (0..d).any(|axis| curvature[(axis, axis)] > STEEP) {
             let shrink = |axis: usize| curvature[(axis, axis)].clamp(1.0, STEEP).sqrt();
             axes = Matrix::from_fn(d, |row, column| axes[(row, column)] / shrink(row));
@@ -109,17 +108,17 @@ pub(crate) fn climb(target: &dyn Target, start: &[f64], scales: &[f64]) -> Peak 
             relabelled = point
                 .iter()
                 .zip(trials.row(best))
-                .any(|(new, old)| (new - old).abs() > 1e-9 * (1.0 + old.abs()));
+                .any(|(new, old)| (new - old).abs() > ROUNDING * (1.0 + old.abs()));
         }
-        let scaled = curvatures.iter().all(|curvature| (0.4..2.5).contains(curvature));
-        let arrived = dot(&slopes, &slopes) < 0.05 || values[best] < value + 0.005;
-        if arrived && !relabelled && (scaled || rounds > 12) {
+        let scaled = curvatures.iter().all(|curvature| SCALED.contains(curvature));
+        let arrived = dot(&slopes, &slopes) < ARRIVED_DISTANCE || values[best] < value + ARRIVED_GAIN;
+        if arrived && !relabelled && (scaled || rounds > MOST_SCALING_ROUNDS) {
             break;
         }
     }
     let root = axes.transposed().gram().cholesky().unwrap_or_else(|| Matrix::diagonal(scales));
     let log_density = target.log_density_at(&point);
-    Peak {
+    Laplace {
         log_density,
         shape: Part { weight: log_density + root.log_diagonal(), centre: point, root },
         axes,
@@ -130,8 +129,9 @@ pub(crate) fn climb(target: &dyn Target, start: &[f64], scales: &[f64]) -> Peak 
 /// Whether the straight line between two points has no valley, so that they are on one hill.
 pub(crate) fn on_one_hill(target: &dyn Target, a: &[f64], b: &[f64]) -> bool {
     let direction = shifted(b, a, -1.0);
-    let line = (0..8).map(|step| shifted(a, &direction, f64::from(step) / 7.0));
+    let line = (0..LANES).map(|step| shifted(a, &direction, step as f64 / (LANES - 1) as f64));
     let values = log_densities(target, &Packed::from_rows(a.len(), line));
     let highest = |values: &[f64]| values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-    (1..7).all(|at| values[at] > highest(&values[..at]).min(highest(&values[at + 1..])) - 0.5)
+    (1..LANES - 1)
+        .all(|at| values[at] > highest(&values[..at]).min(highest(&values[at + 1..])) - VALLEY_DEPTH)
 }

@@ -1,16 +1,16 @@
-//! Metropolis-Hastings on a block of coordinates: y replaces x with probability
-//! min(1, g(y) q(y, x) / (g(x) q(x, y))) (Abu Hamdah 2015, equation 4.3).
+//! Metropolis-Hastings on a block of coordinates (Hastings 1970; Abu Hamdah 2015, equation 4.3).
+//!
+//! With target density g, a proposal y drawn from q(x, ·) replaces x with probability
+//! min(1, g(y) q(y, x) / (g(x) q(x, y))).
 
 use serde::{Deserialize, Serialize};
 
-use super::bounds::Bounds;
-use super::moves::{Numbers, ProposalSpec};
 use crate::math::linear::{Matrix, dot};
 use crate::math::random::{self, Rng};
+use crate::sampler::bounds::Bounds;
+use crate::sampler::method::{Numbers, ProposalSpec};
+use crate::sampler::tuning::metropolis::*;
 use crate::{Error, Result};
-
-/// The degrees of freedom of an adapted independence proposal.
-const FREEDOM: f64 = 5.0;
 
 /// Whether a uniform `u` accepts a move with this log ratio. A NaN ratio rejects.
 pub(crate) fn accepts(log_ratio: f64, u: f64) -> bool {
@@ -18,20 +18,32 @@ pub(crate) fn accepts(log_ratio: f64, u: f64) -> bool {
 }
 
 /// A normal or t distribution, around a fixed centre or else around the current state.
+///
+/// It draws one point at a time with any degrees of freedom, as a user's proposal needs. The mixture in
+/// `sampler::proposal` draws batches, and takes only whole degrees of freedom.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Candidates {
+pub struct BlockProposal {
     centre: Option<Vec<f64>>,
+    /// The lower Cholesky factor of its scale matrix.
     root: Matrix,
+    /// The inverse of `root`.
     whiten: Matrix,
+    /// What a random walk's steps are multiplied by.
     stretch: f64,
+    /// The degrees of freedom; none for a normal.
     freedom: Option<f64>,
-    /// Whether it is on the parameters' own scale instead of the coordinates'.
+    /// Whether it proposes the bounded parameters instead of the unconstrained coordinates.
     constrained: bool,
 }
 
-impl Candidates {
+impl BlockProposal {
     fn new(centre: Option<Vec<f64>>, root: Matrix, freedom: Option<f64>, constrained: bool) -> Self {
         Self { centre, whiten: root.inverse_lower(), root, stretch: 1.0, freedom, constrained }
+    }
+
+    /// The best normal random walk for a normal target whose covariance has this Cholesky factor.
+    fn random_walk(root: Matrix, size: usize) -> Self {
+        Self { stretch: best_stretch(size), ..Self::new(None, root, None, false) }
     }
 
     /// The user's proposal, under the config key `key`.
@@ -102,8 +114,8 @@ impl Candidates {
     }
 }
 
-/// Learns a random walk's shape from doubling windows of its own states, and its size from how
-/// often it is accepted (Haario, Saksman and Tamminen 2001).
+/// Learns a random walk's shape from the chain's states (Haario, Saksman and Tamminen 2001), in
+/// doubling windows, and its size from how often it is accepted.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Adaptation {
     count: f64,
@@ -115,34 +127,28 @@ pub(crate) struct Adaptation {
 }
 
 impl Adaptation {
-    /// The steps that a block of this size adapts for: five windows.
+    /// The steps that a block of this size adapts for.
     pub fn length(size: usize) -> usize {
-        31 * (30 + 10 * size + size * size).min(3000)
+        WINDOW_UNITS * first_window(size)
     }
 
-    pub fn new(scales: &[f64]) -> (Self, Candidates) {
+    pub fn new(scales: &[f64]) -> (Self, BlockProposal) {
         let (size, mean) = (scales.len(), vec![0.0; scales.len()]);
         let adaptation = Self {
             count: 0.0,
-            window: (Self::length(size) / 31) as f64,
+            window: first_window(size) as f64,
             centre: mean.clone(),
             scatter: Matrix::diagonal(&mean),
             mean,
         };
-        (
-            adaptation,
-            Candidates {
-                stretch: best_stretch(size),
-                ..Candidates::new(None, Matrix::diagonal(scales), None, false)
-            },
-        )
+        (adaptation, BlockProposal::random_walk(Matrix::diagonal(scales), size))
     }
 
-    pub fn observe(&mut self, state: &[f64], accepted: bool, walk: &mut Candidates) {
+    pub fn observe(&mut self, state: &[f64], accepted: bool, walk: &mut BlockProposal) {
         let size = state.len();
         self.count += 1.0;
-        let wanted = 0.234 + 0.206 / size as f64;
-        walk.stretch *= libm::exp((f64::from(accepted) - wanted) * 2.0 / libm::pow(self.count + 10.0, 0.7));
+        walk.stretch *=
+            libm::exp(log_stretch_change(f64::from(accepted) - best_acceptance(size), self.count));
         let before: Vec<f64> = state.iter().zip(&self.mean).map(|(value, mean)| value - mean).collect();
         for row in 0..size {
             self.mean[row] += before[row] / self.count;
@@ -153,28 +159,23 @@ impl Adaptation {
         if self.count < self.window {
             return;
         }
-        // The present steps count for a few states, which keeps the estimate positive definite.
-        let (present, weight) = (walk.root.gram(), 3.0 * size as f64);
+        // Blends the window's covariance with the one for which the present steps would be best.
+        let (present, weight) = (walk.root.gram(), PRIOR_STATES * size as f64);
         let implied = (walk.stretch / best_stretch(size)).powi(2);
         let blend = |row, column| {
             (self.scatter[(row, column)] + weight * implied * present[(row, column)]) / (self.count + weight)
         };
         if let Some(root) = Matrix::from_fn(size, blend).cholesky() {
-            *walk = Candidates { stretch: best_stretch(size), ..Candidates::new(None, root, None, false) };
+            *walk = BlockProposal::random_walk(root, size);
         }
         self.centre = std::mem::replace(&mut self.mean, vec![0.0; size]);
         (self.count, self.window, self.scatter) = (0.0, 2.0 * self.window, Matrix::diagonal(&self.mean));
     }
 
     /// A t distribution with the moments of the last window.
-    pub fn independence(&self, walk: &Candidates) -> Candidates {
-        Candidates::new(Some(self.centre.clone()), walk.root.clone(), Some(FREEDOM), false)
+    pub fn independence(&self, walk: &BlockProposal) -> BlockProposal {
+        BlockProposal::new(Some(self.centre.clone()), walk.root.clone(), Some(DEGREES_OF_FREEDOM), false)
     }
-}
-
-/// The best step for a normal target, in its standard deviations (Gelman, Roberts and Gilks 1996).
-fn best_stretch(size: usize) -> f64 {
-    2.38 / (size as f64).sqrt()
 }
 
 #[cfg(test)]

@@ -3,13 +3,13 @@
 use super::target::Target;
 use crate::math::packed::{Lanes, Packed};
 
-pub(crate) struct Probe<'a> {
+pub(crate) struct PointEvaluator<'a> {
     pub target: &'a dyn Target,
     points: Packed,
     out: Vec<Lanes>,
 }
 
-impl<'a> Probe<'a> {
+impl<'a> PointEvaluator<'a> {
     pub fn new(target: &'a dyn Target) -> Self {
         Self { target, points: Packed::default(), out: Vec::new() }
     }

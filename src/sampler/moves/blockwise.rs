@@ -3,22 +3,19 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::bounds::Bounds;
-use super::kernel::{Acceptance, Chain, Draws, Interchangeable, Kernel, Parameter, decode, encode};
-use super::metropolis::{Adaptation, Candidates, accepts};
-use super::moves::{Method, ProposalSpec};
-use super::path::Path;
-use super::probe::Probe;
-use super::scout::scout;
+use super::metropolis::{Adaptation, BlockProposal, accepts};
 use super::slice;
-use super::target::{Factors, Target};
 use crate::math::random::{self, Rng};
+use crate::sampler::bounds::Bounds;
+use crate::sampler::kernel::{Acceptance, Chain, Draws, Interchangeable, Kernel, Parameter, decode, encode};
+use crate::sampler::method::{Method, ProposalSpec};
+use crate::sampler::path::Path;
+use crate::sampler::point_evaluator::PointEvaluator;
+use crate::sampler::scales;
+use crate::sampler::target::{Factors, Target};
+use crate::sampler::tuning::blockwise::*;
+use crate::sampler::tuning::cost;
 use crate::{Error, Result};
-
-/// Passes in which slice widths adapt.
-const SLICE_TUNING: usize = 60;
-/// The largest block that gets a full proposal covariance.
-const LARGEST_METROPOLIS: usize = 500;
 
 /// Overwrites a block's coordinates of a point with a draw from their full conditional.
 pub type Conditional<'a> = Box<dyn Fn(&mut [f64], &mut Rng) -> Result<()> + Sync + 'a>;
@@ -26,10 +23,10 @@ pub type Conditional<'a> = Box<dyn Fn(&mut [f64], &mut Rng) -> Result<()> + Sync
 /// How one block moves.
 pub enum Update<'a> {
     /// Metropolis-Hastings with the user's proposal.
-    Given(Candidates),
+    Given(BlockProposal),
     /// Metropolis-Hastings with a proposal learned in warm-up.
     Adapted {
-        /// Whether it ends as an independence proposal instead of a random walk.
+        /// Whether it ends as an independence proposal instead of a random block_state.
         independent: bool,
     },
     /// Slice sampling of each coordinate.
@@ -60,7 +57,7 @@ impl<'a> Update<'a> {
                 &format!("Metropolis-Hastings moves at most {LARGEST_METROPOLIS} parameters at once"),
             )),
             (Method::Metropolis | Method::Independence, Some(spec)) => {
-                Candidates::given(spec, size, independent, key).map(Self::Given)
+                BlockProposal::given(spec, size, independent, key).map(Self::Given)
             }
             (Method::Metropolis | Method::Independence, None) => Ok(Self::Adapted { independent }),
             (_, Some(_)) => Err(Error::input("only `metropolis` and `independence` take a proposal")
@@ -68,7 +65,7 @@ impl<'a> Update<'a> {
             (Method::Auto | Method::Slice, None) => Ok(Self::Slice),
             (Method::ProductSlice, None) => factors
                 .map(Self::ProductSlice)
-                .ok_or_else(|| refuse("`product-slice` needs a `density` or `poisson-gamma` model")),
+                .ok_or_else(|| refuse("`product-slice` needs a density in factors, and this model has none")),
             (Method::Gibbs, None) => Err(refuse("`gibbs` needs full conditionals, and this model has none")),
         }
     }
@@ -96,15 +93,16 @@ struct State {
     log_density: f64,
     /// Slice widths, by coordinate.
     widths: Vec<f64>,
-    walks: Vec<Walk>,
+    /// One for each block, and empty for those that move in another way.
+    metropolis: Vec<MetropolisState>,
     /// Passes since the start while tuning, and since its end afterwards.
     passes: usize,
 }
 
 /// What a Metropolis-Hastings block has learned and counted.
 #[derive(Default, Serialize, Deserialize)]
-struct Walk {
-    candidates: Option<Candidates>,
+struct MetropolisState {
+    proposal: Option<BlockProposal>,
     adaptation: Option<Adaptation>,
     accepted: u64,
 }
@@ -112,7 +110,7 @@ struct Walk {
 struct BlockwiseChain<'a> {
     kernel: &'a Blockwise<'a>,
     state: State,
-    probe: Probe<'a>,
+    evaluator: PointEvaluator<'a>,
     path: Path,
 }
 
@@ -126,7 +124,7 @@ impl<'a> Blockwise<'a> {
         Box::new(BlockwiseChain {
             kernel: self,
             state,
-            probe: Probe::new(self.target),
+            evaluator: PointEvaluator::new(self.target),
             path: Path::default(),
         })
     }
@@ -134,13 +132,14 @@ impl<'a> Blockwise<'a> {
     fn tuning_passes(&self) -> usize {
         let passes = self.blocks.iter().map(|block| match block.update {
             Update::Adapted { .. } => Adaptation::length(block.coordinates.len()),
-            _ => SLICE_TUNING,
+            _ => SLICE_TUNING_PASSES,
         });
         passes.max().unwrap_or(0)
     }
 
     fn passes_per_batch(&self) -> usize {
-        (1e5 / (self.target.dimension() as f64 * (self.target.cost() + 100.0))).clamp(1.0, 64.0) as usize
+        let pass_cost = self.target.dimension() as f64 * cost::single_point(self.target.cost());
+        (BATCH_COST / pass_cost).clamp(1.0, LONGEST_BATCH) as usize
     }
 }
 
@@ -158,23 +157,25 @@ impl Kernel for Blockwise<'_> {
         let adapts =
             |block: &Block| matches!(block.update, Update::Adapted { .. } | Update::Slice | Update::Given(_));
         let widths = if self.blocks.iter().any(adapts) {
-            scout(self.target, &mut point, rng)
+            scales::slice_widths(self.target, &mut point, rng)
         } else {
             vec![1.0; point.len()]
         };
-        let walk = |block: &Block| match &block.update {
-            Update::Given(candidates) => Walk { candidates: Some(candidates.clone()), ..Walk::default() },
-            Update::Adapted { .. } => {
-                let (adaptation, candidates) = Adaptation::new(
-                    &block.coordinates.iter().map(|&at| widths[at] / 4.0).collect::<Vec<_>>(),
-                );
-                Walk { candidates: Some(candidates), adaptation: Some(adaptation), accepted: 0 }
+        let block_state = |block: &Block| match &block.update {
+            Update::Given(proposal) => {
+                MetropolisState { proposal: Some(proposal.clone()), ..MetropolisState::default() }
             }
-            _ => Walk::default(),
+            Update::Adapted { .. } => {
+                let (adaptation, proposal) = Adaptation::new(
+                    &block.coordinates.iter().map(|&at| scales::sd(widths[at])).collect::<Vec<_>>(),
+                );
+                MetropolisState { proposal: Some(proposal), adaptation: Some(adaptation), accepted: 0 }
+            }
+            _ => MetropolisState::default(),
         };
-        let (walks, log_density) =
-            (self.blocks.iter().map(walk).collect(), self.target.log_density_at(&point));
-        Ok(self.chain(State { point, log_density, widths, walks, passes: 0 }))
+        let (metropolis, log_density) =
+            (self.blocks.iter().map(block_state).collect(), self.target.log_density_at(&point));
+        Ok(self.chain(State { point, log_density, widths, metropolis, passes: 0 }))
     }
 
     fn restore(&self, state: &[u8]) -> Result<Box<dyn Chain + '_>> {
@@ -184,18 +185,20 @@ impl Kernel for Blockwise<'_> {
 
 impl BlockwiseChain<'_> {
     fn pass(&mut self, tuning: bool, rng: &mut Rng) -> Result<()> {
-        let (State { point, log_density, widths, walks, passes }, probe) = (&mut self.state, &mut self.probe);
+        let State { point, log_density, widths, metropolis, passes } = &mut self.state;
+        let evaluator = &mut self.evaluator;
         // Gibbs and product-slice steps leave the log density to be found when it is next needed.
         let mut stale = false;
-        for (Block { coordinates, update, .. }, walk) in self.kernel.blocks.iter().zip(walks) {
-            let scores = !matches!(update, Update::Draw(_) | Update::ProductSlice(_));
-            if std::mem::replace(&mut stale, !scores) && scores {
-                *log_density = probe.at(point);
+        for (Block { coordinates, update, .. }, block_state) in self.kernel.blocks.iter().zip(metropolis) {
+            let uses_density = !matches!(update, Update::Draw(_) | Update::ProductSlice(_));
+            if stale && uses_density {
+                *log_density = evaluator.at(point);
             }
+            stale = !uses_density;
             match update {
                 Update::Draw(conditional) => conditional(point, rng)?,
                 Update::Given(_) | Update::Adapted { .. } => {
-                    walk.step(probe, coordinates, point, log_density, rng)
+                    block_state.step(evaluator, coordinates, point, log_density, rng)
                 }
                 Update::Slice | Update::ProductSlice(_) => {
                     for &at in coordinates {
@@ -203,7 +206,7 @@ impl BlockwiseChain<'_> {
                             Update::ProductSlice(factors) => {
                                 slice::product_step(*factors, point, at, widths[at], rng)
                             }
-                            _ => slice::step(probe, point, log_density, at, widths[at], rng),
+                            _ => slice::step(evaluator, point, log_density, at, widths[at], rng),
                         };
                         if tuning {
                             slice::adapt(&mut widths[at], interval, *passes);
@@ -213,30 +216,30 @@ impl BlockwiseChain<'_> {
             }
         }
         if stale {
-            *log_density = probe.at(point);
+            *log_density = evaluator.at(point);
         }
         *passes += 1;
         Ok(())
     }
 }
 
-impl Walk {
+impl MetropolisState {
     fn step(
         &mut self,
-        probe: &mut Probe,
+        evaluator: &mut PointEvaluator,
         coordinates: &[usize],
         point: &mut [f64],
         log_density: &mut f64,
         rng: &mut Rng,
     ) {
-        let Some(candidates) = &mut self.candidates else { return };
+        let Some(proposal) = &mut self.proposal else { return };
         let bounds: Vec<Bounds> =
-            coordinates.iter().filter_map(|&at| probe.target.bounds().get(at).copied()).collect();
+            coordinates.iter().filter_map(|&at| evaluator.target.bounds().get(at).copied()).collect();
         let (current, mut proposed): (Vec<f64>, _) =
             (coordinates.iter().map(|&at| point[at]).collect(), Vec::new());
-        let hastings = candidates.propose(&current, &bounds, &mut proposed, rng);
+        let hastings = proposal.propose(&current, &bounds, &mut proposed, rng);
         coordinates.iter().zip(&proposed).for_each(|(&at, &value)| point[at] = value);
-        let candidate = probe.at(point);
+        let candidate = evaluator.at(point);
         let accepted = accepts(candidate - *log_density + hastings, random::uniform(rng));
         if accepted {
             (*log_density, self.accepted) = (candidate, self.accepted + 1);
@@ -244,7 +247,7 @@ impl Walk {
             coordinates.iter().zip(&current).for_each(|(&at, &value)| point[at] = value);
         }
         if let Some(adaptation) = &mut self.adaptation {
-            adaptation.observe(if accepted { &proposed } else { &current }, accepted, candidates);
+            adaptation.observe(if accepted { &proposed } else { &current }, accepted, proposal);
         }
     }
 }
@@ -254,15 +257,15 @@ impl Chain for BlockwiseChain<'_> {
         if self.state.passes < self.kernel.tuning_passes() {
             return self.pass(true, rng).map(|()| false);
         }
-        for (block, walk) in self.kernel.blocks.iter().zip(&mut self.state.walks) {
-            let adaptation = walk
+        for (block, block_state) in self.kernel.blocks.iter().zip(&mut self.state.metropolis) {
+            let adaptation = block_state
                 .adaptation
                 .take()
                 .filter(|_| matches!(block.update, Update::Adapted { independent: true }));
-            if let Some((adaptation, candidates)) = adaptation.zip(walk.candidates.as_mut()) {
-                *candidates = adaptation.independence(candidates);
+            if let Some((adaptation, proposal)) = adaptation.zip(block_state.proposal.as_mut()) {
+                *proposal = adaptation.independence(proposal);
             }
-            walk.accepted = 0;
+            block_state.accepted = 0;
         }
         self.state.passes = 0;
         Ok(true)
@@ -279,12 +282,12 @@ impl Chain for BlockwiseChain<'_> {
     }
 
     fn acceptance(&self) -> Vec<Acceptance> {
-        let walks =
-            self.kernel.blocks.iter().zip(&self.state.walks).filter(|(_, walk)| walk.candidates.is_some());
-        walks
-            .map(|(block, walk)| Acceptance {
+        let blocks = self.kernel.blocks.iter().zip(&self.state.metropolis);
+        blocks
+            .filter(|(_, block_state)| block_state.proposal.is_some())
+            .map(|(block, block_state)| Acceptance {
                 name: block.name.clone(),
-                rate: walk.accepted as f64 / self.state.passes.max(1) as f64,
+                rate: block_state.accepted as f64 / self.state.passes.max(1) as f64,
             })
             .collect()
     }
