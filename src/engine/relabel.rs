@@ -124,20 +124,61 @@ impl<'a> Labels<'a> {
 
     /// Relabels draws in place, and says whether any changed.
     pub fn apply(&self, draws: &mut Draws) -> bool {
-        let (mut members, mut costs, mut order, mut changed) =
-            (Members::new(), self.blank_costs(), Vec::new(), false);
+        let (mut members, mut costs, mut order) = (Members::new(), self.blank_costs(), Vec::new());
+        let (mut entries, mut changed) = (Vec::new(), false);
         for draw in 0..draws.len() {
             read(self.set, draws, draw, &mut members);
-            if self.reorders(&members, &mut costs, &mut order) {
-                for (columns, &member) in self.set.members.iter().zip(&order) {
-                    columns
-                        .iter()
-                        .zip(&members[member])
-                        .for_each(|(&column, &value)| draws.columns[column][draw] = value);
-                }
-                changed = true;
+            if !self.reorders(&members, &mut costs, &mut order) {
+                continue;
             }
+            // Everything is read before anything is written, since a column may be in a member and a matrix.
+            entries.clear();
+            for matrix in &self.set.matrices {
+                for &a in &order {
+                    entries.extend(order.iter().map(|&b| draws.columns[matrix[a][b]][draw]));
+                }
+            }
+            for (&column, &value) in self.set.matrices.iter().flatten().flatten().zip(&entries) {
+                draws.columns[column][draw] = value;
+            }
+            for (columns, &member) in self.set.members.iter().zip(&order) {
+                for (&column, &value) in columns.iter().zip(&members[member]) {
+                    draws.columns[column][draw] = value;
+                }
+            }
+            changed = true;
         }
         changed
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Three states' means, their transition matrix and the log posterior, with state `order[a]` as label a.
+    fn draw(order: [usize; 3]) -> Vec<f64> {
+        let transitions = [[0.7, 0.2, 0.1], [0.05, 0.6, 0.35], [0.3, 0.25, 0.45]];
+        let matrix = order.map(|a| order.map(|b| transitions[a][b]));
+        [&order.map(|state| 10.0 * state as f64), matrix.as_flattened(), &[0.0]].concat()
+    }
+
+    #[test]
+    fn a_matrix_s_rows_and_columns_follow_the_labels() {
+        let orders = [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]];
+        let columns = |orders: [[usize; 3]; 6]| Draws {
+            columns: (0..13).map(|column| orders.map(|order| draw(order)[column]).to_vec()).collect(),
+        };
+        let matrix: Vec<Vec<usize>> = (1..=3).map(|row| (3 * row..3 * row + 3).collect()).collect();
+        let means = (0..3).map(|state| vec![state]).collect();
+        let means_and_stays = (0..3).map(|state| vec![state, matrix[state][state]]).collect();
+        for members in [means, means_and_stays] {
+            let (set, mut draws) =
+                (Interchangeable::new(members).with_matrix(matrix.clone()), columns(orders));
+            let labels = Labels::learn(&set, &draws);
+            assert!(labels.apply(&mut draws));
+            assert_eq!(draws, columns([[0, 1, 2]; 6]));
+            assert!(!labels.apply(&mut draws));
+        }
     }
 }

@@ -29,6 +29,27 @@ pub struct Parameter {
 pub struct Interchangeable {
     /// Each one's columns, in matching order. Labels are numbered by the mean of the first column.
     pub members: Vec<Vec<usize>>,
+    /// Arrays of columns with a row and a column for each member; see [`Interchangeable::with_matrix`].
+    pub matrices: Vec<Vec<Vec<usize>>>,
+}
+
+impl Interchangeable {
+    /// Components whose columns move together when their labels change.
+    pub fn new(members: Vec<Vec<usize>>) -> Self {
+        Self { members, matrices: Vec::new() }
+    }
+
+    /// Adds a matrix, such as one of transitions, where `columns[a][b]` belongs to members a and b. Both its
+    /// rows and its columns follow the labels. An entry helps to choose them only if it is in `members` too.
+    pub fn with_matrix(mut self, columns: Vec<Vec<usize>>) -> Self {
+        let size = self.members.len();
+        assert!(
+            columns.len() == size && columns.iter().all(|row| row.len() == size),
+            "a row and column each"
+        );
+        self.matrices.push(columns);
+        self
+    }
 }
 
 /// How often one Metropolis-Hastings move was accepted after tuning.
@@ -108,6 +129,17 @@ pub trait Chain: Send {
     /// The acceptance rate of each Metropolis-Hastings move so far.
     fn acceptance(&self) -> Vec<Acceptance> {
         Vec::new()
+    }
+
+    /// The chain's point, in its target's coordinates, if it has one. It may be ahead of the last draw.
+    fn position(&self) -> Option<&[f64]> {
+        None
+    }
+
+    /// Moves a tuned chain to a canonical point, and keeps its tuning. With [`Chain::position`], this lets
+    /// a kernel wrap others and make moves between their steps.
+    fn set_position(&mut self, _point: &[f64]) -> Result<()> {
+        Err(Error::input("this sampler's chains cannot be moved"))
     }
 
     /// Everything that the next step needs.

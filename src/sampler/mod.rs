@@ -15,6 +15,8 @@ mod propriety;
 mod scales;
 mod standard;
 mod target;
+#[cfg(test)]
+pub(crate) mod toys;
 mod tuning;
 
 pub use auto::Auto;

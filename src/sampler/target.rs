@@ -26,6 +26,13 @@ pub trait Target: Sync {
     /// The log density of each point, Jacobians included, or −∞; never NaN.
     fn log_density(&self, points: &Packed, out: &mut Vec<Lanes>);
 
+    /// Sets `out` to the prior's part of [`Target::log_density`], Jacobians included. The rest is the log
+    /// likelihood. Returns false, and leaves `out` alone, if the target has no such split.
+    #[must_use]
+    fn log_prior(&self, _points: &Packed, _out: &mut Vec<Lanes>) -> bool {
+        false
+    }
+
     /// Appends each point as a draw, given its [`Target::log_density`].
     fn report(&self, points: &Packed, log_density: &[Lanes], draws: &mut Draws);
 

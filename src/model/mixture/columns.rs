@@ -73,7 +73,7 @@ impl Columns {
                         .collect()
                 };
                 let members = class.members.iter().map(free).collect();
-                columns.interchangeable.push(Interchangeable { members });
+                columns.interchangeable.push(Interchangeable::new(members));
             }
         }
         columns

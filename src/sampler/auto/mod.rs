@@ -11,6 +11,8 @@ mod pilot;
 mod schedule;
 mod search;
 mod tails;
+#[cfg(test)]
+mod tests;
 
 use serde::{Deserialize, Serialize};
 
@@ -191,6 +193,16 @@ impl Chain for AutoChain<'_> {
         let State { accepted, proposed, .. } = self.state;
         let rate = Acceptance { name: "independence steps".into(), rate: accepted as f64 / proposed as f64 };
         (proposed > 0).then_some(rate).into_iter().collect()
+    }
+
+    fn position(&self) -> Option<&[f64]> {
+        // The search for modes has no one point.
+        (!self.state.point.is_empty()).then_some(&self.state.point)
+    }
+
+    fn set_position(&mut self, point: &[f64]) -> Result<()> {
+        point.clone_into(&mut self.state.point);
+        Ok(())
     }
 
     fn save(&self) -> Vec<u8> {

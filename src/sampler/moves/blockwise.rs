@@ -292,6 +292,16 @@ impl Chain for BlockwiseChain<'_> {
             .collect()
     }
 
+    fn position(&self) -> Option<&[f64]> {
+        Some(&self.state.point)
+    }
+
+    fn set_position(&mut self, point: &[f64]) -> Result<()> {
+        self.state.point.copy_from_slice(point);
+        self.state.log_density = self.evaluator.at(point);
+        Ok(())
+    }
+
     fn save(&self) -> Vec<u8> {
         encode(&self.state)
     }

@@ -50,6 +50,15 @@ impl Chain for GibbsChain<'_> {
         Ok(())
     }
 
+    fn position(&self) -> Option<&[f64]> {
+        Some(&self.point)
+    }
+
+    fn set_position(&mut self, point: &[f64]) -> Result<()> {
+        self.point.copy_from_slice(point);
+        Ok(())
+    }
+
     fn save(&self) -> Vec<u8> {
         encode(&self.point)
     }

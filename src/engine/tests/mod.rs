@@ -1,5 +1,7 @@
 //! The driver, tested with a toy kernel.
 
+mod tempering;
+
 use super::*;
 use crate::Result;
 use crate::diagnostics::Thresholds;
