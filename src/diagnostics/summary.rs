@@ -56,6 +56,7 @@ pub struct Mode {
 
 /// The estimates from one column of draws, and how far they can be trusted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Summary {
     /// The mean of all draws.
     pub mean: Statistic,

@@ -24,6 +24,7 @@ pub(crate) const BYTES_PER_DRAW: usize = 40;
 
 /// The results of a fit's chains.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Outcome {
     /// Draws per chain.
     pub draws: u64,
@@ -45,6 +46,7 @@ pub struct Outcome {
 
 /// Chains that sit in different places.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Disagreement {
     /// The index of the parameter with the worst R-hat.
     pub parameter: usize,
@@ -54,6 +56,7 @@ pub struct Disagreement {
 
 /// Chains that agree with each other.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Camp {
     /// Their numbers, from 0.
     pub chains: Vec<usize>,

@@ -24,8 +24,15 @@ pub(super) fn most_draws(width: usize) -> usize {
     (VALUES_PER_SEGMENT / width).max(wide).clamp(FEWEST_DRAWS, MOST_DRAWS)
 }
 
-/// The chains of one fit.
+/// The chains of one fit. Start from [`Plan::new`], and assign to the fields.
+///
+/// ```
+/// let mut plan = gibbous::Plan::new(1);
+/// plan.chains = 8;
+/// plan.length = gibbous::Length::Fixed(5000);
+/// ```
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Plan {
     /// The generator's key. Chain `c` uses its stream `c`.
     pub key: [u8; 32],
@@ -41,6 +48,7 @@ pub struct Plan {
 
 /// When sampling stops.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Length {
     /// After this many draws per chain.
     Fixed(u64),

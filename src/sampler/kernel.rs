@@ -16,6 +16,7 @@ pub const LOG_POSTERIOR: &str = "lp__";
 
 /// A reported quantity, such as `rate[2]`.
 #[derive(Clone, Debug, PartialEq, Serialize, serde::Deserialize)]
+#[non_exhaustive]
 pub struct Parameter {
     /// Its column's name.
     pub name: String,
@@ -26,6 +27,7 @@ pub struct Parameter {
 /// Components whose labels can be permuted without changing the posterior, and that sorting by one
 /// parameter may not keep apart.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Interchangeable {
     /// Each one's columns, in matching order. Labels are numbered by the mean of the first column.
     pub members: Vec<Vec<usize>>,
@@ -54,6 +56,7 @@ impl Interchangeable {
 
 /// How often one Metropolis-Hastings move was accepted after tuning.
 #[derive(Clone, Debug, PartialEq, Serialize, serde::Deserialize)]
+#[non_exhaustive]
 pub struct Acceptance {
     /// The move or its block; empty when it is the only one.
     pub name: String,

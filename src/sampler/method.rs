@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 /// How a posterior, or a block of its parameters, is sampled.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Method {
     /// The best mix of moves for the model, tuned in warm-up.
     #[default]
@@ -35,6 +36,7 @@ pub enum Numbers {
 /// A proposal that is used as given, on the parameters' own scale.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as { sd = 1 }")]
+#[non_exhaustive]
 pub struct ProposalSpec {
     /// The centre of an independence proposal.
     pub mean: Option<Numbers>,
@@ -42,6 +44,13 @@ pub struct ProposalSpec {
     pub sd: Numbers,
     /// Degrees of freedom for a t distribution. Left out, the proposal is normal.
     pub df: Option<f64>,
+}
+
+impl ProposalSpec {
+    /// A normal random walk with this scale. Assign to the fields for any other proposal.
+    pub fn new(sd: Numbers) -> Self {
+        Self { mean: None, sd, df: None }
+    }
 }
 
 /// Parameters that are updated together.
@@ -59,8 +68,9 @@ pub struct BlockSpec {
     pub proposal: Option<ProposalSpec>,
 }
 
-/// The part of `[sampler]` that chooses the moves.
+/// The part of `[sampler]` that chooses the moves. Make one from a [`Method`], and assign to its fields.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Moves {
     /// The method for the whole model.
     pub method: Method,

@@ -28,7 +28,8 @@ impl Fitted {
         let rows = Rows::collapsed(columns, None);
         let model = toml::from_str::<Spec>(spec).unwrap().build(&rows, &names).unwrap();
         let (sink, length) = (MemorySink::default(), Length::Fixed(5 * draws as u64));
-        let plan = Plan { key: rows.hash(), chains: 4, warmup: None, thin: 1, length };
+        let mut plan = Plan::new(1);
+        (plan.key, plan.length) = (rows.hash(), length);
         Driver::new(1, 1 << 28).unwrap().run(&*model.kernel(Method::Auto).unwrap(), &plan, &sink).unwrap();
         let draws =
             sample_draws(&sink, 4, 5 * draws, model.mixture().unwrap().parameters().len(), draws).unwrap();

@@ -26,6 +26,12 @@ fn poisson(k: usize, rate: f64, rows: &Rows) -> Model {
     build(&toml::from_str(&spec).unwrap(), rows)
 }
 
+fn fixed(seed: u64, draws: u64) -> Plan {
+    let mut plan = Plan::new(seed);
+    plan.length = Length::Fixed(draws);
+    plan
+}
+
 fn sample(model: &Model, method: Method, plan: &Plan) -> Draws {
     let (kernel, sink) = (model.kernel(method).unwrap(), MemorySink::default());
     let outcome = Driver::new(1, 1 << 28).unwrap().run(&*kernel, plan, &sink).unwrap();
@@ -127,7 +133,7 @@ fn evidence_matches_every_reference_mixture() {
 fn evidence_matches_enumeration_with_many_components() {
     for k in 4..=6 {
         let model = poisson(k, 0.1, &ten_rows());
-        let draws = sample(&model, Method::Auto, &Plan { length: Length::Fixed(4000), ..Plan::new(1) });
+        let draws = sample(&model, Method::Auto, &fixed(1, 4000));
         assert_near(&format!("k = {k}"), estimate(&model, &draws, 1), enumerate(&TEN_COUNTS, k, 0.1), 0.0);
     }
 }
@@ -146,7 +152,7 @@ fn the_standard_error_is_honest_even_for_slow_chains() {
         (deaths, Method::Gibbs, 20_000, exact.as_f64().unwrap()),
     ] {
         let scores = (1..=100).map(|seed| {
-            let draws = sample(&model, method, &Plan { length: Length::Fixed(draws), ..Plan::new(seed) });
+            let draws = sample(&model, method, &fixed(seed, draws));
             let found = estimate(&model, &draws, seed);
             (found.log_marginal_likelihood - exact) / found.se
         });
@@ -168,11 +174,7 @@ fn multivariate_evidence_does_not_depend_on_the_order_of_the_columns() {
     let spec = Spec { family: "multivariate-normal".into(), components: 3, prior, ..Spec::default() };
     let [tied, apart] = [columns.clone(), columns.into_iter().rev().collect()].map(|columns| {
         let model = build(&spec, &Rows::collapsed(columns, None));
-        estimate(
-            &model,
-            &sample(&model, Method::Auto, &Plan { length: Length::Fixed(4000), ..Plan::new(1) }),
-            1,
-        )
+        estimate(&model, &sample(&model, Method::Auto, &fixed(1, 4000)), 1)
     });
     assert_near("tied", tied, apart.log_marginal_likelihood, apart.se);
 }
@@ -180,7 +182,7 @@ fn multivariate_evidence_does_not_depend_on_the_order_of_the_columns() {
 #[test]
 fn reweighting_is_right_or_says_that_it_is_not() {
     let model = poisson(3, 0.1, &ten_rows());
-    let draws = sample(&model, Method::Auto, &Plan { length: Length::Fixed(4000), ..Plan::new(1) });
+    let draws = sample(&model, Method::Auto, &fixed(1, 4000));
     let (bridge, own) =
         (Bridge::new(model.mixture().unwrap(), &draws, 4).unwrap(), estimate(&model, &draws, 1));
     let under = |width| {

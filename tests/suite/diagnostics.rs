@@ -250,12 +250,15 @@ fn a_summary_survives_postcard() {
 
 #[test]
 fn thresholds_are_inclusive_and_undefined_fails() {
-    let edge = Summary { rhat: Ok(1.01), ess_bulk: Ok(400.0), ess_tail: Ok(400.0), ..summarise(&[1.0], 1) };
-    let thresholds = Thresholds { rhat: 1.01, ess: 400.0 };
-    assert!(thresholds.met_by(&edge));
-    assert!(!thresholds.met_by(&Summary { rhat: Ok(1.011), ..edge.clone() }));
-    assert!(!thresholds.met_by(&Summary { ess_bulk: Ok(399.0), ..edge.clone() }));
-    assert!(!thresholds.met_by(&Summary { ess_tail: Err(Undefined::TooManyTies), ..edge }));
+    let passes = |rhat, ess_bulk, ess_tail| {
+        let mut summary = summarise(&[1.0], 1);
+        (summary.rhat, summary.ess_bulk, summary.ess_tail) = (Ok(rhat), Ok(ess_bulk), ess_tail);
+        Thresholds { rhat: 1.01, ess: 400.0 }.met_by(&summary)
+    };
+    assert!(passes(1.01, 400.0, Ok(400.0)));
+    assert!(!passes(1.011, 400.0, Ok(400.0)));
+    assert!(!passes(1.01, 399.0, Ok(400.0)));
+    assert!(!passes(1.01, 400.0, Err(Undefined::TooManyTies)));
 }
 
 #[test]

@@ -21,7 +21,8 @@ fn least_p_value(table: &str) -> f64 {
         let (rates, weights) =
             (sorted(vec![gamma(2.0, 0.4, rng), gamma(2.0, 0.4, rng)]), dirichlet(&[1.0; 2], rng));
         let data = (0..100).map(|_| poisson(rates[categorical(&weights, rng)], rng)).collect();
-        let plan = Plan { chains: 1, thin: 8, key: Plan::new(replication).key, ..fixed(8 * BINS as u64 - 1) };
+        let mut plan = fixed_chains(1, 8 * BINS as u64 - 1);
+        (plan.thin, plan.key) = (8, Plan::new(replication).key);
         let fit = fit(&model(&spec(table), &Rows::collapsed(vec![data], None)), Method::Auto, &plan);
         for (column, truth) in [rates, weights].concat().into_iter().enumerate() {
             counts[column][fit.sink.column(column).iter().filter(|&&draw| draw < truth).count() / 8] += 1.0;

@@ -69,7 +69,7 @@ fn every_chain_gets_the_split_between_two_real_modes() {
     assert!((0.2..0.4).contains(&exact), "{exact} at {top}");
 
     let model = model(&spec("prior.rate.gamma = { shape = 1, rate = 0.001 }"), &three_clusters(top));
-    let plan = Plan { chains: 32, ..fixed(4000) };
+    let plan = fixed_chains(32, 4000);
     let in_first_mode = |method| -> Vec<f64> {
         fit(&model, method, &plan).column("rate[1]").iter().map(|&rate| f64::from(rate < 170.0)).collect()
     };

@@ -23,8 +23,25 @@ pub fn model(spec: &Spec, rows: &Rows) -> Model {
     spec.build(rows, &names).unwrap()
 }
 
+pub fn with_length(length: Length) -> Plan {
+    let mut plan = Plan::new(1);
+    plan.length = length;
+    plan
+}
+
 pub fn fixed(draws: u64) -> Plan {
-    Plan { length: Length::Fixed(draws), ..Plan::new(1) }
+    with_length(Length::Fixed(draws))
+}
+
+pub fn fixed_chains(chains: usize, draws: u64) -> Plan {
+    let mut plan = fixed(draws);
+    plan.chains = chains;
+    plan
+}
+
+/// The default stopping rule, with fewer draws allowed.
+pub fn capped(max_draws: u64) -> Plan {
+    with_length(Length::Until { thresholds: Plan::DEFAULT_THRESHOLDS, max_draws })
 }
 
 /// The same observations, a row each, which sends them through the kernel for distinct rows.

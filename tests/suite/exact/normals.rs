@@ -1,7 +1,6 @@
 //! Normal mixtures: labels, units, degenerate columns and many dimensions.
 
 use gibbous::data::Rows;
-use gibbous::engine::{Length, Plan};
 use gibbous::math::random::normal;
 use gibbous::sampler::{Method, Target};
 
@@ -10,8 +9,7 @@ use super::hard::assert_finite;
 use super::harness::*;
 
 fn fit_with_defaults(table: &str, rows: &Rows) -> Fit {
-    let length = Length::Until { thresholds: Plan::new(1).thresholds(), max_draws: 100_000 };
-    let fit = fit(&model(&spec(table), rows), Method::Auto, &Plan { length, ..Plan::new(1) });
+    let fit = fit(&model(&spec(table), rows), Method::Auto, &capped(100_000));
     assert_finite(&fit);
     assert!(fit.outcome.converged, "{:?}", fit.outcome);
     fit
@@ -95,7 +93,7 @@ fn every_chain_finds_a_spike_on_tied_values() {
         Rows::collapsed(vec![vec![1.0, 2.0, 3.0, 4.0, 5.0]], Some(vec![100.0, 250.0, 350.0, 200.0, 100.0]));
     let model = model(&spec("family = 'normal'\nprior.precision.gamma = { shape = 1.5, rate = 2 }"), &rows);
     assert!(model.priors().iter().any(|line| line.contains("35% of `x1` equal 3")));
-    let fit = fit(&model, Method::Auto, &Plan { chains: 32, ..fixed(100) });
+    let fit = fit(&model, Method::Auto, &fixed_chains(32, 100));
     assert!(fit.column("mean[1]").iter().chain(&fit.column("mean[2]")).all(|mean| (mean - 3.0).abs() < 0.5));
 }
 
@@ -115,7 +113,7 @@ fn with_two_clumps(width: usize) -> Rows {
 fn every_chain_visits_both_small_clumps_in_the_tails() {
     let narrow = "family = 'multivariate-normal'\nprior.precision.wishart = { df = 3, rate = 0.003 }";
     for (table, width, name) in [("family = 'normal'", 1, "mean[1]"), (narrow, 2, "mean[1,1]")] {
-        let plan = Plan { chains: 8, ..fixed(1500) };
+        let plan = fixed_chains(8, 1500);
         let fit = fit(&model(&spec(table), &with_two_clumps(width)), Method::Auto, &plan);
         let means = [fit.column(name), fit.column(&name.replacen('1', "2", 1))];
         let side: Vec<f64> = means[0].iter().zip(&means[1]).map(|(a, b)| ((a + b) / 4.2).round()).collect();
@@ -129,8 +127,7 @@ fn every_chain_visits_both_small_clumps_in_the_tails() {
 #[test]
 fn every_chain_finds_a_light_wide_component() {
     let table = "family = 'multivariate-normal'\nprior.precision.wishart = { df = 8, rate = 4 }";
-    let fit =
-        fit(&model(&spec(table), &with_two_clumps(2)), Method::Auto, &Plan { chains: 24, ..fixed(100) });
+    let fit = fit(&model(&spec(table), &with_two_clumps(2)), Method::Auto, &fixed_chains(24, 100));
     let means = [fit.column("mean[1,1]"), fit.column("mean[2,1]")].concat();
     assert!(means.iter().all(|mean| mean.abs() < 3.0));
 }
@@ -168,7 +165,8 @@ fn eight_clusters_in_ten_dimensions_are_all_found() {
 fn two_hundred_dimensions_work() {
     let rng = &mut rng(12);
     let rows = clustered(900, 2, |j| (0..200).map(|_| 3.0 * j as f64 + normal(rng)).collect());
-    let plan = Plan { chains: 1, warmup: Some(10), ..fixed(20) };
+    let mut plan = fixed_chains(1, 20);
+    plan.warmup = Some(10);
     let fit = fit(&model(&spec("family = 'multivariate-normal'"), &rows), Method::Auto, &plan);
     assert!(mean(&fit, "mean[1,200]").abs() < 0.3 && (mean(&fit, "mean[2,200]") - 3.0).abs() < 0.3);
 }

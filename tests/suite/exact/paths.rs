@@ -67,7 +67,7 @@ fn collapsed_and_distinct_rows_give_one_posterior() {
 fn sharing_rows_among_threads_changes_no_bit() {
     let model = model(&spec(SPEC), &mixed_rows(80_000));
     for method in [Method::Gibbs, Method::Auto] {
-        let plan = gibbous::engine::Plan { chains: 2, ..fixed(40) };
+        let plan = fixed_chains(2, 40);
         let [one, two, seven] =
             [1, 2, 7].map(|threads| fit_on(threads, &model, method, &plan).column("lp__"));
         assert!(one == two && one == seven);

@@ -99,7 +99,7 @@ impl Case {
 
 pub fn until(ess: f64) -> Plan {
     let thresholds = gibbous::diagnostics::Thresholds { rhat: 1.01, ess };
-    Plan { length: Length::Until { thresholds, max_draws: 1_000_000 }, ..Plan::new(1) }
+    with_length(Length::Until { thresholds, max_draws: 1_000_000 })
 }
 
 fn gibbs_matches(arrange: fn(&Rows) -> Rows) {

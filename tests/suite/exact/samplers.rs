@@ -35,8 +35,11 @@ fn worst_error(samples: &Samples, moments: &[(f64, f64)]) -> f64 {
 }
 
 fn given(method: Method, mean: Option<Vec<f64>>, df: Option<f64>) -> Moves {
-    let proposal = ProposalSpec { mean: mean.map(Numbers::Each), sd: Numbers::Each(vec![2.0, 0.6, 2.0]), df };
-    Moves { method, proposal: Some(proposal), blocks: Vec::new() }
+    let mut proposal = ProposalSpec::new(Numbers::Each(vec![2.0, 0.6, 2.0]));
+    (proposal.mean, proposal.df) = (mean.map(Numbers::Each), df);
+    let mut moves = Moves::from(method);
+    moves.proposal = Some(proposal);
+    moves
 }
 
 /// Gamma(3, 1), 1 + 2 Beta(2, 5) and 5 − Gamma(4, 2): one of each kind of bound. The independence
@@ -51,8 +54,9 @@ fn every_method_gets_bounded_targets_right() {
     };
     let moments = [(3.0, 3f64.sqrt()), (1.0 + 4.0 / 7.0, 2.0 * (10.0f64 / 392.0).sqrt()), (3.0, 1.0)];
     let centre = Some(vec![4.5, 2.0, 2.0]);
-    let own = [given(Method::Metropolis, None, None), given(Method::Independence, centre.clone(), Some(4.0))];
-    for moves in METHODS.map(Moves::from).into_iter().chain(own) {
+    let written =
+        [given(Method::Metropolis, None, None), given(Method::Independence, centre.clone(), Some(4.0))];
+    for moves in METHODS.map(Moves::from).into_iter().chain(written) {
         let error = |density: &(dyn Fn(&[f64]) -> f64 + Sync)| {
             worst_error(
                 &gibbous::sample(&Known(bounds.clone(), density), moves.clone(), &until(10_000.0)).unwrap(),
@@ -105,10 +109,10 @@ fn auto_copes_with_ridges_far_modes_and_many_parameters() {
     }
 }
 
-/// A density that says it is dear, so that `auto` tunes on few points.
-struct Dear<M>(M);
+/// A density that says it is costly, so that `auto` tunes on few points.
+struct Costly<M>(M);
 
-impl<M: LogDensity> LogDensity for Dear<M> {
+impl<M: LogDensity> LogDensity for Costly<M> {
     fn parameters(&self) -> Vec<(String, Bounds)> {
         self.0.parameters()
     }
@@ -128,8 +132,7 @@ fn a_long_tail_is_covered_after_brief_tuning() {
     let skewed = Known(vec![Bounds::NONE; 4], |x: &[f64]| {
         -x[0] - (-x[0]).exp() - 0.5 * x[1..].iter().map(|x| x * x).sum::<f64>()
     });
-    let samples =
-        gibbous::sample(&Dear(skewed), Method::Auto, &Plan { chains: 16, ..fixed(10_000) }).unwrap();
+    let samples = gibbous::sample(&Costly(skewed), Method::Auto, &fixed_chains(16, 10_000)).unwrap();
     assert!(
         worst_error(&samples, &[(std::f64::consts::EULER_GAMMA, std::f64::consts::PI / 6f64.sqrt())])
             < TOLERANCE

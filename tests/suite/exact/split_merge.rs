@@ -2,7 +2,6 @@
 //! are still from the prior after any exact move.
 
 use gibbous::data::Rows;
-use gibbous::engine::{Length, Plan};
 use gibbous::math::packed::Packed;
 use gibbous::math::random::{normal, uniform};
 use gibbous::sampler::{Conditionals, Method};
@@ -112,9 +111,8 @@ fn a_spare_component_converges_in_few_draws() {
         let exposure = 1.0 + 3.0 * uniform(rng);
         vec![poisson(exposure * 5f64.powf(cluster.next().unwrap()), rng), exposure]
     });
-    let length = Length::Until { thresholds: Plan::new(1).thresholds(), max_draws: 15_000 };
     for (table, rows) in [("family = 'normal'\ncomponents = 4", measurements), ("components = 4", counts)] {
-        let plan = Plan { length: length.clone(), ..Plan::new(1) };
+        let plan = capped(15_000);
         assert!(fit(&model(&spec(table), &rows), Method::Auto, &plan).outcome.converged, "{table}");
     }
 }
