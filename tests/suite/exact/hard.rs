@@ -1,7 +1,7 @@
 //! Posteriors that defeat plain Gibbs, and data at the edge of what floats hold.
 
 use gibbous::data::Rows;
-use gibbous::diagnostics::summarise;
+use gibbous::diagnostics::{ess_mean, summarise};
 use gibbous::engine::Plan;
 use gibbous::math::random::categorical;
 use gibbous::sampler::Method;
@@ -116,17 +116,39 @@ fn overfitted_models_give_finite_draws() {
     }
 }
 
+/// The spare component shares either cluster's rows, so the middle rate is sometimes near 3 and sometimes near 12.
 #[test]
 fn a_spare_component_mixes_on_a_million_counts() {
-    assert!(
-        fit(
-            &model(&spec("components = 3"), &clusters(1_000_000, &[3.0, 12.0])),
-            Method::Auto,
-            &fixed(60_000)
-        )
-        .outcome
-        .converged
-    );
+    const DRAWS: usize = 60_000;
+    let rows = clusters(1_000_000, &[3.0, 12.0]);
+    let model = model(&spec("components = 3"), &rows);
+    let auto = fit(&model, Method::Auto, &fixed(DRAWS as u64));
+    assert!(auto.outcome.converged);
+
+    // Every chain crosses often, and they agree on the share of each side.
+    let is_low: Vec<f64> = auto.column("rate[2]").iter().map(|&rate| f64::from(rate < 7.5)).collect();
+    let chains: Vec<&[f64]> = is_low.chunks(DRAWS).collect();
+    for (at, chain) in chains.iter().enumerate() {
+        assert!(ess_mean(chain, 1).unwrap() > 100.0);
+        assert!(chains[..at].iter().all(|other| z_score(chain, other).abs() < TOLERANCE));
+    }
+    assert!(!fit(&model, Method::Gibbs, &fixed(2000)).outcome.converged);
+
+    // The data settle the mixture's probability of each count, wherever the spare component is.
+    let components = [1, 2, 3].map(|j| ["weight", "rate"].map(|name| auto.column(&format!("{name}[{j}]"))));
+    for count in [0, 3, 7, 12, 20] {
+        let pmf = |rate: f64| Poisson::new(rate).unwrap().pmf(count);
+        let mixed =
+            |draw: usize| components.iter().map(|[weight, rate]| weight[draw] * pmf(rate[draw])).sum();
+        let summary = summarise(&(0..4 * DRAWS).step_by(20).map(mixed).collect::<Vec<f64>>(), 4);
+        let truth = (pmf(3.0) + pmf(12.0)) / 2.0;
+        // The posterior sd is no more than that of the count's share of the rows.
+        assert!(summary.sd.unwrap() < (truth / 1e6).sqrt(), "{count}: {summary:?}");
+        assert!(
+            (summary.mean.unwrap() - truth).abs() < TOLERANCE * summary.sd.unwrap(),
+            "{count}: {summary:?}"
+        );
+    }
 }
 
 #[test]

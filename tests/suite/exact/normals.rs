@@ -1,8 +1,10 @@
 //! Normal mixtures: labels, units, degenerate columns and many dimensions.
 
 use gibbous::data::Rows;
+use gibbous::diagnostics::summarise;
 use gibbous::math::random::normal;
 use gibbous::sampler::{Method, Target};
+use statrs::function::gamma::ln_gamma;
 
 use super::families::rows_of;
 use super::hard::assert_finite;
@@ -86,15 +88,60 @@ fn a_small_narrow_component_keeps_its_width() {
     assert!((mean(&fit, "sd[2]") - 0.02).abs() < TOLERANCE * fit.summary("sd[2]").sd.unwrap());
 }
 
+/// The draws of a parameter, named with `{}` for the label, in the lighter and the heavier of two components.
+fn lighter_and_heavier(fit: &Fit, name: &str) -> [Vec<f64>; 2] {
+    let (weights, values) = (fit.column("weight[1]"), ["1", "2"].map(|j| fit.column(&name.replace("{}", j))));
+    [true, false].map(|lighter| {
+        let pick = |(draw, weight): (usize, &f64)| values[usize::from((*weight < 0.5) != lighter)][draw];
+        weights.iter().enumerate().map(pick).collect()
+    })
+}
+
+const RATINGS: [f64; 5] = [100.0, 250.0, 350.0, 200.0, 100.0];
+
+/// The posterior means of the spike's weight and sd and of the other component's sd, summed over the number
+/// of threes in the spike. The priors on the means are taken as flat, and Gamma(1.5, 2) is that on precisions.
+fn exact_spike() -> [f64; 3] {
+    // A component's log marginal likelihood up to a constant, and its mean sd.
+    let component = |counts: [f64; 5]| {
+        let [n, sum, squares] = [0, 1, 2]
+            .map(|power| (1..=5).zip(counts).map(|(x, n)| n * f64::from(x).powi(power)).sum::<f64>());
+        let (shape, rate) = (1.5 + (n - 1.0) / 2.0, 2.0 + (squares - sum * sum / n) / 2.0);
+        let sd = rate.sqrt() * (ln_gamma(shape - 0.5) - ln_gamma(shape)).exp();
+        (ln_gamma(shape) - shape * rate.ln() - 0.5 * n.ln(), sd)
+    };
+    let given = |m: u32| {
+        let (m, mut rest) = (f64::from(m), RATINGS);
+        rest[2] -= m;
+        let (spike, wide) = (component([0.0, 0.0, m, 0.0, 0.0]), component(rest));
+        // The ways to choose the m threes, times the weight's Beta function.
+        let log_prior = ln_gamma(1001.0 - m) - ln_gamma(351.0 - m);
+        (log_prior + spike.0 + wide.0, [(m + 1.0) / 1002.0, spike.1, wide.1])
+    };
+    let terms: Vec<_> = (1..=350).map(given).collect();
+    let top = terms.iter().map(|term| term.0).fold(f64::MIN, f64::max);
+    let total: f64 = terms.iter().map(|term| (term.0 - top).exp()).sum();
+    [0, 1, 2].map(|at| terms.iter().map(|(log, means)| (log - top).exp() / total * means[at]).sum())
+}
+
 /// On a five-point scale, the mode with a spike on the commonest answer is far above all others.
 #[test]
 fn every_chain_finds_a_spike_on_tied_values() {
-    let rows =
-        Rows::collapsed(vec![vec![1.0, 2.0, 3.0, 4.0, 5.0]], Some(vec![100.0, 250.0, 350.0, 200.0, 100.0]));
+    let rows = Rows::collapsed(vec![vec![1.0, 2.0, 3.0, 4.0, 5.0]], Some(RATINGS.to_vec()));
     let model = model(&spec("family = 'normal'\nprior.precision.gamma = { shape = 1.5, rate = 2 }"), &rows);
     assert!(model.priors().iter().any(|line| line.contains("35% of `x1` equal 3")));
     let fit = fit(&model, Method::Auto, &fixed_chains(32, 100));
     assert!(fit.column("mean[1]").iter().chain(&fit.column("mean[2]")).all(|mean| (mean - 3.0).abs() < 0.5));
+    let ([weight, _], [spike, wide]) =
+        (lighter_and_heavier(&fit, "weight[{}]"), lighter_and_heavier(&fit, "sd[{}]"));
+    assert!(spike.iter().all(|&sd| sd < 0.25) && wide.iter().all(|&sd| sd > 1.0));
+    for (draws, exact) in [weight, spike, wide].iter().zip(exact_spike()) {
+        let summary = summarise(draws, 32);
+        assert!(
+            (summary.mean.unwrap() - exact).abs() < TOLERANCE * summary.mcse_mean.unwrap(),
+            "{exact}: {summary:?}"
+        );
+    }
 }
 
 /// Standard normal rows and a tight clump of 15, each with its mirror image.
@@ -118,7 +165,7 @@ fn every_chain_visits_both_small_clumps_in_the_tails() {
         let means = [fit.column(name), fit.column(&name.replacen('1', "2", 1))];
         let side: Vec<f64> = means[0].iter().zip(&means[1]).map(|(a, b)| ((a + b) / 4.2).round()).collect();
         assert!(side.chunks(1500).all(|chain| chain.contains(&1.0) && chain.contains(&-1.0)), "{table}");
-        let summary = gibbous::diagnostics::summarise(&side, 8);
+        let summary = summarise(&side, 8);
         assert!(summary.mean.unwrap().abs() < TOLERANCE * summary.mcse_mean.unwrap(), "{table}");
     }
 }
@@ -130,6 +177,18 @@ fn every_chain_finds_a_light_wide_component() {
     let fit = fit(&model(&spec(table), &with_two_clumps(2)), Method::Auto, &fixed_chains(24, 100));
     let means = [fit.column("mean[1,1]"), fit.column("mean[2,1]")].concat();
     assert!(means.iter().all(|mean| mean.abs() < 3.0));
+    let [[weight, _], [along, bulk], [across, _]] =
+        ["weight[{}]", "cov[{},1,1]", "cov[{},2,2]"].map(|name| lighter_and_heavier(&fit, name));
+    // The light component holds the clumps' 30 rows and a few per cent of the rest. It is wider than the bulk
+    // along the clumps' line and thinner across it. The bulk's variance rests on 4,000 independent rows.
+    let error = TOLERANCE * (2.0f64 / 4000.0).sqrt();
+    let ranges = [30.0 / 8030.0..0.15, 2.0..4.2 * 4.2, 0.0..1.0, 1.0 - error..1.0 + error];
+    for (draws, range) in [weight, along, across, bulk].iter().zip(ranges) {
+        for chain in draws.chunks(100) {
+            let mean = chain.iter().sum::<f64>() / 100.0;
+            assert!(range.contains(&mean), "{mean} is outside {range:?}");
+        }
+    }
 }
 
 #[test]
