@@ -101,6 +101,28 @@ fn every_form_gives_the_clean_numbers() {
     }
 }
 
+/// No name decides these: more than one delimiter divides every row evenly.
+#[test]
+fn the_delimiter_is_told_from_marks_inside_cells() {
+    for (text, name) in [
+        ("3,5;1,25\n4,5;2,75\n", "V1"),
+        ("3,5\t1,25\n4,5\t2,75\n", "V1"),
+        ("3,5|1,25\n4,5|2,75\n", "V1"),
+        ("a;b;c;3,5\nd;e;f;4,5\n", "V4"),
+        ("3.5\t1,234.5\n4.5\t2,345.5\n", "V1"),
+        ("3.5\t1,2,3\n4.5\t4,5,6\n", "V1"),
+        ("3.5,\t1\n4.5,\t2\n", "V1"),
+        ("3.5;\t1\n4.5;\t2\n", "V1"),
+        ("3.5,7,1;2\n4.5,8,3;4\n", "V1"),
+        ("3.5,\"a;1\"\n4.5,\"b;2\"\n", "V1"),
+        ("a|name\n3.5|Lee, A\n4.5|Roy, B\n", "a"),
+    ] {
+        let request = Request { columns: vec![column(name, Domain::Real)], ..Request::default() };
+        assert_eq!(table(text, &request).groups[0].rows.columns, [[3.5, 4.5]], "{text}");
+    }
+    assert_refused("n,size; cm\n1,a;b\n2,c;d\n", &only(Domain::Real), "the columns are `n`, `size; cm`");
+}
+
 #[test]
 fn a_lone_column_needs_no_name() {
     for text in [

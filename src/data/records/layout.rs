@@ -9,7 +9,8 @@ use super::scanner::{NO_DELIMITER, Scanner, lines};
 use crate::data::{ReadOptions, is_number};
 use crate::{Error, Result};
 
-const DELIMITERS: [u8; 5] = *b"\t;,| ";
+/// Of two that fit a file equally well, the earlier wins: `1,5;2,5` is two numbers with decimal commas.
+const DELIMITERS: [u8; 5] = *b"\t;|, ";
 
 /// Where and how a table sits in its file.
 pub(super) struct Layout {
@@ -23,6 +24,33 @@ pub(super) struct Layout {
     pub lines_before_table: u64,
     /// The first rows of data, as tidy cells.
     pub rows: Vec<Vec<String>>,
+}
+
+impl Layout {
+    /// Orders the layouts that are plausible for one file: by the `wanted` names that they find, then by
+    /// the kind of delimiter, then by the cells that are numbers.
+    fn rank(&self, wanted: &[&str]) -> (usize, Trust, usize) {
+        let found = wanted.iter().filter(|name| self.names.iter().any(|cell| same_name(cell, name)));
+        let follows_delimiter = |row: &Vec<String>| row[0].ends_with([',', ';', '|']);
+        let trust = match self.delimiter {
+            b' ' => Trust::Padding,
+            b'\t' if !self.rows.is_empty() && self.rows.iter().all(follows_delimiter) => Trust::Padding,
+            b'\t' => Trust::Tab,
+            _ => Trust::Punctuation,
+        };
+        (found.count(), trust, self.rows.iter().flatten().filter(|cell| is_number(cell)).count())
+    }
+}
+
+/// How surely a character that occurs in every row is the delimiter, least first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Trust {
+    /// Spaces occur in names, and both spaces and tabs may follow another delimiter.
+    Padding,
+    /// Commas, semicolons and bars occur in text, and commas in numbers.
+    Punctuation,
+    /// Tabs hardly ever occur inside a cell.
+    Tab,
 }
 
 /// A row of the sample that is not blank.
@@ -84,16 +112,8 @@ pub(super) fn detect(sample: &[u8], options: &ReadOptions, hints: Hints) -> Resu
         .filter(|byte| sample.contains(byte))
         .map(|byte| Candidate::new(sample, byte))
         .collect();
-    let mut layouts: Vec<Layout> =
-        candidates.iter().filter_map(|candidate| candidate.plausible_layout(options, wanted)).collect();
-    // Spaces come last, since they also occur in names and after other delimiters.
-    let rank = |layout: &Layout| {
-        let found = wanted.iter().filter(|name| layout.names.iter().any(|cell| same_name(cell, name)));
-        (found.count(), layout.delimiter != b' ')
-    };
-    let best = layouts.iter().map(rank).max();
-    layouts.retain(|layout| Some(rank(layout)) == best);
-    if let Some(layout) = layouts.into_iter().next() {
+    let layouts = candidates.iter().filter_map(|candidate| candidate.plausible_layout(options, wanted));
+    if let Some(layout) = layouts.min_by_key(|layout| Reverse(layout.rank(wanted))) {
         return Ok(layout);
     }
     let layout = Candidate::new(sample, NO_DELIMITER).layout_or_first_row(options, wanted);
