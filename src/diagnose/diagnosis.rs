@@ -10,7 +10,7 @@ use super::findings::{Findings, MOST_EXAMPLES};
 use super::variable::Variable;
 use crate::report::tables::summary_row;
 use crate::report::{self, Report, is_replaceable};
-use crate::results::SUMMARY_COLUMNS;
+use crate::results::{NOT_CONVERGED, SUMMARY_COLUMNS, converged_line};
 use crate::store::{Existing, Table, UserFiles};
 use crate::wording::{counted, listed, thousands};
 use crate::{Error, Result};
@@ -74,13 +74,8 @@ impl Diagnosis {
             (0, _) if self.is_nested => {
                 format!("Converged: every nested R-hat is at most {}.", thresholds.rhat)
             }
-            (0, _) => {
-                format!(
-                    "Converged: every R-hat is at most {} and every ESS is at least {}.",
-                    thresholds.rhat, thresholds.ess
-                )
-            }
-            (_, 1) => "Not converged: do not rely on these estimates yet.".to_owned(),
+            (0, _) => converged_line(thresholds),
+            (_, 1) => NOT_CONVERGED.to_owned(),
             (some, all) => {
                 format!("Not converged: {} of {}.", thousands(some as u64), counted(all as u64, "sample"))
             }

@@ -21,4 +21,4 @@ pub(crate) use columns::{COMPARISON_COLUMNS, COMPONENTS, FIT_COLUMNS, SUMMARY_CO
 pub(crate) use dataset::{Datasets, data_hash, hash_labels};
 pub use one_fit::Fit;
 pub(crate) use shortfall::{rhat_misses, shortfalls};
-pub(crate) use verdict::warnings;
+pub(crate) use verdict::{NOT_CONVERGED, converged_line, warnings};

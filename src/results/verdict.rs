@@ -3,7 +3,7 @@
 use super::choice::Choice;
 use super::choice_verdict::choice_verdict;
 use super::one_fit::Fit;
-use crate::diagnostics::{Summary, Undefined};
+use crate::diagnostics::{Summary, Thresholds, Undefined};
 use crate::engine::Length;
 use crate::fit::Status;
 use crate::wording::{counted, listed, thousands};
@@ -16,6 +16,8 @@ const MOST_EXAMPLES: usize = 3;
 const LONG_RUN: u64 = 1_000_000;
 const FAR_APART: f64 = 1.1;
 
+/// The first line of the verdict on draws that have not converged.
+pub(crate) const NOT_CONVERGED: &str = "Not converged: do not rely on these estimates yet.";
 const ON_MODES: &str =
     "Look at the draws themselves; in a mixture, another number of components may have one mode.";
 
@@ -59,17 +61,18 @@ pub(crate) fn warnings<'a>(fits: impl Iterator<Item = Fit<'a>>) -> Vec<String> {
     shown
 }
 
+/// The first line of the verdict on draws that have converged.
+pub(crate) fn converged_line(thresholds: Thresholds) -> String {
+    let ess = thousands(thresholds.ess as u64);
+    format!("Converged: every R-hat is at most {} and every ESS is at least {ess}.", thresholds.rhat)
+}
+
 fn of_one(fit: &Fit) -> Vec<String> {
     let mut lines = Vec::new();
     if fit.status() == Status::Converged {
-        let thresholds = fit.case.plan(fit.group).thresholds();
-        let ess = thousands(thresholds.ess as u64);
-        lines.push(format!(
-            "Converged: every R-hat is at most {} and every ESS is at least {ess}.",
-            thresholds.rhat
-        ));
+        lines.push(converged_line(fit.case.plan(fit.group).thresholds()));
     } else {
-        lines.push("Not converged: do not rely on these estimates yet.".to_owned());
+        lines.push(NOT_CONVERGED.to_owned());
         lines.extend(fit.shortfalls().into_iter().chain(fit.disagreement()).map(|line| format!("  {line}")));
         lines.push(advice(fit));
     }
