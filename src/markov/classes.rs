@@ -40,7 +40,7 @@ pub(super) fn find(matrix: &Matrix) -> Vec<Class> {
         for &from in &states {
             for (to, _) in matrix.row(from).iter().enumerate().filter(|(_, p)| **p > 0.0) {
                 match inside[from].zip(inside[to]) {
-                    // Round any cycle, these detours add up to its length.
+                    // Around any cycle these terms sum to its length, so their gcd is the period.
                     Some((from, to)) if period != 1 => period = gcd(period, to + 1 - from),
                     Some(_) => {}
                     None => closed = false,

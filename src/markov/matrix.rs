@@ -53,7 +53,7 @@ impl Matrix {
 
     /// `start` (one row, or the identity if there is none) times this matrix to the power `steps`.
     pub fn advance(&self, mut start: Option<Self>, mut steps: u64) -> Self {
-        // A squaring costs about as much as width / 16 products with one row.
+        // A squaring costs about as much as width / 16 products with one row, and saves half of the steps.
         let few = if start.is_some() { (self.width as u64 / 8).max(1) } else { 1 };
         let apply = |start: Option<Self>, power: &Self| {
             Some(start.map_or_else(|| power.clone(), |start| start.times(power)))

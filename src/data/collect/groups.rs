@@ -27,7 +27,7 @@ const SEPARATOR: u8 = 0xff;
 
 /// Up to this many groups stay in the cache. With more, rows queue and are added a group at a time.
 const CACHED_GROUPS: usize = tuned(256);
-/// How many numbers the queue holds.
+/// The numbers in a full queue: enough for each of thousands of groups to get several rows at once.
 const QUEUE_LENGTH: usize = tuned(1 << 19);
 /// Counts below this are tallied in a byte each, so that a group's tallies fill one cache line.
 const SMALL_COUNTS: usize = 64;

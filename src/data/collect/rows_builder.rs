@@ -6,7 +6,7 @@ use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
 use crate::data::rows::Rows;
-use crate::data::tuning::{MissLimit, tuned};
+use crate::data::tuning::{HitRate, tuned};
 
 /// Rows are looked up this many at a time, so that their cache misses overlap.
 const BATCH_ROWS: usize = tuned(32);
@@ -25,7 +25,7 @@ pub(super) struct RowsBuilder {
     looked_up: usize,
     /// The indexed rows, counted from the first that is not sorted.
     index: HashTable<u32>,
-    miss_limit: MissLimit,
+    hit_rate: HitRate,
 }
 
 impl RowsBuilder {
@@ -37,7 +37,7 @@ impl RowsBuilder {
             sorted: 0,
             looked_up: 0,
             index: HashTable::new(),
-            miss_limit: MissLimit::default(),
+            hit_rate: HitRate::default(),
         }
     }
 
@@ -52,13 +52,13 @@ impl RowsBuilder {
     }
 
     fn end_batch(&mut self) {
-        if self.rows.len() > UNINDEXED_ROWS && self.miss_limit.lasts() {
+        if self.rows.len() > UNINDEXED_ROWS && self.hit_rate.pays() {
             self.look_up();
         }
         if self.rows.len() >= PILED_ROWS.max(2 * self.sorted) {
             self.rows.collapse(self.sorted);
             self.index.clear();
-            (self.miss_limit, self.sorted) = (MissLimit::default(), self.rows.len());
+            (self.hit_rate, self.sorted) = (HitRate::default(), self.rows.len());
         }
         self.looked_up = self.rows.len();
     }
@@ -72,14 +72,14 @@ impl RowsBuilder {
             let hash = hash_of(columns, row);
             if let Some(entry) = self.index.find(hash, equals) {
                 frequency[row_of(entry)] += frequency[row];
-                self.miss_limit.hit(1);
+                self.hit_rate.hit(1);
                 continue;
             }
             if self.index.len() < INDEXED_ROWS {
                 let entry = (length - self.sorted) as u32;
                 self.index.insert_unique(hash, entry, |entry| hash_of(columns, row_of(entry)));
             } else {
-                self.miss_limit.miss();
+                self.hit_rate.miss();
             }
             columns.iter_mut().chain([&mut *frequency]).for_each(|vector| vector[length] = vector[row]);
             length += 1;

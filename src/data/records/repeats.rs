@@ -3,10 +3,11 @@
 //! A million counts are some forty distinct lines. Each fits in a machine word, so a repeat costs one
 //! look-up, and no branch depends on how many digits it has.
 
-use crate::data::tuning::{MissLimit, tuned};
+use crate::data::tuning::{HitRate, tuned};
 
 /// The longest line that is remembered, in bytes with its line end.
 const LONGEST: usize = 8;
+/// The table then takes 256 KB, which fits the second-level cache.
 const SLOT_BITS: u32 = 14;
 const SLOTS: usize = 1 << SLOT_BITS;
 /// Line ends are found this many bytes at a time.
@@ -25,14 +26,14 @@ pub(super) struct Repeats {
     slots: Vec<Slot>,
     /// The slot of each line, in the order that they were remembered.
     order: Vec<usize>,
-    miss_limit: MissLimit,
+    hit_rate: HitRate,
 }
 
 impl Repeats {
     /// Whether `line` is of a kind that can be remembered, in a file whose lines do repeat.
     #[inline]
     pub fn suits(&self, line: &[u8]) -> bool {
-        self.miss_limit.lasts() && line.len() <= LONGEST && line.ends_with(b"\n")
+        self.hit_rate.pays() && line.len() <= LONGEST && line.ends_with(b"\n")
     }
 
     /// Adds a line that [suits](Self::suits), unless it is known or the table is full.
@@ -48,7 +49,7 @@ impl Repeats {
                 true
             }
             Err(_) => {
-                self.miss_limit.miss();
+                self.hit_rate.miss();
                 false
             }
             Ok(_) => false,
@@ -58,7 +59,7 @@ impl Repeats {
     /// Counts the known lines at the start of `text`. Returns their length in bytes, and their number.
     pub fn count(&mut self, text: &[u8]) -> (usize, u64) {
         let (bytes, lines) = self.count_known(text);
-        self.miss_limit.hit(lines);
+        self.hit_rate.hit(lines);
         (bytes, lines)
     }
 

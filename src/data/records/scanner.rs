@@ -13,7 +13,7 @@ use super::container::read_failure;
 use crate::data::tuning::tuned;
 use crate::{Error, Result};
 
-/// The least number of bytes fetched at once.
+/// The least number of bytes fetched at once: few enough to be parsed while still in the cache.
 const CHUNK: usize = 16 * tuned(1 << 12);
 /// Spare bytes after the text, so that a whole word can be loaded from anywhere in it.
 const PADDING: usize = 8;

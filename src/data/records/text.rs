@@ -17,8 +17,10 @@ use crate::{Error, Result};
 
 /// The layout is found from this many lines, not counting the comments on top.
 const SAMPLE_LINES: usize = 200;
-/// Wide files stop short of that, at about this many bytes.
+/// A wide file's sample stops at about this many bytes, since it is split once for each delimiter.
 const SAMPLE_BYTES: usize = 1 << 16;
+/// Even then it has this many lines, to reach past any titles.
+const LEAST_SAMPLE_LINES: usize = 20;
 
 /// A text file, positioned at its data.
 pub(crate) struct TextRecords {
@@ -231,7 +233,7 @@ fn sample_length(scanner: &mut Scanner) -> Result<usize> {
         let mut length = 0;
         for (index, line) in lines(&text[remarks..]).enumerate() {
             length += line.len();
-            if index == SAMPLE_LINES || (length > SAMPLE_BYTES && index > SAMPLE_LINES / 10) {
+            if index == SAMPLE_LINES || (length > SAMPLE_BYTES && index > LEAST_SAMPLE_LINES) {
                 return Ok(remarks + length);
             }
         }
