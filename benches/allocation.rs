@@ -8,7 +8,6 @@ use criterion::{BenchmarkId, Criterion, Throughput};
 use gibbous::data::Rows;
 use gibbous::math::random::{self, Rng, normal, uniform};
 use gibbous::model::Spec;
-use gibbous::sampler::{Conditionals, Target};
 use rand::RngExt;
 use rand_distr::Poisson;
 
@@ -62,8 +61,8 @@ fn sweeper<const D: usize>(family: &str, k: usize, rows: &[[f64; D]]) -> impl Fn
     let spec = Spec { family: family.into(), components: k, ..Spec::default() };
     let model = spec.build(&Rows::collapsed(columns, None), &[const { String::new() }; D]).unwrap();
     let mut rng = generator();
-    let mut point = model.mixture().unwrap().start(&mut rng);
-    move || model.mixture().unwrap().sweep(&mut point, &mut rng)
+    let mut point = model.posterior().conditionals().unwrap().start(&mut rng);
+    move || model.posterior().conditionals().unwrap().sweep(&mut point, &mut rng)
 }
 
 /// One family at one size. `slots` counts the plain loop's components, a structural zero included.

@@ -14,7 +14,7 @@ fn main() {
         let columns = names.iter().map(|_| (0..rows).map(|_| random::normal(&mut rng)).collect()).collect();
         let spec = Spec { kind: Kind::Gp, ..Spec::default() };
         let model = spec.build(&Rows::collapsed(columns, None), &names).unwrap();
-        let process = model.gp().unwrap();
+        let process = model.posterior().regression().unwrap();
         criterion.bench_function(&format!("gp/{rows}"), |bench| {
             bench.iter(|| process.log_likelihood(black_box(&[1.4, 0.1, 0.8, 0.5, 0.4, 0.04])));
         });

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::replicate::{Replicate, Spread, for_each_row};
+use super::replicates::{Replicate, Spread, for_each_row};
 use crate::data::Rows;
+use crate::model::RowShape;
 
 /// A column's values are split into at most this many classes, of about equal frequency.
 const MOST_CLASSES: usize = 10;
@@ -58,6 +59,7 @@ pub struct FitCheck {
 /// The definitions of the features, fixed by the observed data.
 pub(super) struct Statistics {
     columns: Vec<Column>,
+    shape: RowShape,
     /// For counts, where they are capped, so that a wild draw of an empty component drowns nothing.
     top: Option<f64>,
 }
@@ -87,12 +89,11 @@ struct Sums {
 }
 
 impl Statistics {
-    /// For rows whose first `values` columns are values.
-    pub fn new(rows: &Rows, values: usize, top: Option<f64>) -> Self {
+    pub fn new(rows: &Rows, shape: RowShape, top: Option<f64>) -> Self {
         let observations = rows.observations();
         let total = |column: &Vec<f64>| column.iter().zip(&rows.frequency).map(|(x, f)| x * f).sum::<f64>();
-        let exposure = rows.columns.get(values).map_or(observations, total).max(f64::MIN_POSITIVE);
-        let mut samples = vec![Vec::new(); values];
+        let exposure = shape.size.map_or(observations, |at| total(&rows.columns[at])).max(f64::MIN_POSITIVE);
+        let mut samples = vec![Vec::new(); shape.values];
         for_each_row(rows, (EDGE_SAMPLE / observations).min(1.0), |row, frequency| {
             samples.iter_mut().zip(row).for_each(|(sample, value)| sample.push((*value, frequency)));
         });
@@ -100,7 +101,7 @@ impl Statistics {
         let columns = samples.into_iter().zip(&rows.columns);
         let columns = columns
             .map(|(sample, all)| Column { centre: total(all) / exposure, edges: edges(sample, classes) });
-        Self { columns: columns.collect(), top }
+        Self { columns: columns.collect(), shape, top }
     }
 
     pub fn tally(&self) -> Tally<'_> {
@@ -185,7 +186,7 @@ impl Tally<'_> {
         if frequency == 0.0 {
             return;
         }
-        let exposure = row.get(self.sums.len()).copied().unwrap_or(1.0);
+        let exposure = self.statistics.shape.size_of(row);
         self.observations += frequency;
         self.exposure += frequency * exposure;
         for ((sums, column), &value) in self.sums.iter_mut().zip(&self.statistics.columns).zip(row) {

@@ -1,4 +1,4 @@
-//! A Gaussian process's curve, averaged over the draws of its parameters.
+//! A regression's curve, averaged over the draws of its parameters.
 //!
 //! Given a draw, the curve at an input is normal. Over the draws it is a mixture of those normals, and
 //! the bands are that mixture's own quantiles.
@@ -9,14 +9,17 @@ use rayon::prelude::*;
 
 use super::Budget;
 use crate::math::packed::Packed;
-use crate::model::gp::GaussianProcess;
-use crate::sampler::{Draws, Target};
+use crate::model::Regression;
+use crate::sampler::Draws;
 
 /// The probability beyond each end of a band, and the standard normal's upper quantile for it.
 const TAIL: f64 = 0.025;
 const NORMAL_QUANTILE: f64 = 1.959_963_984_540_054;
 /// The inputs that share one factorisation for each draw.
 const PIECE_ROWS: usize = 8192;
+/// Two nominal seconds, within these limits on the draws.
+const BUDGET: Budget = Budget(2e9);
+const DRAWS: [usize; 2] = [64, 400];
 const MOST_STEPS: usize = 100;
 
 /// The posterior of the curve at one input.
@@ -32,29 +35,29 @@ pub struct CurvePoint {
     pub observation_band: [f64; 2],
 }
 
-/// A Gaussian process and some of its draws, ready to answer for any inputs.
+/// A regression and some of its draws, ready to answer for any inputs.
 pub struct Curve<'a> {
-    process: &'a GaussianProcess,
-    /// Each draw's parameters, which end with the noise variance.
+    model: &'a dyn Regression,
+    /// Each draw's parameters.
     draws: Vec<Vec<f64>>,
 }
 
 impl<'a> Curve<'a> {
     /// How many evenly spaced draws are worth averaging over. Each costs a factorisation.
-    pub fn draws_wanted(process: &GaussianProcess) -> usize {
-        Budget(2e9).repeats(process.cost(), 64, 400)
+    pub fn draws_wanted(model: &dyn Regression) -> usize {
+        BUDGET.repeats(model.cost(), DRAWS[0], DRAWS[1])
     }
 
     /// Prepares to average over `draws`, of which there is at least one.
-    pub fn new(process: &'a GaussianProcess, draws: &Draws) -> Self {
-        let columns = &draws.columns[..process.parameters().len()];
+    pub fn new(model: &'a dyn Regression, draws: &Draws) -> Self {
+        let columns = &draws.columns[..model.parameters().len()];
         let draw = |draw: usize| columns.iter().map(|column| column[draw]).collect();
-        Self { process, draws: (0..draws.len()).map(draw).collect() }
+        Self { model, draws: (0..draws.len()).map(draw).collect() }
     }
 
     /// The share of the draws in which the jitter matters.
     pub fn jittered_share(&self) -> f64 {
-        self.draws.iter().filter(|draw| self.process.needs_jitter(draw)).count() as f64
+        self.draws.iter().filter(|draw| self.model.needs_jitter(draw)).count() as f64
             / self.draws.len() as f64
     }
 
@@ -63,12 +66,12 @@ impl<'a> Curve<'a> {
     /// # Panics
     /// If a place has too few or too many numbers.
     pub fn at(&self, places: &[impl AsRef<[f64]>]) -> Vec<Option<CurvePoint>> {
-        let width = self.process.inputs();
+        let width = self.model.inputs();
         assert!(places.iter().all(|place| place.as_ref().len() == width), "a place needs {width} numbers");
         let piece = |places| {
             let inputs = Packed::from_rows(width, places);
             let moments: Vec<_> =
-                self.draws.par_iter().map(|draw| self.process.moments(draw, &inputs)).collect();
+                self.draws.par_iter().map(|draw| self.model.moments(draw, &inputs)).collect();
             let point = |row: usize| self.average(moments.iter().map(|moments| moments[row]).collect());
             (0..inputs.rows()).into_par_iter().map(point).collect::<Vec<_>>()
         };
@@ -82,7 +85,7 @@ impl<'a> Curve<'a> {
         normals.iter_mut().for_each(|[centre, _]| *centre -= mean);
         let (sd, band) = sd_and_band(&normals);
         for ([_, variance], draw) in normals.iter_mut().zip(&self.draws) {
-            *variance += draw[draw.len() - 1];
+            *variance += self.model.noise_variance(draw);
         }
         let [band, observation_band] = [band, sd_and_band(&normals).1].map(|band| band.map(|end| mean + end));
         (mean + sd).is_finite().then_some(CurvePoint { mean, sd, band, observation_band })

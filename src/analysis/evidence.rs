@@ -15,9 +15,9 @@ use crate::math::linear::Matrix;
 use crate::math::packed::{LANES, Lanes, Packed, flat, flat_mut};
 use crate::math::random::Rng;
 use crate::math::vector::*;
-use crate::model::mixture::Mixture;
+use crate::model::Normalised;
+use crate::sampler::Draws;
 use crate::sampler::proposal::{Batch, Part, Proposal};
-use crate::sampler::{Draws, Target};
 
 /// A larger error means that few points carry the estimate, and then the error is itself unreliable.
 const TRUSTED_ERROR: f64 = 0.2;
@@ -42,7 +42,7 @@ pub struct Evidence {
 
 /// Posterior draws made ready for estimates of the evidence.
 pub struct Bridge<'a> {
-    mixture: &'a Mixture,
+    target: &'a dyn Normalised,
     region: Region<'a>,
     chains: usize,
     /// The first and second halves of the chains, moved into the region.
@@ -68,12 +68,12 @@ fn squared_error(values: &[f64], size: f64) -> f64 {
 }
 
 /// The log density at each point, a batch to a thread.
-fn log_density(mixture: &Mixture, points: &Packed) -> Vec<Lanes> {
+fn log_density(target: &dyn Normalised, points: &Packed) -> Vec<Lanes> {
     let rows: Vec<u32> = (0..points.rows() as u32).collect();
     let score = |rows: &[u32]| {
         let (mut batch, mut out) = (Packed::default(), Vec::new());
         batch.gather(points, rows);
-        mixture.log_density(&batch, &mut out);
+        target.log_density(&batch, &mut out);
         out
     };
     rows.par_chunks(32 * LANES).flat_map_iter(score).collect()
@@ -86,7 +86,7 @@ fn log_weights(proposal: &Proposal, points: &Packed, log_density: &[Lanes]) -> V
 }
 
 /// Fits one t to the points, and doubles the parts for as long as they are needed and supported.
-fn imitate(mixture: &Mixture, points: &Packed) -> Option<Proposal> {
+fn imitate(target: &dyn Normalised, points: &Packed) -> Option<Proposal> {
     let (count, dimension) = (points.rows(), points.width());
     let columns = (0..dimension).map(|at| (0..count).map(|row| points.get(row, at)).collect::<Vec<_>>());
     let (centre, spread): (Vec<_>, Vec<_>) = columns.map(|column| (mean(&column), variance(&column))).unzip();
@@ -99,7 +99,7 @@ fn imitate(mixture: &Mixture, points: &Packed) -> Option<Proposal> {
 
     let mut proposal = refit(Proposal::new(vec![Part { weight: 1.0, centre, root }], 30), 4, 30);
     let most_parts = MOST_PARTS.min(count / (dimension * (dimension + 3) / 2 + 30));
-    let density = if most_parts > 1 { log_density(mixture, points) } else { Vec::new() };
+    let density = if most_parts > 1 { log_density(target, points) } else { Vec::new() };
     while 2 * proposal.parts().len() <= most_parts
         && variance(&flat(&log_weights(&proposal, points, &density))[..count]) > EVEN_WEIGHTS
     {
@@ -119,23 +119,23 @@ fn logistic(log_weights: &[Lanes], sign: f64, shift: f64, out: &mut [Lanes]) {
 
 impl<'a> Bridge<'a> {
     /// The draws worth using: more where they are cheap to score, or must fix a large covariance.
-    pub fn draws_wanted(mixture: &Mixture) -> usize {
-        ((1e8 / mixture.cost()) as usize).clamp(2000, 16_000).max(40 * mixture.dimension())
+    pub fn draws_wanted(target: &dyn Normalised) -> usize {
+        ((1e8 / target.cost()) as usize).clamp(2000, 16_000).max(40 * target.dimension())
     }
 
     /// Takes draws that hold chain after chain, all of one length, with `lp__` last. Too few give nothing.
-    pub fn new(mixture: &'a Mixture, draws: &Draws, chains: usize) -> Option<Self> {
+    pub fn new(target: &'a dyn Normalised, draws: &Draws, chains: usize) -> Option<Self> {
         let length = draws.len() / chains;
         if length < SHORTEST_CHAIN {
             return None;
         }
-        let (region, mut draws) = (Region::new(mixture, draws), draws.clone());
+        let (region, mut draws) = (Region::new(target, draws), draws.clone());
         region.relabel(&mut draws);
-        let points = mixture.points(&draws);
+        let points = target.points(&draws);
         let mut halves = [0, 1].map(|_| Packed::new(0, points.width()));
         let mut lost = Vec::new();
         for row in 0..chains * length {
-            let mut reported = mixture.parameters().iter().zip(&draws.columns);
+            let mut reported = target.parameters().iter().zip(&draws.columns);
             let usable = reported.all(|(parameter, column)| parameter.fixed || column[row] != 0.0)
                 && points.row(row).all(|value| value.abs() < UNDERFLOWED);
             let mut point: Vec<f64> = points.row(row).collect();
@@ -146,26 +146,26 @@ impl<'a> Bridge<'a> {
                 halves[usize::from(second)].push(&point);
             }
         }
-        let log_density = log_density(mixture, &halves[1]);
-        Some(Self { mixture, region, chains, halves, log_density, lost })
+        let log_density = log_density(target, &halves[1]);
+        Some(Self { target, region, chains, halves, log_density, lost })
     }
 
     /// Meng and Wong's (1996) optimal bridge, with Frühwirth-Schnatter's (2004) error, in which the
     /// posterior's term counts for its effective sample size. Draws that never move give nothing.
     pub fn evidence(&self, rng: &mut Rng) -> Option<Evidence> {
-        let ([training, points], mixture) = (&self.halves, self.mixture);
-        if mixture.dimension() == 0 {
-            let log_marginal_likelihood = mixture.log_density_at(&[]);
+        let ([training, points], target) = (&self.halves, self.target);
+        if target.dimension() == 0 {
+            let log_marginal_likelihood = target.log_density_at(&[]);
             return Some(Evidence { log_marginal_likelihood, se: 0.0, trusted: true });
         }
-        let proposal = imitate(mixture, Some(training).filter(|points| points.rows() > 1)?)?;
+        let proposal = imitate(target, Some(training).filter(|points| points.rows() > 1)?)?;
         let count = points.rows();
         let mut drawn = log_weights(&proposal, points, &self.log_density);
         // The proposal was fitted without the lost points, and has no density to speak of there.
         self.lost.iter().for_each(|&row| flat_mut(&mut drawn)[row] = f64::INFINITY);
         let mut batch = Batch::default();
         proposal.draw((2 * count).next_multiple_of(LANES), &mut batch, rng);
-        let mut density = log_density(mixture, &batch.points);
+        let mut density = log_density(target, &batch.points);
         self.region.restrict(&batch.points, &mut density);
         let proposed = log_weights(&proposal, &batch.points, &density);
 
@@ -188,7 +188,7 @@ impl<'a> Bridge<'a> {
         let proposals = of_proposed.len() as f64;
         let ess = ess_mean(of_drawn, self.chains).ok()?.min(count as f64);
         let se = (squared_error(of_drawn, ess) + squared_error(of_proposed, proposals)).sqrt();
-        let log_marginal_likelihood = shift - libm::log(proposals / count as f64) + mixture.log_symmetries();
+        let log_marginal_likelihood = shift - libm::log(proposals / count as f64) + target.log_symmetries();
         let trusted = se < TRUSTED_ERROR;
         (log_marginal_likelihood + se).is_finite().then_some(Evidence {
             log_marginal_likelihood,
@@ -199,19 +199,19 @@ impl<'a> Bridge<'a> {
 
     /// The evidence of `other`, which differs in its priors alone, from the mean ratio of its density
     /// to this one's. It is trusted only if the ratios are even and their tail is light.
-    pub fn reweighted(&self, own: Evidence, other: &Mixture) -> Evidence {
+    pub fn reweighted(&self, base: Evidence, other: &dyn Normalised) -> Evidence {
         let points = &self.halves[1];
         let other = log_density(other, points);
-        let log_ratios = flat(&other).iter().zip(flat(&self.log_density)).map(|(other, own)| other - own);
+        let log_ratios = flat(&other).iter().zip(flat(&self.log_density)).map(|(other, base)| other - base);
         let log_ratios = log_ratios.take(points.rows());
         let smoothed = Smoother::new(points.rows()).smooth(log_ratios.clone());
         let ratios: Vec<f64> = log_ratios.map(|log_ratio| libm::exp(log_ratio - smoothed.log_mean)).collect();
         let ess = ess_mean(&ratios, self.chains).unwrap_or(1.0).min(points.rows() as f64);
         let error = squared_error(&ratios, ess).sqrt();
         Evidence {
-            log_marginal_likelihood: own.log_marginal_likelihood + smoothed.log_mean,
-            se: libm::hypot(own.se, error),
-            trusted: own.trusted
+            log_marginal_likelihood: base.log_marginal_likelihood + smoothed.log_mean,
+            se: libm::hypot(base.se, error),
+            trusted: base.trusted
                 && self.lost.is_empty()
                 && error < 0.25 * TRUSTED_ERROR
                 && smoothed.pareto_k < PARETO_LIMIT,

@@ -6,25 +6,25 @@
 
 use crate::engine::Labels;
 use crate::math::packed::{Lanes, Packed, flat_mut};
-use crate::model::mixture::Mixture;
-use crate::sampler::{Draws, Target};
+use crate::model::Normalised;
+use crate::sampler::Draws;
 
 pub(super) struct Region<'a> {
-    mixture: &'a Mixture,
+    target: &'a dyn Normalised,
     /// None stands for the sorted region.
     labels: Vec<Labels<'a>>,
 }
 
 impl<'a> Region<'a> {
-    pub fn new(mixture: &'a Mixture, draws: &Draws) -> Self {
-        let sets = mixture.interchangeable();
+    pub fn new(target: &'a dyn Normalised, draws: &Draws) -> Self {
+        let sets = target.interchangeable();
         let covered: f64 = sets.iter().map(|set| libm::lgamma(set.members.len() as f64 + 1.0)).sum();
         // Labels serve only if their sets account for every symmetry.
-        let sets = if covered > mixture.log_symmetries() - 0.5 { sets } else { &[] };
+        let sets = if covered > target.log_symmetries() - 0.5 { sets } else { &[] };
         let step = draws.len().div_ceil(400);
         let columns = draws.columns.iter().map(|column| column.iter().step_by(step).copied().collect());
         let sample = Draws { columns: columns.collect() };
-        Self { mixture, labels: sets.iter().map(|set| Labels::learn(set, &sample)).collect() }
+        Self { target, labels: sets.iter().map(|set| Labels::learn(set, &sample)).collect() }
     }
 
     /// Moves draws into a region of learned labels.
@@ -37,17 +37,17 @@ impl<'a> Region<'a> {
     /// Moves a point into a sorted region.
     pub fn sort(&self, point: &mut [f64]) {
         if self.labels.is_empty() {
-            self.mixture.canonicalise(point);
+            self.target.canonicalise(point);
         }
     }
 
     /// Sets the log density to −∞ at the points outside.
     pub fn restrict(&self, points: &Packed, log_density: &mut [Lanes]) {
         if self.labels.is_empty() {
-            return self.mixture.restrict(points, log_density);
+            return self.target.restrict(points, log_density);
         }
-        let mut before = Draws::new(self.mixture.parameters().len() + 1, points.rows());
-        self.mixture.report(points, log_density, &mut before);
+        let mut before = Draws::new(self.target.parameters().len() + 1, points.rows());
+        self.target.report(points, log_density, &mut before);
         let mut after = before.clone();
         self.relabel(&mut after);
         for (before, after) in before.columns.iter().zip(&after.columns) {

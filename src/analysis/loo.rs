@@ -7,11 +7,12 @@ use super::psis::{PARETO_LIMIT, Smoother};
 use crate::data::Rows;
 use crate::math::level::vectorised;
 use crate::math::packed::{LANES, Packed};
+use crate::math::softmax::to_odds;
 use crate::math::vector::*;
-use crate::model::mixture::Mixture;
+use crate::model::RowModel;
 use crate::sampler::Draws;
 
-/// The rows whose likelihoods under every draw are held at once.
+/// The rows whose likelihoods under every draw are in memory at once.
 const BLOCK: usize = 32;
 
 /// How well a model predicts each observation from the others.
@@ -37,22 +38,16 @@ impl Loo {
     /// PSIS-LOO from nearly independent draws. A row with frequency f is left out once for each of
     /// its f observations, with the other f − 1 kept in.
     #[doc(hidden)]
-    pub fn new(mixture: &Mixture, rows: &Rows, draws: &Draws) -> Self {
-        let scorer = mixture.scorer(&mixture.points(draws));
+    pub fn new(model: &dyn RowModel, rows: &Rows, draws: &Draws) -> Self {
+        let scorer = model.at_draws(draws);
         let block = |first: usize| {
             let range = first..rows.len().min(first + BLOCK);
-            let encoded = mixture.encode(rows, range.clone());
+            let encoded = model.encode(rows, range.clone());
             let (mut terms, mut log_likelihood) = (Packed::default(), Packed::new(range.len(), draws.len()));
             for draw in 0..draws.len() {
                 scorer.score(draw, &encoded, &mut terms);
                 vectorised!(simd => for pack in 0..range.len().div_ceil(LANES) {
-                    let (mut top, mut total) = (splat(simd, f64::MIN), splat(simd, 0.0));
-                    for term in terms.pack(pack) {
-                        top = top.max(term.load(simd));
-                    }
-                    for term in terms.pack(pack) {
-                        total += (term.load(simd) - top).exp_negative();
-                    }
+                    let (top, total) = to_odds(simd, terms.pack_mut(pack));
                     log_likelihood.pack_mut(pack)[draw] = (top + total.ln_positive()).lanes();
                 });
             }
@@ -69,7 +64,7 @@ impl Loo {
             pointwise.iter().zip(&rows.frequency).map(|(&(elpd, k), times)| times * term(elpd, k)).sum()
         };
         let (n, elpd) = (rows.observations(), sum(&|elpd, _| elpd));
-        let squares = sum(&|own, _| (own - elpd / n).powi(2));
+        let squares = sum(&|term, _| (term - elpd / n).powi(2));
         Self {
             elpd,
             se: (n > 1.0).then(|| (squares * n / (n - 1.0)).sqrt()),

@@ -8,9 +8,10 @@ use std::ops::Range;
 use crate::data::Rows;
 use crate::math::level::vectorised;
 use crate::math::packed::{Lanes, Packed};
+use crate::math::softmax::replace_and_sum;
 use crate::math::vector::*;
-use crate::model::mixture::{Mixture, Scorer};
-use crate::sampler::{Draws, Target};
+use crate::model::{RowModel, Scorer};
+use crate::sampler::Draws;
 
 /// Rows whose sums stay in the cache while every draw passes over them.
 const TILE_ROWS: usize = 256;
@@ -18,6 +19,9 @@ const TILE_ROWS: usize = 256;
 const IMPOSSIBLE: f64 = -1e150;
 /// A log probability below this counts as zero, which keeps products clear of subnormal numbers.
 const NEGLIGIBLE: f64 = -200.0;
+
+/// Nominal nanoseconds for each draw, and how many likelihoods its moments cost on top.
+const DRAW_COST: [f64; 2] = [60.0, 4.0];
 
 /// The answers for one unit.
 #[derive(Clone, Debug, PartialEq)]
@@ -34,8 +38,8 @@ pub struct Unit {
 
 /// A mixture and some of its draws, ready to answer for any rows.
 pub struct Memberships<'a> {
-    mixture: &'a Mixture,
-    scorer: Scorer<'a>,
+    mixture: &'a dyn RowModel,
+    scorer: Box<dyn Scorer + 'a>,
     draws: usize,
     dimensions: usize,
     /// Each slot's mean location, by dimension. Moments are taken about it, so that no digits cancel.
@@ -46,12 +50,12 @@ pub struct Memberships<'a> {
 
 impl<'a> Memberships<'a> {
     /// Nominal nanoseconds for each draw that the fitted rows are averaged over.
-    pub fn cost(mixture: &Mixture) -> f64 {
-        60.0 + 4.0 * mixture.cost()
+    pub fn cost(likelihood_cost: f64) -> f64 {
+        DRAW_COST[0] + DRAW_COST[1] * likelihood_cost
     }
 
     /// Prepares to average over `draws`, of which there is at least one.
-    pub fn new(mixture: &'a Mixture, draws: &Draws) -> Self {
+    pub fn new(mixture: &'a dyn RowModel, draws: &Draws) -> Self {
         let dimensions = mixture.location_columns(0).len();
         let width = mixture.slots() * dimensions;
         // A structural zero stays at location 0.
@@ -64,7 +68,7 @@ impl<'a> Memberships<'a> {
                 offsets[index] = value - centres[index];
             }
         }
-        let scorer = mixture.scorer(&mixture.points(draws));
+        let scorer = mixture.at_draws(draws);
         Self { mixture, scorer, draws: draws.len(), dimensions, centres, offsets }
     }
 
@@ -105,13 +109,9 @@ impl<'a> Memberships<'a> {
                 for score in &*scores {
                     highest = score.load(simd).simd_gt(highest).select(score.load(simd), highest);
                 }
-                let mut total = zero;
-                for score in &mut *scores {
-                    let relative = score.load(simd) - highest;
-                    let odds = relative.simd_gt(NEGLIGIBLE).select(relative.exp_negative(), zero);
-                    total += odds;
-                    *score = odds.lanes();
-                }
+                let total = replace_and_sum(simd, scores, #[inline(always)] |score| {
+                    (score - highest).simd_gt(NEGLIGIBLE).select((score - highest).exp_negative(), zero)
+                });
                 let scale = splat(simd, 1.0) / total.max(1.0);
                 let sums = sums.pack_mut(pack);
                 for (slot, odds) in scores.iter().enumerate() {
@@ -149,7 +149,6 @@ impl<'a> Memberships<'a> {
                 (centre(best) + first, (second - first * first).max(0.0).sqrt())
             })
             .unzip();
-        let component = if best < self.mixture.components() { best + 1 } else { 0 };
-        Some(Unit { membership, component, mean, sd })
+        Some(Unit { membership, component: self.mixture.label(best), mean, sd })
     }
 }

@@ -4,8 +4,8 @@
 //! is closest to them (after Celeux 1998). A permutation cannot make different modes look alike, so
 //! chains that disagree still do. The result does not depend on the labels that the draws had.
 
-use crate::math::assignment::cheapest;
 use crate::math::linear::Matrix;
+use crate::math::matching::cheapest;
 use crate::sampler::{Draws, Interchangeable};
 
 /// The most rounds of matching draws to labels, in case a few draws keep changing.
@@ -27,7 +27,7 @@ struct Shape {
     inverse_sd: f64,
 }
 
-/// One draw's members, each with its parameters.
+/// One draw's members, each with its parameters on the scales that they are matched on.
 type Members = Vec<Vec<f64>>;
 
 fn read(set: &Interchangeable, draws: &Draws, draw: usize, members: &mut Members) {
@@ -35,6 +35,7 @@ fn read(set: &Interchangeable, draws: &Draws, draw: usize, members: &mut Members
     for (values, columns) in members.iter_mut().zip(&set.members) {
         values.clear();
         values.extend(columns.iter().map(|&column| draws.columns[column][draw]));
+        set.logarithmic.iter().for_each(|&at| values[at] = libm::log(values[at].max(f64::MIN_POSITIVE)));
     }
 }
 
@@ -138,14 +139,14 @@ impl<'a> Labels<'a> {
                     entries.extend(order.iter().map(|&b| draws.columns[matrix[a][b]][draw]));
                 }
             }
-            for (&column, &value) in self.set.matrices.iter().flatten().flatten().zip(&entries) {
-                draws.columns[column][draw] = value;
-            }
-            for (columns, &member) in self.set.members.iter().zip(&order) {
-                for (&column, &value) in columns.iter().zip(&members[member]) {
-                    draws.columns[column][draw] = value;
-                }
-            }
+            entries.extend(
+                order
+                    .iter()
+                    .flat_map(|&member| &self.set.members[member])
+                    .map(|&column| draws.columns[column][draw]),
+            );
+            let columns = self.set.matrices.iter().flatten().chain(&self.set.members).flatten();
+            columns.zip(&entries).for_each(|(&column, &value)| draws.columns[column][draw] = value);
             changed = true;
         }
         changed

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::problem::{Problem, Sampled};
-use crate::Result;
 use crate::analysis::{Bridge, Evidence, Loo};
 use crate::diagnostics::Thresholds;
 use crate::engine::{Driver, Length, MemorySink, Plan};
 use crate::math::random;
-use crate::sampler::{Draws, Target};
+use crate::sampler::Draws;
 use crate::store::{FitId, Versioned};
+use crate::{Error, Result};
 
 /// A choice of k is firm if it survives priors that are this many times as wide as the fit's.
 pub(crate) const WIDTHS: [f64; 2] = [10.0, 0.1];
@@ -38,15 +38,16 @@ impl Versioned for Refits {
     const VERSION: u8 = 1;
 }
 
-/// About `most` draws of the parameters and the log posterior, equally many from each chain.
-fn whole_draws(sampled: &Sampled, most: usize) -> Result<Draws> {
-    let columns = sampled.model.mixture()?.parameters().len() + 1;
-    sampled.draws(columns, most.next_multiple_of(sampled.problem.plan.chains))
+/// About `most` draws of so many parameters and the log posterior, equally many from each chain.
+fn whole_draws(sampled: &Sampled, parameters: usize, most: usize) -> Result<Draws> {
+    sampled.draws(parameters + 1, most.next_multiple_of(sampled.problem.plan.chains))
 }
 
 fn evidence<'a>(sampled: &Sampled<'a>) -> Result<Option<(Bridge<'a>, Evidence)>> {
-    let (mixture, plan) = (sampled.model.mixture()?, &sampled.problem.plan);
-    let bridge = Bridge::new(mixture, &whole_draws(sampled, Bridge::draws_wanted(mixture))?, plan.chains);
+    let Some(target) = sampled.model.posterior().normalised() else { return Ok(None) };
+    let draws = whole_draws(sampled, target.parameters().len(), Bridge::draws_wanted(target))?;
+    let plan = &sampled.problem.plan;
+    let bridge = Bridge::new(target, &draws, plan.chains);
     Ok(bridge.and_then(|bridge| {
         let evidence = bridge.evidence(&mut random::stream(plan.key, EVIDENCE_STREAM))?;
         Some((bridge, evidence))
@@ -54,19 +55,22 @@ fn evidence<'a>(sampled: &Sampled<'a>) -> Result<Option<(Bridge<'a>, Evidence)>>
 }
 
 pub(crate) fn assess(sampled: &Sampled) -> Result<Assessment> {
+    let lacks = || Error::input(format!("this needs a mixture, not a {}", sampled.model.title()));
+    let model = sampled.model.posterior().row_model().ok_or_else(lacks)?;
     let found = evidence(sampled)?;
     let reweighted = WIDTHS.map(|width| {
         let (bridge, evidence) = found.as_ref()?;
-        Some(bridge.reweighted(*evidence, sampled.problem.widened(sampled.model, width)?.mixture().ok()?))
+        Some(bridge.reweighted(*evidence, sampled.problem.widened(width)?.posterior().normalised()?))
     });
     let rows = &sampled.problem.group.rows;
-    let loo = Loo::new(sampled.model.mixture()?, rows, &whole_draws(sampled, Loo::draws_wanted(rows))?);
+    let loo =
+        Loo::new(model, rows, &whole_draws(sampled, model.parameters().len(), Loo::draws_wanted(rows))?);
     Ok(Assessment { evidence: found.map(|(_, evidence)| evidence), reweighted, loo })
 }
 
 /// The evidence under a prior `width` times as wide, from a short run under that prior.
 pub(crate) fn refit(problem: &Problem, width: f64, driver: &Driver) -> Result<Option<Evidence>> {
-    let Some(model) = problem.widened(&problem.model()?, width) else { return Ok(None) };
+    let Some(model) = problem.widened(width) else { return Ok(None) };
     let (kernel, sink) = (model.kernel(problem.moves.clone())?, MemorySink::default());
     let outcome = driver.run(&*kernel, &Plan { length: REFIT, ..problem.plan.clone() }, &sink)?;
     let found = evidence(&Sampled { problem, model: &model, outcome: &outcome, sink: &sink })?;

@@ -23,9 +23,9 @@ impl Problem<'_> {
         self.spec.build(&self.group.rows, self.names)
     }
 
-    /// `model` under a prior `width` times as wide, unless that prior is too extreme to compute with.
-    pub(super) fn widened(&self, model: &Model, width: f64) -> Option<Model> {
-        model.resolved().widened(width).build(&self.group.rows, self.names).ok()
+    /// The model under a prior `width` times as wide, unless that prior is too extreme to compute with.
+    pub(super) fn widened(&self, width: f64) -> Option<Model> {
+        self.spec.build_widened(&self.group.rows, self.names, width).ok()
     }
 }
 

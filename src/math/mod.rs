@@ -1,14 +1,16 @@
 //! Vector arithmetic, random variates and small linear algebra.
 
-pub mod assignment;
 pub(crate) mod blocks;
 pub mod level;
 pub mod linear;
 pub(crate) mod logs;
+pub mod matching;
 pub mod packed;
 pub mod random;
 pub(crate) mod scratch;
+pub(crate) mod softmax;
 pub(crate) mod spacing;
+pub(crate) mod systematic;
 pub(crate) mod threads;
 pub mod vector;
 

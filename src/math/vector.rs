@@ -166,9 +166,9 @@ fn ln_positive<S: Simd>(value: Vector<S>) -> Vector<S> {
     polynomial(s * s, ATANH).fma(s, n * LN_2)
 }
 
-/// ln |Γ(x)| by Stirling's series, after Γ(x) = Γ(x + 8) / (x (x + 1) ⋯ (x + 7)) below 8.
+/// z times what ln Γ(z) has beyond (z − ½) ln z − z + ln √(2π), given 1 / z. It is exact in doubles from z = 8.
 #[inline(always)]
-fn lgamma<S: Simd>(x: Vector<S>) -> Vector<S> {
+pub fn stirling_series<S: Simd>(inverse: Vector<S>) -> Vector<S> {
     /// B₂ₖ / (2k (2k − 1)), last term first.
     const SERIES: [f64; 7] = [
         1.0 / 156.0,
@@ -179,17 +179,24 @@ fn lgamma<S: Simd>(x: Vector<S>) -> Vector<S> {
         -1.0 / 360.0,
         1.0 / 12.0,
     ];
+    let mut series = splat(inverse.simd, 0.0);
+    for coefficient in SERIES {
+        series = series.fma(inverse * inverse, coefficient);
+    }
+    series
+}
+
+/// ln |Γ(x)| by Stirling's series, after Γ(x) = Γ(x + 8) / (x (x + 1) ⋯ (x + 7)) below 8.
+#[inline(always)]
+fn lgamma<S: Simd>(x: Vector<S>) -> Vector<S> {
     let (small, one) = (x.simd_lt(8.0), splat(x.simd, 1.0));
     let mut rising = x;
     for step in 1..8 {
         rising *= x + f64::from(step);
     }
     let z = small.select(x + 8.0, x);
-    let (inverse, mut series) = (one / z, splat(x.simd, 0.0));
-    for coefficient in SERIES {
-        series = series.fma(inverse * inverse, coefficient);
-    }
-    let stirling = (z - 0.5).fma(z.ln_positive(), series.fma(inverse, LOG_ROOT_TAU) - z);
+    let inverse = one / z;
+    let stirling = (z - 0.5).fma(z.ln_positive(), stirling_series(inverse).fma(inverse, LOG_ROOT_TAU) - z);
     let value = stirling - small.select(rising, one).ln_positive();
     let regular = x.simd_gt(1e-300) & x.simd_lt(1e300);
     if regular.all_true() {

@@ -1,12 +1,12 @@
-//! What every kind of model offers.
+//! What every kind of model offers once it has data.
 
-use std::any::Any;
-
+use super::predictive::Predictive;
 use crate::Result;
-use crate::sampler::{Kernel, Moves};
+use crate::math::packed::Packed;
+use crate::sampler::{Conditionals, Draws, Kernel, Moves, Target};
 
 /// A kind of model, joined to its priors and data.
-pub(crate) trait Posterior: Any + Send + Sync {
+pub trait Posterior: Predictive {
     /// The model in a few words.
     fn title(&self) -> String;
 
@@ -15,5 +15,25 @@ pub(crate) trait Posterior: Any + Send + Sync {
         Ok(())
     }
 
+    /// The sampler for these moves.
     fn kernel(&self, moves: &Moves) -> Result<Box<dyn Kernel + '_>>;
+
+    /// Its Gibbs sweep, on the coordinates of [`Posterior::normalised`].
+    fn conditionals(&self) -> Option<&dyn Conditionals> {
+        None
+    }
+
+    /// The evidence comes from this.
+    fn normalised(&self) -> Option<&dyn Normalised> {
+        None
+    }
+}
+
+/// A log density with every constant of its prior and likelihood, whose integral is the evidence.
+pub trait Normalised: Target {
+    /// The log of the number of labellings that one canonical point stands for.
+    fn log_symmetries(&self) -> f64;
+
+    /// The points that reported draws came from, with their labels as they are.
+    fn points(&self, draws: &Draws) -> Packed;
 }

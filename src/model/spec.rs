@@ -1,17 +1,18 @@
 //! The `[model]` table of a config, and the model that it makes of some data.
 
-use std::any::Any;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::component::Data;
 use super::density::{Definition, Density, Terms};
+use super::family;
 use super::gp::{self, GaussianProcess};
-use super::mixture::{self, Mixture};
+use super::mixture::{Mixture, MixturePosterior};
 use super::poisson_gamma::{self, PoissonGamma};
 use super::posterior::Posterior;
+use super::predictive::Predictive;
+use super::prior::{PriorTable, Resolved};
 use super::roles::Roles;
-use super::settings::Settings;
 use crate::data::{Request, Rows};
 use crate::sampler::{Kernel, Moves};
 use crate::{Error, Result};
@@ -95,39 +96,102 @@ pub struct Model {
     posterior: Box<dyn Posterior>,
 }
 
+/// A model and its priors, without data.
+pub struct PriorModel {
+    /// What it can answer.
+    pub model: Box<dyn Predictive>,
+    /// The free parameters whose default priors need data for their scale, and so cannot be drawn from.
+    pub unscaled: Vec<String>,
+}
+
 impl Spec {
     /// The columns to read, and the rule that each row must follow. Also checks the priors.
     pub fn request(&self, roles: &Roles) -> Result<Request> {
         self.without_unused_keys()?;
         let request = match self.kind {
             Kind::Density => return self.definition()?.request(roles),
-            Kind::Mixture => mixture::family::find(&self.family)?.request(roles)?,
+            Kind::Mixture => family::find(&self.family)?.request(roles)?,
             Kind::PoissonGamma => poisson_gamma::request(roles)?,
             Kind::Gp => gp::request(roles)?,
         };
-        // Two made-up rows bring out every mistake that does not depend on the data.
-        let rows = Rows::collapsed(vec![vec![1.0, 2.0]; request.columns.len()], None);
-        match self.build(&rows, &vec![String::new(); request.columns.len()]) {
-            Err(error) if error.key().is_some() => Err(error),
-            _ => Ok(request),
+        let (names, mut table) = (vec![String::new(); request.columns.len()], self.table(None));
+        match self.kind {
+            Kind::Mixture => drop(self.mixture(&names, None, &mut table)?),
+            Kind::PoissonGamma => drop(poisson_gamma::Priors::read(None, &mut table)?),
+            Kind::Gp => drop(gp::read_priors(roles.inputs.len(), None, &mut table)?),
+            Kind::Density => {}
         }
+        table.finish().map(|_| request)
+    }
+
+    fn table(&self, widening: Option<f64>) -> PriorTable<'_> {
+        PriorTable::new(&self.prior, &self.fixed, self.components, widening)
+    }
+
+    fn mixture(&self, names: &[String], rows: Option<&Rows>, table: &mut PriorTable) -> Result<Mixture> {
+        Mixture::new(family::find(&self.family)?, Data { names, rows }, table)
     }
 
     /// The posterior given `rows`, which hold the columns of [`Spec::request`] under these names.
     pub fn build(&self, rows: &Rows, names: &[String]) -> Result<Model> {
+        self.build_from(rows, names, self.table(None))
+    }
+
+    /// The same, with a prior `factor` times as wide on each component's rate, probability or mean.
+    /// Weights and spreads keep their priors. What the model says of its priors is from before the widening.
+    pub fn build_widened(&self, rows: &Rows, names: &[String], factor: f64) -> Result<Model> {
+        self.build_from(rows, names, self.table(Some(factor)))
+    }
+
+    fn build_from(&self, rows: &Rows, names: &[String], mut table: PriorTable) -> Result<Model> {
         let resolved = self.without_unused_keys()?;
-        let mut settings = Settings::new(&self.prior, &self.fixed, resolved.components);
         let posterior: Box<dyn Posterior> = match self.kind {
             Kind::Mixture => {
-                Box::new(Mixture::new(mixture::family::find(&self.family)?, rows, names, &mut settings)?)
+                Box::new(MixturePosterior::new(self.mixture(names, Some(rows), &mut table)?, rows))
             }
             Kind::Density => Box::new(Density::new(self.definition()?, rows)?),
-            Kind::PoissonGamma => Box::new(PoissonGamma::new(rows, &mut settings)?),
-            Kind::Gp => Box::new(GaussianProcess::new(rows, &mut settings)?),
+            Kind::PoissonGamma => Box::new(PoissonGamma::new(rows, &mut table)?),
+            Kind::Gp => Box::new(GaussianProcess::new(rows, &mut table)?),
         };
-        let (prior, priors) = settings.finish()?;
+        let Resolved { priors: prior, lines, .. } = table.finish()?;
         posterior.check()?;
-        Ok(Model { resolved: Self { prior, ..resolved }, priors, posterior })
+        Ok(Model { resolved: Self { prior, ..resolved }, priors: lines, posterior })
+    }
+
+    /// The model that answers for rows once it is fitted. Only a [`Regression`](super::Regression) reads `rows`.
+    pub fn predictive(&self, rows: &Rows, names: &[String]) -> Result<Box<dyn Predictive>> {
+        match self.without_data(names)? {
+            Some(prior) => Ok(prior.model),
+            None => Ok(self.build(rows, names)?.posterior),
+        }
+    }
+
+    /// The model with no data, if its kind needs none.
+    pub fn without_data(&self, names: &[String]) -> Result<Option<PriorModel>> {
+        if self.kind != Kind::Mixture {
+            return Ok(None);
+        }
+        let mut table = self.table(None);
+        let mixture = self.mixture(names, None, &mut table)?;
+        Ok(Some(PriorModel { model: Box::new(mixture), unscaled: table.finish()?.unscaled }))
+    }
+
+    /// For a kind that has no answers for rows, its name and where to look instead.
+    pub(crate) fn instead_of_predictions(&self) -> Option<(&'static str, &'static str)> {
+        match self.kind {
+            Kind::Mixture | Kind::Gp => None,
+            Kind::Density => {
+                Some(("density", "work out predictions from its draws, which are in draws.parquet"))
+            }
+            Kind::PoissonGamma => {
+                Some(("poisson-gamma", "the posterior of row i's rate is `rate[i]` in its summary.csv"))
+            }
+        }
+    }
+
+    /// The family that is this one with extra zeros, if there is one.
+    pub(crate) fn zero_inflated_family(&self) -> Option<&'static str> {
+        Some(family::find(&format!("zero-inflated-{}", self.family)).ok()?.name)
     }
 
     /// The keys of a density, checked.
@@ -182,20 +246,9 @@ impl Model {
         self.priors.clone()
     }
 
-    /// The model as one particular kind.
-    pub(crate) fn as_kind<T: Posterior>(&self) -> Option<&T> {
-        (&*self.posterior as &dyn Any).downcast_ref()
-    }
-
-    /// A mixture's density and conditionals.
-    pub fn mixture(&self) -> Result<&Mixture> {
-        self.as_kind().ok_or_else(|| Error::input(format!("this needs a mixture, not a {}", self.title())))
-    }
-
-    /// A Gaussian process's likelihood and curve.
-    pub fn gp(&self) -> Result<&GaussianProcess> {
-        self.as_kind()
-            .ok_or_else(|| Error::input(format!("this needs a Gaussian process, not a {}", self.title())))
+    /// What it can do and answer.
+    pub fn posterior(&self) -> &dyn Posterior {
+        &*self.posterior
     }
 
     /// A sampler for this posterior, from a [`Method`](crate::sampler::Method) or from [`Moves`].

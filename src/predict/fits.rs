@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use crate::config::Settings;
 use crate::fit::{Answers, Record};
-use crate::model::Kind;
 use crate::store::{COMPARISON, FitId, Folder, Item, Manifest, PartReader, RUN, STATE};
 use crate::{Error, Result};
 
@@ -61,14 +60,11 @@ impl Fits {
 
 /// Refuses a run in which no case has answers for rows.
 fn check_kind(path: &Path, cases: &[Settings]) -> Result<()> {
-    let lack = |case: &Settings| match case.model.kind {
-        Kind::Mixture | Kind::Gp => None,
-        Kind::Density => Some(("density", "work out predictions from its draws, which are in draws.parquet")),
-        Kind::PoissonGamma => {
-            Some(("poisson-gamma", "the posterior of row i's rate is `rate[i]` in its summary.csv"))
-        }
-    };
-    let lacks = cases.iter().map(lack).collect::<Option<Vec<_>>>().unwrap_or_default();
+    let lacks = cases
+        .iter()
+        .map(|case| case.model.instead_of_predictions())
+        .collect::<Option<Vec<_>>>()
+        .unwrap_or_default();
     let Some((kind, help)) = lacks.first() else { return Ok(()) };
     let message =
         format!("predict takes a mixture or a Gaussian process, and {} holds a {kind} model", path.display());

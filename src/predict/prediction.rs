@@ -1,32 +1,23 @@
 //! Streams a table through a finished run, adding each row's answers.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use arrow_array::{Int32Array, RecordBatch};
 use hashbrown::HashMap;
-use rayon::prelude::*;
 
-use super::curve::{curve_columns, curve_points, keep_inputs};
 use super::fits::Fits;
-use crate::analysis::Unit;
+use super::row_answers::{Answered, RowAnswers};
 use crate::config::read_options;
-use crate::data::{self, Batch, Missing, ReadOptions, Request, Role, Rows, Seen, Stream};
+use crate::data::{self, Batch, ReadOptions, Request, Role, Seen, Stream};
 use crate::math::threads::thread_pool;
-use crate::model::Kind;
-use crate::report::tables::{UnitColumns, batch};
+use crate::report::tables::batch;
 use crate::results::data_hash;
 use crate::store::{Destination, RowFile, rename_clashes};
 use crate::wording::{counted, listed};
 use crate::{Error, ErrorKind, Result};
 
-/// The distinct rows that one thread answers at a time.
-const PIECE_ROWS: usize = 1024;
 const READING_KEYS: [&str; 6] = ["delimiter", "decimal", "header", "skip", "encoding", "missing"];
-
-/// For each row, where its answer is, if it has one.
-type Positions = Vec<Option<usize>>;
 
 /// A request for a run's answers, row by row.
 pub struct Prediction<'a> {
@@ -63,8 +54,7 @@ struct Gaps {
 struct Predictor<'a> {
     run: &'a Fits,
     by_labels: HashMap<&'a [String], usize>,
-    /// None for a Gaussian process, whose answers are its curve.
-    unit_columns: Option<UnitColumns>,
+    answers: RowAnswers,
     gaps: Gaps,
 }
 
@@ -72,8 +62,7 @@ impl Prediction<'_> {
     /// Writes every column of the data, and then the answers.
     pub fn write(&self, out: Destination) -> Result<Predicted> {
         let run = Fits::read(self.folder)?;
-        let (case, first) = &run.fits[0];
-        let (settings, source) = (&run.cases[*case], first.source.as_deref());
+        let source = run.fits[0].1.source.as_deref();
         let path = self.data.or(source.filter(|source| source.exists())).ok_or_else(|| {
             let message = match source {
                 Some(source) => format!("the fitted data are no longer at {}", source.display()),
@@ -85,15 +74,36 @@ impl Prediction<'_> {
         let file = RowFile::new(out, &inputs)?;
         file.check()?;
 
-        let fitted = settings.data.read_options();
-        let is_fitted = path.canonicalize().is_ok_and(|path| Some(&*path) == source);
+        let answers = RowAnswers::of(&run)?;
+        let mut stream = self.open(path, &run, &answers)?;
+        let by_labels = run.fits.iter().enumerate().map(|(fit, (_, answers))| (&answers.labels[..], fit));
+        let mut predictor =
+            Predictor { run: &run, by_labels: by_labels.collect(), answers, gaps: Gaps::default() };
+        let (pool, mut written) = (thread_pool(self.threads)?, 0);
+        let batches = (0..).map_while(|index| match stream.next_batch() {
+            Ok(rows) if rows.seen.is_empty() && index > 0 => None,
+            rows => Some(rows.and_then(|rows| {
+                written += rows.seen.len() as u64;
+                pool.install(|| predictor.answer(rows))
+            })),
+        });
+        file.write(batches)?;
+        let notes = predictor.note(stream.has_values())?.into_iter().collect();
+        Ok(Predicted { rows: written, notes, warnings: predictor.warnings() })
+    }
+
+    /// Opens the rows to answer for, under the names that the fitted columns had.
+    fn open(&self, path: &Path, run: &Fits, answers: &RowAnswers) -> Result<Stream> {
+        let (case, first) = &run.fits[0];
+        let fitted = run.cases[*case].data.read_options();
+        let is_fitted = path.canonicalize().is_ok_and(|path| Some(path) == first.source);
         let options = if is_fitted {
             fitted
         } else {
             ReadOptions { missing: fitted.missing, ..ReadOptions::default() }
         };
-        let (mut options, mut request) =
-            (read_options(&options, self.read_settings, &READING_KEYS)?, settings.request()?);
+        let (options, mut request) =
+            (read_options(&options, self.read_settings, &READING_KEYS)?, run.cases[*case].request()?);
         if self.data.is_none() {
             check_unchanged(path, &options, &request, run.data_hashes[*case].as_deref())?;
         }
@@ -102,67 +112,8 @@ impl Prediction<'_> {
             .iter_mut()
             .zip(&first.names)
             .for_each(|(column, name)| column.name = Some(name.clone()));
-        let values = request.columns.iter().filter(|column| column.role == Role::Value).count();
-        let is_curve = settings.model.kind == Kind::Gp;
-        if is_curve {
-            keep_inputs(&mut request);
-            options.missing = Missing::Drop;
-        }
-        let mut stream = Stream::open(path, &options, request)?;
-        if is_curve && !stream.has_values() {
-            return Err(Error::input(format!("{} lacks the input `{}`", path.display(), first.names[1]))
-                .with_help("a Gaussian process predicts from every column in data.inputs"));
-        }
-
-        let most = run.fits.iter().map(|(case, _)| run.cases[*case].model.components).max().unwrap_or(1);
-        let mut predictor = Predictor {
-            run: &run,
-            by_labels: run
-                .fits
-                .iter()
-                .enumerate()
-                .map(|(fit, (_, answers))| (&answers.labels[..], fit))
-                .collect(),
-            unit_columns: (!is_curve).then(|| UnitColumns::new(first, &settings.model, most)).transpose()?,
-            gaps: Gaps::default(),
-        };
-        let (pool, mut predicted) = (thread_pool(self.threads)?, Predicted::default());
-        let batches = (0..).map_while(|index| match stream.next_batch() {
-            Ok(rows) if rows.seen.is_empty() && index > 0 => None,
-            rows => Some(rows.and_then(|rows| {
-                predicted.rows += rows.seen.len() as u64;
-                pool.install(|| predictor.answer(rows))
-            })),
-        });
-        file.write(batches)?;
-
-        let Gaps { unfitted, first_unfitted, unusable, unseen } = predictor.gaps;
-        let as_new = "as a new unit, from the weights alone";
-        if !stream.has_values() {
-            let names = listed(first.names[..values].iter().map(|name| format!("`{name}`")), 3);
-            predicted.notes.push(format!("the file lacks {names}, so each row is predicted {as_new}"));
-        } else if unseen > 0 {
-            predicted.notes.push(format!("predicted {} with no value {as_new}", counted(unseen, "row")));
-        }
-        let warnings = [
-            (!run.converged).then(|| {
-                "the run has fits that did not converge, whose answers cannot be trusted".to_owned()
-            }),
-            first_unfitted.map(|labels| {
-                format!(
-                    "no answer for {} in groups with no fit, such as `{labels}`",
-                    counted(unfitted, "row")
-                )
-            }),
-            (unusable > 0).then(|| {
-                format!(
-                    "no answer for {} with a missing cell or an impossible value",
-                    counted(unusable, "row")
-                )
-            }),
-        ];
-        predicted.warnings.extend(warnings.into_iter().flatten());
-        Ok(predicted)
+        answers.narrow(&mut request);
+        Stream::open(path, &options, request)
     }
 }
 
@@ -188,18 +139,8 @@ impl Predictor<'_> {
     fn answer(&mut self, rows: Batch) -> Result<RecordBatch> {
         let fits: Vec<Option<usize>> =
             rows.labels.iter().map(|labels| self.by_labels.get(&labels[..]).copied()).collect();
-        let (mut added, answered): (_, Vec<bool>) = match &self.unit_columns {
-            Some(columns) => {
-                let (units, first_of) = self.units(&fits, &rows)?;
-                let units = first_of.iter().map(|first| units[(*first)?].as_ref());
-                (columns.of(units.clone()), units.map(|unit| unit.is_some()).collect())
-            }
-            None => {
-                let points = curve_points(self.run, &fits, &rows)?;
-                (curve_columns(&points), points.iter().map(Option::is_some).collect())
-            }
-        };
-        for (row, answered) in answered.into_iter().enumerate() {
+        let Answered { columns: mut added, has_answer } = self.answers.answer(self.run, &fits, &rows)?;
+        for (row, answered) in has_answer.into_iter().enumerate() {
             if fits[row].is_none() {
                 self.gaps.unfitted += 1;
                 self.gaps.first_unfitted.get_or_insert_with(|| rows.labels[row].join(", "));
@@ -223,41 +164,33 @@ impl Predictor<'_> {
         batch(rows.columns.iter().cloned().chain(names.into_iter().zip(added)))
     }
 
-    /// A mixture's answers, and for each row the position of its answer.
-    fn units(&self, fits: &[Option<usize>], rows: &Batch) -> Result<(Vec<Option<Unit>>, Positions)> {
-        let width = self.run.fits[0].1.names.len();
-        let numbers = |row: usize| &rows.numbers[row * width..][..width];
-        // Equal rows are answered once, through the first of them.
-        let (mut firsts, mut asked) = (HashMap::new(), BTreeMap::<_, Vec<usize>>::new());
-        let mut first_of = |row: usize| {
-            let key = (fits[row].filter(|_| rows.seen[row] != Seen::Part)?, rows.seen[row] == Seen::Value);
-            let bits: &[u64] = if key.1 { bytemuck::cast_slice(numbers(row)) } else { &[] };
-            Some(*firsts.entry((key, bits)).or_insert_with(|| {
-                asked.entry(key).or_default().push(row);
-                row
-            }))
-        };
-        let first_of: Vec<Option<usize>> = (0..fits.len()).map(&mut first_of).collect();
-        let pieces: Vec<_> = asked
-            .iter()
-            .flat_map(|(&key, rows)| rows.chunks(PIECE_ROWS).map(move |rows| (key, rows)))
-            .collect();
-        let answered = pieces.par_iter().map(|&((fit, has_value), rows)| {
-            let (case, answers) = &self.run.fits[fit];
-            let columns = (0..width).map(|at| rows.iter().map(|&row| numbers(row)[at]).collect()).collect();
-            let table = Rows { columns, frequency: vec![1.0; rows.len()] };
-            answers.with_memberships(&self.run.cases[*case].model, |memberships| {
-                if has_value {
-                    memberships.of(&table, 0..rows.len())
-                } else {
-                    vec![memberships.of_new_unit()]
-                }
-            })
-        });
-        let mut units: Vec<Option<Unit>> = vec![None; fits.len()];
-        for ((_, rows), answers) in pieces.iter().zip(answered.collect::<Result<Vec<_>>>()?) {
-            rows.iter().zip(answers).for_each(|(&row, unit)| units[row] = unit);
+    /// What to say of rows that had no value.
+    fn note(&self, file_has_values: bool) -> Result<Option<String>> {
+        let as_new = "as a new unit, from the weights alone";
+        if file_has_values {
+            let unseen = self.gaps.unseen;
+            return Ok(
+                (unseen > 0).then(|| format!("predicted {} with no value {as_new}", counted(unseen, "row")))
+            );
         }
-        Ok((units, first_of))
+        let (case, first) = &self.run.fits[0];
+        let columns = self.run.cases[*case].request()?.columns.into_iter().zip(&first.names);
+        let values =
+            columns.filter(|(column, _)| column.role == Role::Value).map(|(_, name)| format!("`{name}`"));
+        Ok(Some(format!("the file lacks {}, so each row is predicted {as_new}", listed(values, 3))))
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let Gaps { unfitted, first_unfitted, unusable, .. } = &self.gaps;
+        let unconverged = "the run has fits that did not converge, whose answers cannot be trusted";
+        let no_answer = |rows: u64, cause: &str| format!("no answer for {} {cause}", counted(rows, "row"));
+        let warnings = [
+            (!self.run.converged).then(|| unconverged.to_owned()),
+            first_unfitted
+                .as_ref()
+                .map(|labels| no_answer(*unfitted, &format!("in groups with no fit, such as `{labels}`"))),
+            (*unusable > 0).then(|| no_answer(*unusable, "with a missing cell or an impossible value")),
+        ];
+        warnings.into_iter().flatten().collect()
     }
 }

@@ -2,17 +2,15 @@
 
 use std::path::Path;
 
+use arrow_array::RecordBatch;
 use rand::distr::Distribution;
 use rand::distr::weighted::WeightedIndex;
 
 use crate::config::{Config, Settings};
-use crate::data::{self, Column, Domain, Request, Role, Rows};
-use crate::math::packed::{Lanes, Packed};
+use crate::data::{self, Column, Domain, Request, Rows};
 use crate::math::random::{self, Rng};
-use crate::model::mixture::family;
-use crate::model::{Kind, Model, Spec};
+use crate::model::{PriorModel, RowModel, Scorer};
 use crate::report::tables::{batch, numbers};
-use crate::sampler::{Draws, Target};
 use crate::store::{Destination, RowFile, rename_clashes};
 use crate::wording::listed;
 use crate::{Error, Result};
@@ -40,145 +38,132 @@ impl Simulation<'_> {
         self.simulate(out).map_err(|error| self.config.locate(error, &[]))
     }
 
-    fn simulate(&self, out: Destination) -> Result<Vec<String>> {
-        if self
-            .config
-            .table
-            .get("sweep")
-            .is_some_and(|sweep| sweep.as_table().is_none_or(|keys| !keys.is_empty()))
-        {
+    /// The config's settings, unless it is a sweep.
+    fn settings(&self) -> Result<Settings> {
+        let mut table = self.config.table.clone();
+        if table.remove("sweep").is_some_and(|sweep| sweep.as_table().is_none_or(|keys| !keys.is_empty())) {
             return Err(Error::input("data come from one model, not from a sweep")
                 .for_key("sweep")
                 .with_help("give each swept key one value with --set"));
         }
-        let mut table = self.config.table.clone();
-        table.remove("sweep");
         let settings = Settings::from_table(table)?;
-        settings.sampler.check()?;
-        if settings.model.kind != Kind::Mixture {
-            return Err(Error::input("simulate makes data from mixtures only").for_key("model.kind"));
-        }
+        settings.sampler.check().map(|()| settings)
+    }
+
+    fn simulate(&self, out: Destination) -> Result<Vec<String>> {
+        let settings = self.settings()?;
+        let columns = settings.request()?.columns;
+        let names: Vec<String> =
+            columns.iter().map(|column| column.name.clone().unwrap_or("value".into())).collect();
+        let refusal = || Error::input("simulate makes data from mixtures only").for_key("model.kind");
+        let PriorModel { model, unscaled } = settings.model.without_data(&names)?.ok_or_else(refusal)?;
         let path = settings.data.path.as_ref().map(|path| self.config.resolve(path));
         let file = RowFile::new(
             out,
             &path.iter().chain([&self.config.file]).map(AsRef::as_ref).collect::<Vec<_>>(),
         )?;
-        let columns = settings.request()?.columns;
-        let names: Vec<String> =
-            columns.iter().map(|column| column.name.clone().unwrap_or("value".into())).collect();
-        let (model, note) = model(&settings, path.as_deref(), &columns, &names)?;
-        let size_column = columns.iter().find(|column| column.role != Role::Value);
-        let sizes = size_column.map(|column| Sizes::read(&settings, path.as_deref(), column)).transpose()?;
 
-        let (mixture, key) = (model.mixture()?, settings.sampler.plan(&[]).key);
-        let key = blake3::derive_key("gibbous simulated data", &key);
-        let (columns, names, sizes) = (&columns, &names, &sizes);
+        let scale = scale_of_defaults(&settings, path.as_deref(), &unscaled)?;
+        let scaled = scale.as_ref().map(|(rows, _)| settings.model.build(rows, &names)).transpose()?;
+        let model = scaled
+            .as_ref()
+            .map_or(model.row_model(), |scaled| scaled.posterior().row_model())
+            .ok_or_else(refusal)?;
+        let sizes =
+            model.shape().size.map(|at| Sizes::read(&settings, path.as_deref(), &columns[at])).transpose()?;
+
+        let generator = &Generator { model, columns: &columns, names: &names, sizes };
+        let key = blake3::derive_key("gibbous simulated data", &settings.sampler.plan(&[]).key);
         let data_set = |replicate: u32| {
             let mut rng = random::stream(key, replicate.into());
-            let point = Packed::from_rows(mixture.dimension(), [mixture.prior_point(&mut rng)]);
-            let (scorer, mut truth) = (mixture.scorer(&point), Draws::new(mixture.parameters().len() + 1, 1));
-            mixture.report(&point, &[Lanes::ZERO], &mut truth);
-            (0..self.rows).step_by(BATCH_ROWS as usize).map(move |start| {
-                let length = BATCH_ROWS.min(self.rows - start) as usize;
-                let (mut values, mut components) =
-                    (vec![0.0; length * columns.len()], Vec::with_capacity(length));
-                for row in values.chunks_mut(columns.len()) {
-                    sizes.iter().for_each(|sizes| row[columns.len() - 1] = sizes.draw(&mut rng));
-                    let slot = scorer.simulate(0, row, &mut rng);
-                    components.push(if slot < mixture.components() { slot as f64 + 1.0 } else { 0.0 });
-                }
-                let largest = if mixture.counts() { LARGEST_COUNT } else { f64::MAX };
-                if !values
-                    .chunks(columns.len())
-                    .flat_map(|row| row.iter().zip(columns))
-                    .all(|(value, column)| column.role != Role::Value || value.abs() <= largest)
-                {
-                    return Err(Error::input("the model gives values that are too large to hold")
-                        .for_key("model")
-                        .with_help("narrow the priors, or fix the parameters under [model.fixed]"));
-                }
-                let constant = |domain, value| numbers(domain, std::iter::repeat_n(value, length));
-                let number = self
-                    .replicates
-                    .map(|_| ("replicate".to_owned(), constant(Domain::Count, replicate.into())));
-                let drawn =
-                    mixture.parameters().iter().zip(&truth.columns).filter(|(parameter, _)| !parameter.fixed);
-                let drawn =
-                    drawn.map(|(parameter, draw)| (parameter.name.clone(), constant(Domain::Real, draw[0])));
-                let component = ("component".to_owned(), numbers(Domain::Count, components.into_iter()));
-                let (mut added, truths): (Vec<_>, Vec<_>) =
-                    number.into_iter().chain([component]).chain(drawn).unzip();
-                rename_clashes(&mut added, "_true", |name| names.iter().any(|taken| taken == name));
-                let mut table: Vec<_> = added.into_iter().zip(truths).collect();
-                let observed = names.iter().zip(columns).enumerate().map(|(at, (name, column))| {
-                    (
-                        name.clone(),
-                        numbers(column.domain, values.iter().copied().skip(at).step_by(columns.len())),
-                    )
-                });
-                let place = usize::from(self.replicates.is_some());
-                table.splice(place..place, observed);
-                batch(table)
-            })
+            let (parameters, scorer) = model.at_prior_draw(&mut rng);
+            let truth = Truth { replicate: self.replicates.map(|_| replicate), parameters, scorer };
+            let lengths =
+                (0..self.rows).step_by(BATCH_ROWS as usize).map(|start| BATCH_ROWS.min(self.rows - start));
+            lengths.map(move |length| generator.batch(&truth, length as usize, &mut rng))
         };
         file.write((1..=self.replicates.unwrap_or(1)).flat_map(data_set))?;
-        Ok(Vec::from_iter(note))
+        Ok(scale.into_iter().map(|(_, note)| note).collect())
     }
 }
 
-/// The model, and a note if its default priors had to be scaled to the data at `path`.
-fn model(
+/// What every data set shares.
+struct Generator<'a> {
+    model: &'a dyn RowModel,
+    columns: &'a [Column],
+    names: &'a [String],
+    sizes: Option<Sizes>,
+}
+
+/// One data set's number, if they are numbered, and its parameters.
+struct Truth<'a> {
+    replicate: Option<u32>,
+    parameters: Vec<f64>,
+    scorer: Box<dyn Scorer + 'a>,
+}
+
+impl Generator<'_> {
+    fn batch(&self, truth: &Truth, length: usize, rng: &mut Rng) -> Result<RecordBatch> {
+        let (shape, width) = (self.model.shape(), self.columns.len());
+        let largest = if shape.counts { LARGEST_COUNT } else { f64::MAX };
+        let (mut values, mut components) = (vec![0.0; length * width], Vec::with_capacity(length));
+        for row in values.chunks_mut(width) {
+            self.sizes.iter().zip(shape.size).for_each(|(sizes, at)| row[at] = sizes.draw(rng));
+            components.push(self.model.label(truth.scorer.simulate(0, row, rng)) as f64);
+            if !row[..shape.values].iter().all(|value| value.abs() <= largest) {
+                return Err(Error::input("the model gives values that are too large to hold")
+                    .for_key("model")
+                    .with_help("narrow the priors, or fix the parameters under [model.fixed]"));
+            }
+        }
+        let constant = |domain, value| numbers(domain, std::iter::repeat_n(value, length));
+        let number =
+            truth.replicate.map(|number| ("replicate".to_owned(), constant(Domain::Count, number.into())));
+        let component = ("component".to_owned(), numbers(Domain::Count, components.into_iter()));
+        let drawn =
+            self.model.parameters().iter().zip(&truth.parameters).filter(|(parameter, _)| !parameter.fixed);
+        let drawn = drawn.map(|(parameter, &value)| (parameter.name.clone(), constant(Domain::Real, value)));
+        let (mut added, truths): (Vec<_>, Vec<_>) =
+            number.into_iter().chain([component]).chain(drawn).unzip();
+        rename_clashes(&mut added, "_true", |name| self.names.iter().any(|taken| taken == name));
+        let mut table: Vec<_> = added.into_iter().zip(truths).collect();
+        let observed = self.names.iter().zip(self.columns).enumerate().map(|(at, (name, column))| {
+            (name.clone(), numbers(column.domain, values.iter().copied().skip(at).step_by(width)))
+        });
+        let place = usize::from(truth.replicate.is_some());
+        table.splice(place..place, observed);
+        batch(table)
+    }
+}
+
+/// The rows at `path` and a note that says so, if the default priors of `unscaled` parameters need them.
+fn scale_of_defaults(
     settings: &Settings,
     path: Option<&Path>,
-    columns: &[Column],
-    names: &[String],
-) -> Result<(Model, Option<String>)> {
-    let (model, scaled) = model_without_data(&settings.model, columns, names)?;
-    if scaled.is_empty() {
-        return Ok((model, None));
+    unscaled: &[String],
+) -> Result<Option<(Rows, String)>> {
+    if unscaled.is_empty() {
+        return Ok(None);
     }
-    let scaled = listed(scaled, 4);
+    let names = listed(unscaled.iter().map(|name| format!("`{name}`")), 4);
     let Some(path) = path.filter(|path| path.exists()) else {
         let lack =
             path.map_or("the config names none".to_owned(), |path| format!("there is no {}", path.display()));
         let message = format!(
-            "there is no prior to draw {scaled} from: the default is scaled to a data file, and {lack}"
+            "there is no prior to draw {names} from: the default is scaled to a data file, and {lack}"
         );
         return Err(Error::input(message).for_key("model").with_help(
             "write the prior out in full under [model.prior], give values under [model.fixed], or set data.path",
         ));
     };
-    let rows = all_rows(settings, path, settings.request()?)?;
-    let note = format!("drew {scaled} from the default prior, scaled to {}", path.display());
-    Ok((settings.model.build(&rows, names)?, Some(note)))
+    let note = format!("drew {names} from the default prior, scaled to {}", path.display());
+    Ok(Some((all_rows(settings, path, settings.request()?)?, note)))
 }
 
 /// The requested rows of every group together.
 fn all_rows(settings: &Settings, path: &Path, request: Request) -> Result<Rows> {
     let request = Request { by: Vec::new(), ..request };
     Ok(data::read(path, &settings.data.read_options(), &request)?.groups.swap_remove(0).rows)
-}
-
-/// The model on made-up rows, and the names of the priors that change when those rows do.
-fn model_without_data(spec: &Spec, columns: &[Column], names: &[String]) -> Result<(Model, Vec<String>)> {
-    let bounded = family::find(&spec.family)?.bounded;
-    let build = |scale: f64| {
-        let rng = &mut random::stream([0; 32], 0);
-        let mut made_up = |column: &Column, row: usize| match column.domain {
-            _ if column.role != Role::Value => 1.0,
-            _ if bounded => (row % 2) as f64,
-            Domain::Real => scale * (random::normal(rng) + scale - 1.0),
-            Domain::Count | Domain::NonNegative => scale * (row + 1) as f64,
-        };
-        let values =
-            columns.iter().map(|column| (0..4 * columns.len()).map(|row| made_up(column, row)).collect());
-        spec.build(&Rows::collapsed(values.collect(), None), names)
-    };
-    let (model, other) = (build(1.0)?, build(3.0)?);
-    let priors = model.priors().into_iter().zip(other.priors()).filter(|(a, b)| a != b);
-    let scaled: Vec<_> =
-        priors.map(|(line, _)| format!("`{}`", line.split([' ', '[']).next().unwrap_or_default())).collect();
-    Ok((model, scaled))
 }
 
 impl Sizes {

@@ -13,11 +13,10 @@ use super::inputs::{chains_line, describe_inputs};
 use super::page::{Report, is_replaceable};
 use super::plots::chains::{MOST_PLOTTED, chain_blocks};
 use super::plots::data::{DataSample, ReportRequest, check_x};
-use super::plots::{mixture, models};
+use super::plots::fitted;
 use super::section::{Block, Section};
 use crate::config::{Config, Settings};
 use crate::fit::{Answers, Status};
-use crate::model::Kind;
 use crate::results::{Case, Fit, Results};
 use crate::store::{
     DRAWS, DrawsReader, FitId, Folder, Item, Key, OUTLINE, PartReader, REPORT, RUN, STATE, Versioned,
@@ -182,12 +181,7 @@ impl Featured {
             blocks.extend(fit.trouble().map(|trouble| Block::Text(format!("Take care: {trouble}."))));
             blocks.extend(estimate_blocks(&variables));
         }
-        let figures = match case.settings.model.kind {
-            Kind::PoissonGamma => models::unit_rates(&fit, &variables),
-            Kind::Mixture => models::ellipses(&data, &variables),
-            _ => Vec::new(),
-        };
-        blocks.push(Block::Figures(figures));
+        blocks.push(Block::Figures(fitted::of_estimates(&fit, &data, &variables)));
         let earlier = results.fits().filter(|other| std::ptr::eq(other.case, case)).take(fit.group);
         let first_row = earlier.map(|other| other.draws()).sum::<u64>() * case.settings.sampler.chains as u64;
         let has_draws = results.cases.iter().any(|each| std::ptr::eq(each.case, case) && each.has_draws);
@@ -214,10 +208,9 @@ impl Featured {
         let (mut blocks, spec) = (self.blocks.clone(), &settings.model);
         let early = blocks.pop_if(|block| matches!(block, Block::Figures(_)));
         let mut figures = if let Some(Block::Figures(figures)) = early { figures } else { Vec::new() };
-        match (spec.kind, self.answers(folder)?) {
-            (Kind::Gp, Some(answers)) => figures = models::curves(answers, spec, &self.data)?,
-            (Kind::Mixture, Some(answers)) => figures = mixture::figures(answers, spec, &self.data, figures)?,
-            _ => figures.extend(self.data.figures(None)),
+        match self.answers(folder)? {
+            Some(answers) => figures = fitted::of_answers(answers, spec, &self.data, figures)?,
+            None => figures.extend(self.data.figures(None)),
         }
         figures.retain(|figure| !figure.series.is_empty());
         blocks.extend((!figures.is_empty()).then_some(Block::Figures(figures)));

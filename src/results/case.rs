@@ -23,6 +23,8 @@ pub(crate) struct Case {
     pub by: Vec<String>,
     /// Whether its fits are compared with those of other k.
     pub compared: bool,
+    /// Whether its rows come from components.
+    pub has_memberships: bool,
     path: PathBuf,
     dataset: Arc<Dataset>,
     roles: Vec<Role>,
@@ -69,6 +71,7 @@ impl Case {
             settings,
             by: label_columns(&description.by, &parameters),
             compared,
+            has_memberships: model.posterior().row_model().is_some(),
             path: path.unwrap_or_default(),
             dataset,
             roles: request.columns.iter().map(|column| column.role).collect(),

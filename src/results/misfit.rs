@@ -2,7 +2,7 @@
 
 use super::case::Case;
 use crate::analysis::{Feature, Finding, FitCheck};
-use crate::model::gp::JITTER;
+use crate::model::JITTER;
 use crate::wording::{decimals_for, number, thousands};
 
 /// One sentence on what the model cannot explain and what to try, or none if it passes the check.
@@ -19,13 +19,12 @@ pub(super) fn misfit(case: &Case, check: &FitCheck) -> Option<String> {
         check.misfits.iter().map(|finding| describe(finding, &names[finding.column], check.counts)).collect();
     let excess =
         |feature| check.misfits.iter().find(|it| it.feature == feature).map(|it| it.observed > it.expected);
-    let advice = match (excess(Feature::Dispersion), excess(Feature::Zeros)) {
-        (Some(false), _) => {
+    let inflated = case.settings.model.zero_inflated_family();
+    let advice = match (excess(Feature::Dispersion), excess(Feature::Zeros), inflated) {
+        (Some(false), ..) => {
             "more components cannot make a model vary less, so check the family and the priors"
         }
-        (_, Some(true)) if case.settings.model.family == "poisson" => {
-            "try more components, or the zero-inflated-poisson family"
-        }
+        (_, Some(true), Some(family)) => &format!("try more components, or the {family} family"),
         _ => "try more components or another family, and check the priors",
     };
     (!faults.is_empty())

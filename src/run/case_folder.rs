@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use super::identity::Identity;
 use crate::Result;
 use crate::fit::{Record, draws_of};
-use crate::model::Kind;
 use crate::results::Case;
 use crate::store::{
     DRAWS, FITS, FITTED_COUNTS, FitDraws, FitId, Folder, Item, Journal, MEMBERSHIP, PartReader, STATE,
@@ -69,8 +68,7 @@ impl CaseFolder {
 
     /// Memberships are kept on the same terms as draws.
     pub(super) fn keeps_membership(&self) -> bool {
-        self.case.settings.model.kind == Kind::Mixture && self.case.settings.output.membership
-            || self.stored.has_membership
+        self.case.has_memberships && self.case.settings.output.membership || self.stored.has_membership
     }
 
     /// Whether the folder's files already answer the request.

@@ -33,12 +33,14 @@ pub struct Interchangeable {
     pub members: Vec<Vec<usize>>,
     /// Arrays of columns with a row and a column for each member; see [`Interchangeable::with_matrix`].
     pub matrices: Vec<Vec<Vec<usize>>>,
+    /// The places in each member whose values are matched by their logs, so that a long tail decides no label.
+    pub logarithmic: Vec<usize>,
 }
 
 impl Interchangeable {
     /// Components whose columns move together when their labels change.
     pub fn new(members: Vec<Vec<usize>>) -> Self {
-        Self { members, matrices: Vec::new() }
+        Self { members, matrices: Vec::new(), logarithmic: Vec::new() }
     }
 
     /// Adds a matrix, such as one of transitions, where `columns[a][b]` belongs to members a and b. Both its

@@ -8,7 +8,7 @@ use gibbous::data::Rows;
 use gibbous::engine::{Driver, Length, MemorySink, Plan, sample_draws};
 use gibbous::math::random::{self, Rng};
 use gibbous::model::{Model, Spec};
-use gibbous::sampler::{Draws, Method, Target};
+use gibbous::sampler::{Draws, Method};
 use rand_distr::{Binomial, Distribution, Poisson};
 use serde_json::Value;
 
@@ -31,15 +31,20 @@ impl Fitted {
         let mut plan = Plan::new(1);
         (plan.key, plan.length) = (rows.hash(), length);
         Driver::new(1, 1 << 28).unwrap().run(&*model.kernel(Method::Auto).unwrap(), &plan, &sink).unwrap();
-        let draws =
-            sample_draws(&sink, 4, 5 * draws, model.mixture().unwrap().parameters().len(), draws).unwrap();
+        let draws = sample_draws(
+            &sink,
+            4,
+            5 * draws,
+            model.posterior().row_model().unwrap().parameters().len(),
+            draws,
+        )
+        .unwrap();
         Self { model, rows, draws }
     }
 
     fn compare(&self, budget: f64) -> (FitCheck, Option<FittedCounts>) {
-        let (mixture, bounded) = (self.model.mixture().unwrap(), self.model.resolved().family == "binomial");
-        Replication { mixture, rows: &self.rows, bounded, draws: &self.draws, key: [1; 32] }
-            .compare(Budget(budget))
+        let model = self.model.posterior().row_model().unwrap();
+        Replication { model, rows: &self.rows, draws: &self.draws, key: [1; 32] }.compare(Budget(budget))
     }
 }
 
@@ -67,8 +72,8 @@ fn coup_memberships_and_predictive_match_the_exact_sums() {
         let exact =
             |key: &str| case[key].as_array().unwrap().iter().map(|row| row["probability"].as_f64().unwrap());
         let fit = coup(2, shape, rate, 20_000);
-        let units =
-            Memberships::new(fit.model.mixture().unwrap(), &fit.draws).of(&fit.rows, 0..fit.rows.len());
+        let units = Memberships::new(fit.model.posterior().row_model().unwrap(), &fit.draws)
+            .of(&fit.rows, 0..fit.rows.len());
         let first: Vec<f64> = units.iter().map(|unit| unit.as_ref().unwrap().membership[0]).collect();
         assert_eq!(first.len(), exact("membership").count());
         for (&found, exact) in first.iter().zip(exact("membership")) {
@@ -102,7 +107,8 @@ fn one_component_gives_the_negative_binomial_predictive() {
     }
     // Binomial(46, 0.138) has its 2.5% and 97.5% points at 2 and 11.
     assert!(counts[8].band[0].abs_diff(2) <= 1 && counts[8].band[1].abs_diff(11) <= 1, "{:?}", counts[8]);
-    let unit = Memberships::new(fit.model.mixture().unwrap(), &fit.draws).of_new_unit().unwrap();
+    let unit =
+        Memberships::new(fit.model.posterior().row_model().unwrap(), &fit.draws).of_new_unit().unwrap();
     assert_near(unit.mean[0], mean, sd / 2000f64.sqrt());
     assert_near(unit.sd[0], sd, sd / 4000f64.sqrt());
 }
@@ -112,8 +118,10 @@ fn huge_counts_keep_their_digits_and_a_short_table() {
     let rng = &mut random::stream([2; 32], 0);
     let counts = (0..200).map(|row| poisson(if row < 100 { 3.0 } else { 1e9 }, rng)).collect();
     let fit = Fitted::new("components = 2", vec![counts], 1000);
-    let small =
-        Memberships::new(fit.model.mixture().unwrap(), &fit.draws).of(&fit.rows, 0..1).remove(0).unwrap();
+    let small = Memberships::new(fit.model.posterior().row_model().unwrap(), &fit.draws)
+        .of(&fit.rows, 0..1)
+        .remove(0)
+        .unwrap();
     let sd = (small.mean[0] / 100.0).sqrt();
     assert_near(small.sd[0], sd, sd / 2000f64.sqrt());
     let counts = fit.compare(5e6).1.unwrap().0;

@@ -40,14 +40,14 @@ fn sample(model: &Model, method: Method, plan: &Plan) -> Draws {
         4,
         outcome.draws as usize,
         kernel.parameters().len() + 1,
-        Bridge::draws_wanted(model.mixture().unwrap()) / 4 * 4,
+        Bridge::draws_wanted(model.posterior().normalised().unwrap()) / 4 * 4,
     )
     .unwrap()
 }
 
 fn estimate(model: &Model, draws: &Draws, seed: u64) -> Evidence {
     let mut rng = random::stream(random::key(seed, &["evidence"]), 0);
-    Bridge::new(model.mixture().unwrap(), draws, 4).unwrap().evidence(&mut rng).unwrap()
+    Bridge::new(model.posterior().normalised().unwrap(), draws, 4).unwrap().evidence(&mut rng).unwrap()
 }
 
 #[track_caller]
@@ -183,10 +183,11 @@ fn multivariate_evidence_does_not_depend_on_the_order_of_the_columns() {
 fn reweighting_is_right_or_says_that_it_is_not() {
     let model = poisson(3, 0.1, &ten_rows());
     let draws = sample(&model, Method::Auto, &fixed(1, 4000));
-    let (bridge, own) =
-        (Bridge::new(model.mixture().unwrap(), &draws, 4).unwrap(), estimate(&model, &draws, 1));
+    let bridge = Bridge::new(model.posterior().normalised().unwrap(), &draws, 4).unwrap();
+    let base = estimate(&model, &draws, 1);
     let under = |width| {
-        bridge.reweighted(own, build(&model.resolved().widened(width), &ten_rows()).mixture().unwrap())
+        let other = model.resolved().build_widened(&ten_rows(), &["x".into()], width).unwrap();
+        bridge.reweighted(base, other.posterior().normalised().unwrap())
     };
     assert_near("wider", under(2.0), enumerate(&TEN_COUNTS, 3, 0.05), 0.0);
     assert!(!under(0.01).trusted);
@@ -202,7 +203,7 @@ fn a_frequency_table_equals_its_rows() {
     let [of_table, of_rows] = [table, rows].map(|rows| {
         let model = poisson(2, 0.1, &rows);
         let (evidence, loo) =
-            (estimate(&model, &draws, 1), Loo::new(model.mixture().unwrap(), &rows, &draws));
+            (estimate(&model, &draws, 1), Loo::new(model.posterior().row_model().unwrap(), &rows, &draws));
         [evidence.log_marginal_likelihood, evidence.se, loo.elpd, loo.se.unwrap()]
     });
     assert!(of_table.iter().zip(of_rows).all(|(a, b)| (a - b).abs() < 1e-7), "{of_table:?} {of_rows:?}");
@@ -228,7 +229,7 @@ fn loo_matches_r() {
     let kernel = model.kernel(Method::Gibbs).unwrap();
     let draws =
         Draws { columns: kernel.parameters().iter().map(|parameter| named(&parameter.name)).collect() };
-    let loo = Loo::new(model.mixture().unwrap(), &rows, &draws);
+    let loo = Loo::new(model.posterior().row_model().unwrap(), &rows, &draws);
     let found = [loo.elpd, loo.se.unwrap(), loo.max_pareto_k, loo.unreliable as f64];
     let expected = [-402.0061988926213, 31.7105291864745, 1.4609165713658, 1.0];
     assert!(found.iter().zip(expected).all(|(a, b): (_, f64)| (a - b).abs() < 1e-8), "{found:?}");

@@ -8,7 +8,7 @@ use gibbous::data::Rows;
 use gibbous::math::level;
 use gibbous::math::linear::{Matrix, dot};
 use gibbous::math::random::{self, Rng};
-use gibbous::model::gp::MOST_SITES;
+use gibbous::model::MOST_SITES;
 use gibbous::model::{Model, Spec};
 use gibbous::sampler::Draws;
 
@@ -97,7 +97,11 @@ fn fitted_curve(scratch: &Scratch) -> Vec<Row> {
 #[test]
 fn three_points_have_their_known_likelihood() {
     let model = model(&[vec![1.0, -1.0, 0.5], vec![0.0, 1.0, 2.0]]);
-    assert_near(model.gp().unwrap().log_likelihood(&[0.5, 2.0, 0.3, 0.1, 0.25]), -6.175_827_488_7, 1e-9);
+    assert_near(
+        model.posterior().regression().unwrap().log_likelihood(&[0.5, 2.0, 0.3, 0.1, 0.25]),
+        -6.175_827_488_7,
+        1e-9,
+    );
 }
 
 #[test]
@@ -112,7 +116,7 @@ fn likelihood_and_curve_match_the_plain_formulas_at_every_shape() {
         }
         let parameters: Vec<_> = normals(inputs + 4, &mut rng).iter().map(|z| (z - 1.0).exp()).collect();
         let (model, plain) = (model(&columns), Plain::new(&columns, &parameters));
-        let process = model.gp().unwrap();
+        let process = model.posterior().regression().unwrap();
         assert_near(process.log_likelihood(&parameters), plain.log_likelihood(), 1e-7);
 
         let places: Vec<_> = (0..rows).map(|_| normals(inputs, &mut rng)).collect();

@@ -6,6 +6,7 @@ use super::target::Density;
 use crate::data::Rows;
 use crate::error::nearest;
 use crate::model::posterior::Posterior;
+use crate::model::predictive::Predictive;
 use crate::sampler::{
     Block, BlockSpec, Blockwise, Kernel, Method, Moves, Update, check_proper, standard_kernel,
 };
@@ -56,6 +57,8 @@ impl Density {
         Ok(Block { name: spec.parameters.join(", "), coordinates, update })
     }
 }
+
+impl Predictive for Density {}
 
 impl Posterior for Density {
     fn title(&self) -> String {

@@ -6,7 +6,8 @@ mod posterior;
 mod process;
 mod sites;
 
-pub use posterior::GaussianProcess;
+pub(super) use parameters::read as read_priors;
+pub(super) use posterior::GaussianProcess;
 pub(crate) use posterior::request;
 pub use process::JITTER;
 pub use sites::MOST_SITES;

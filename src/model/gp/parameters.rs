@@ -1,21 +1,25 @@
 //! The covariance's parameters: their names, log-normal priors and fixed values.
 
 use super::sites::Sites;
-use crate::Result;
-use crate::model::prior::LOG_ROOT_TAU;
-use crate::model::settings::{Argument, Range, Settings};
+use crate::math::logs::LOG_ROOT_TAU;
+use crate::model::prior::{Argument, PriorTable, Range};
 use crate::sampler::Parameter;
+use crate::{Error, Result};
+
+/// The parameters in column order, with their default priors' sdlog. The noise is the least predictable.
+const DEFAULT_SDLOGS: [(&str, f64); 5] =
+    [("w", 2.0), ("v0", 2.0), ("a0", 1.5), ("a1", 1.5), ("noise_var", 3.0)];
 
 /// What is known of a parameter before the data.
 #[derive(Clone, Copy)]
-pub(super) enum Belief {
+pub(crate) enum Belief {
     Fixed(f64),
     Free(LogNormal),
 }
 
 /// The log of the parameter is Normal(meanlog, sdlog).
 #[derive(Clone, Copy)]
-pub(super) struct LogNormal {
+pub(crate) struct LogNormal {
     pub meanlog: f64,
     pub sdlog: f64,
     /// The log of a value that suits the data, which is the default prior's median.
@@ -35,37 +39,48 @@ fn spread(&(mean, variance): &(f64, f64)) -> f64 {
     [variance, mean * mean].into_iter().find(|&spread| spread != 0.0).unwrap_or(1.0)
 }
 
-/// Reads `w[q]`, `v0`, `a0`, `a1` and `noise_var`, with default priors scaled to the data.
-pub(super) fn read(sites: &Sites, settings: &mut Settings) -> Result<(Vec<Parameter>, Vec<Belief>)> {
+/// The default priors' medians: a list for `w`, and one number each for `v0`, `a0`, `a1` and `noise_var`.
+fn medians(sites: &Sites) -> [Vec<f64>; 5] {
     let ((mean, _), inputs) = (sites.moments[0], &sites.moments[1..]);
     let variance = spread(&sites.moments[0]);
     let slope = variance / inputs.iter().map(spread).sum::<f64>();
     // The constant is the line's height at zero, which may be far from the data.
     let height = mean * mean + variance + slope * inputs.iter().map(|(mean, _)| mean * mean).sum::<f64>();
     let w = inputs.iter().map(|input| 4.0 / (inputs.len() as f64 * spread(input))).collect();
-    let defaults: [(_, Vec<f64>, _); 5] = [
-        ("w", w, 2.0),
-        ("v0", vec![variance], 2.0),
-        ("a0", vec![height], 1.5),
-        ("a1", vec![slope], 1.5),
-        ("noise_var", vec![0.1 * variance], 3.0),
-    ];
+    [w, vec![variance], vec![height], vec![slope], vec![0.1 * variance]]
+}
+
+/// Reads the priors and fixed values for so many `inputs`. The defaults are scaled to the `sites`.
+pub(crate) fn read(
+    inputs: usize,
+    sites: Option<&Sites>,
+    table: &mut PriorTable,
+) -> Result<(Vec<Parameter>, Vec<Belief>)> {
+    let medians = sites.map(medians);
     let (mut parameters, mut beliefs) = (Vec::new(), Vec::new());
-    for (name, medians, sdlog) in defaults {
-        let (count, is_list) = (medians.len(), name == "w");
+    for (index, (name, sdlog)) in DEFAULT_SDLOGS.into_iter().enumerate() {
+        let is_list = name == "w";
+        let count = if is_list { inputs } else { 1 };
         let shape = if is_list { &[count][..] } else { &[] };
-        let typical: Vec<f64> = medians.into_iter().map(libm::log).collect();
+        let typical: Option<Vec<f64>> =
+            medians.as_ref().map(|all| all[index].iter().copied().map(libm::log).collect());
         let arguments = [
             Argument::array("meanlog", Range::LOG, shape, typical.clone()),
-            Argument::array("sdlog", Range::SCALE, shape, vec![sdlog; count]),
+            Argument::array("sdlog", Range::SCALE, shape, Some(vec![sdlog; count])),
         ];
-        let [meanlog, sdlog] = settings.prior(&format!("{name}.lognormal"), 1, arguments)?;
-        for (at, fixed) in settings.fixed((name, name), count, &[], Range::NON_NEGATIVE)?.iter().enumerate() {
+        let [meanlog, sdlog] = table.prior(&format!("{name}.lognormal"), 1, arguments)?;
+        for (at, fixed) in table.fixed((name, name), count, &[], Range::NON_NEGATIVE)?.iter().enumerate() {
             let name = if is_list { format!("{name}[{}]", at + 1) } else { name.to_owned() };
             parameters.push(Parameter { name, fixed: fixed.is_some() });
-            let prior = LogNormal { meanlog: meanlog[at], sdlog: sdlog[at], typical: typical[at] };
+            let typical = typical.as_ref().unwrap_or(&meanlog)[at];
+            let prior = LogNormal { meanlog: meanlog[at], sdlog: sdlog[at], typical };
             beliefs.push(fixed.as_ref().map_or(Belief::Free(prior), |value| Belief::Fixed(value[0])));
         }
+    }
+    if let [.., Belief::Fixed(0.0), _, _, Belief::Fixed(0.0)] = beliefs[..] {
+        return Err(
+            Error::input("`v0` and `noise_var` cannot both be fixed at 0").for_key("model.fixed.noise_var")
+        );
     }
     Ok((parameters, beliefs))
 }

@@ -6,12 +6,13 @@ use super::parameters::{self, Belief, LogNormal};
 use super::process::{Covariance, JITTER, Process};
 use super::sites::Sites;
 use crate::data::{Column, Domain, Request, Role, Rows};
+use crate::math::logs::LOG_ROOT_TAU;
 use crate::math::packed::{LANES, Lanes, Packed, flat, flat_mut};
 use crate::math::random::{self, Rng};
 use crate::model::Roles;
 use crate::model::posterior::Posterior;
-use crate::model::prior::LOG_ROOT_TAU;
-use crate::model::settings::Settings;
+use crate::model::predictive::{Predictive, Regression};
+use crate::model::prior::PriorTable;
 use crate::sampler::{Bounds, Draws, Kernel, Moves, Parameter, Target, standard_kernel};
 use crate::wording::counted;
 use crate::{Error, Result};
@@ -26,7 +27,7 @@ thread_local! {
 }
 
 /// y ~ Normal(0, C + noise_var I), where Cᵢⱼ = v0 exp(−½ Σ w\[q\] (xᵢ\[q\] − xⱼ\[q\])²) + a0 + a1 xᵢ·xⱼ.
-pub struct GaussianProcess {
+pub(crate) struct GaussianProcess {
     sites: Sites,
     parameters: Vec<Parameter>,
     beliefs: Vec<Belief>,
@@ -66,52 +67,17 @@ pub(crate) fn request(roles: &Roles) -> Result<Request> {
 
 impl GaussianProcess {
     /// The posterior given rows that hold the columns of [`request`].
-    pub(crate) fn new(rows: &Rows, settings: &mut Settings) -> Result<Self> {
+    pub(crate) fn new(rows: &Rows, table: &mut PriorTable) -> Result<Self> {
         let sites = Sites::new(rows)?;
-        let (parameters, beliefs) = parameters::read(&sites, settings)?;
-        if let [.., v0, _, _, Belief::Fixed(0.0)] = beliefs[..] {
-            if matches!(v0, Belief::Fixed(0.0)) {
-                return Err(Error::input("`v0` and `noise_var` cannot both be fixed at 0")
-                    .for_key("model.fixed.noise_var"));
-            }
-            if sites.scatter > 0.0 {
-                return Err(Error::input(
-                    "`noise_var` is fixed at 0, but equal inputs have different values",
-                )
+        let (parameters, beliefs) = parameters::read(sites.inputs.width(), Some(&sites), table)?;
+        if matches!(beliefs[..], [.., Belief::Fixed(0.0)]) && sites.scatter > 0.0 {
+            return Err(Error::input("`noise_var` is fixed at 0, but equal inputs have different values")
                 .with_help("leave `noise_var` free, or fix it above 0"));
-            }
         }
         let free = parameters.iter().filter(|parameter| !parameter.fixed).count();
         let bounds = vec![Bounds { lower: 0.0, upper: f64::INFINITY }; free];
         let log_root_counts = sites.counts.iter().map(|&count| 0.5 * libm::log(count)).sum();
         Ok(Self { sites, parameters, beliefs, bounds, log_root_counts })
-    }
-
-    /// The number of input columns.
-    pub fn inputs(&self) -> usize {
-        self.sites.inputs.width()
-    }
-
-    /// The log marginal likelihood of the parameters `values`, given in column order, or −∞.
-    ///
-    /// # Panics
-    /// If there is not one value for each parameter.
-    pub fn log_likelihood(&self, values: &[f64]) -> f64 {
-        SCRATCH.with_borrow_mut(|(_, process)| self.condition(process, values))
-    }
-
-    /// The curve's mean and variance at each row of `inputs`, given the parameters `values`.
-    pub(crate) fn moments(&self, values: &[f64], inputs: &Packed) -> Vec<[f64; 2]> {
-        SCRATCH.with_borrow_mut(|(_, process)| {
-            self.condition(process, values);
-            process.predict(&self.sites, Covariance::new(values), inputs)
-        })
-    }
-
-    /// Whether the parameters `values` leave so little noise at some input that [`JITTER`] matters.
-    pub fn needs_jitter(&self, values: &[f64]) -> bool {
-        let Covariance { v0, noise_var, .. } = Covariance::new(values);
-        self.sites.counts.iter().any(|count| noise_var / count < 10.0 * JITTER * v0)
     }
 
     fn condition(&self, process: &mut Process, values: &[f64]) -> f64 {
@@ -198,6 +164,38 @@ impl Target for GaussianProcess {
             }
         }
         point
+    }
+}
+
+impl Regression for GaussianProcess {
+    fn inputs(&self) -> usize {
+        self.sites.inputs.width()
+    }
+
+    fn log_likelihood(&self, values: &[f64]) -> f64 {
+        SCRATCH.with_borrow_mut(|(_, process)| self.condition(process, values))
+    }
+
+    fn moments(&self, values: &[f64], inputs: &Packed) -> Vec<[f64; 2]> {
+        SCRATCH.with_borrow_mut(|(_, process)| {
+            self.condition(process, values);
+            process.predict(&self.sites, Covariance::new(values), inputs)
+        })
+    }
+
+    fn needs_jitter(&self, values: &[f64]) -> bool {
+        let Covariance { v0, noise_var, .. } = Covariance::new(values);
+        self.sites.counts.iter().any(|count| noise_var / count < 10.0 * JITTER * v0)
+    }
+
+    fn noise_variance(&self, values: &[f64]) -> f64 {
+        Covariance::new(values).noise_var
+    }
+}
+
+impl Predictive for GaussianProcess {
+    fn regression(&self) -> Option<&dyn Regression> {
+        Some(self)
     }
 }
 

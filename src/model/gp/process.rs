@@ -15,9 +15,9 @@
 use super::cholesky::{Bordered, GROUP};
 use super::sites::Sites;
 use crate::math::level::vectorised;
+use crate::math::logs::LOG_ROOT_TAU;
 use crate::math::packed::{LANES, Lanes, Packed, flat, flat_mut};
 use crate::math::vector::*;
-use crate::model::prior::LOG_ROOT_TAU;
 
 /// The least noise variance of a site's mean, as a share of v0. It outweighs the rounding in K.
 ///

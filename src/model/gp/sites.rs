@@ -10,7 +10,7 @@ use crate::{Error, Result};
 pub const MOST_SITES: usize = 5000;
 
 /// The f values at one input are worth their mean, with 1 / f of the noise variance, and their scatter.
-pub(super) struct Sites {
+pub(crate) struct Sites {
     /// A row for each distinct input.
     pub inputs: Packed,
     /// The observations at each.

@@ -1,7 +1,9 @@
 //! A mixture's reported columns: each parameter for every component, then the weights.
 
-use super::family::Family;
 use super::space::Space;
+use crate::model::assignment::ZeroInflation;
+use crate::model::component::Blocks;
+use crate::model::prior::Link;
 use crate::sampler::{Interchangeable, Parameter};
 
 /// The columns, and where each is in a row that holds one component after another, then the
@@ -31,52 +33,55 @@ fn subscripts(shape: &[usize]) -> Vec<String> {
 }
 
 impl Columns {
-    pub fn new(family: &dyn Family, space: &Space) -> Self {
-        let (k, per_component) = (space.weights.each.len(), family.sizes().reported);
-        let mut columns = Self { first_weight: k * per_component, per_component, ..Self::default() };
+    pub fn new(blocks: &Blocks, space: &Space) -> Self {
+        let (weights, per_component) = (space.assignment.columns(), blocks.reported());
+        let mut columns =
+            Self { first_weight: space.components * per_component, per_component, ..Self::default() };
         if let Some(zero) = &space.zero {
-            columns.push("zero_weight".into(), columns.first_weight + k, zero.fixed(0));
+            columns.push(ZeroInflation::NAME.into(), columns.first_weight + weights.len(), zero.fixed());
         }
-        let mut start = 0;
-        for (block, fixed) in family.blocks().iter().zip(&space.fixed) {
-            let entries = subscripts(&block.shape);
-            for (index, fixed) in fixed.iter().enumerate() {
+        for (block, fixed) in blocks.all().iter().zip(&space.fixed) {
+            let entries = subscripts(&block.link.shape());
+            for (component, fixed) in fixed.iter().enumerate() {
                 for (entry, subscripts) in entries.iter().enumerate() {
-                    let name = format!("{}[{}{subscripts}]", block.name, index + 1);
-                    columns.push(
-                        name,
-                        index * per_component + start + entry,
-                        fixed.as_ref().map(|values| values[entry]),
-                    );
+                    let name = format!("{}[{}{subscripts}]", block.name, component + 1);
+                    let source = component * per_component + block.reported.start + entry;
+                    columns.push(name, source, fixed.as_ref().map(|values| values[entry]));
                 }
             }
-            start += entries.len();
         }
-        for index in 0..k {
-            columns.push(
-                format!("weight[{}]", index + 1),
-                columns.first_weight + index,
-                space.weights.fixed(index),
-            );
+        for (at, (name, fixed)) in weights.into_iter().enumerate() {
+            columns.push(name, columns.first_weight + at, fixed);
         }
         columns.sources.push(columns.parameters.len());
         columns.places = (0..columns.sources.len()).collect();
         columns.places.sort_by_key(|&column| columns.sources[column]);
         // Sorting has settled the labels of components with one free coordinate.
-        for class in space.classes.iter().filter(|class| class.members.len() > 1) {
-            if space.free_coordinates(class.members[0]).len() > 1 {
-                let free = |&index: &usize| {
-                    columns
-                        .of_component(index)
-                        .into_iter()
-                        .filter(|&at| !columns.parameters[at].fixed)
-                        .collect()
-                };
-                let members = class.members.iter().map(free).collect();
-                columns.interchangeable.push(Interchangeable::new(members));
-            }
-        }
+        let unsettled = space.classes.iter().map(|class| &class.members);
+        let unsettled =
+            unsettled.filter(|class| class.len() > 1 && space.free_coordinates(class[0]).len() > 1);
+        columns.interchangeable = unsettled.map(|class| columns.to_relabel(blocks, class)).collect();
         columns
+    }
+
+    /// The free columns of one class's components.
+    fn to_relabel(&self, blocks: &Blocks, class: &[usize]) -> Interchangeable {
+        let free = |&component: &usize| {
+            self.of_component(component)
+                .into_iter()
+                .filter(|&column| !self.parameters[column].fixed)
+                .collect()
+        };
+        let (mut set, first) =
+            (Interchangeable::new(class.iter().map(free).collect()), self.of_component(class[0]));
+        let logs = blocks
+            .all()
+            .iter()
+            .filter(|block| block.link == Link::Log)
+            .map(|block| first[block.reported.start]);
+        set.logarithmic =
+            logs.filter_map(|log| set.members[0].iter().position(|&column| column == log)).collect();
+        set
     }
 
     /// A component's columns: its parameters, then its weight.
@@ -86,6 +91,11 @@ impl Columns {
             &[self.places[self.first_weight + index]],
         ]
         .concat()
+    }
+
+    /// The columns of the assignment, then that of any structural zero.
+    pub fn of_weights(&self) -> &[usize] {
+        &self.places[self.first_weight..self.parameters.len()]
     }
 
     fn push(&mut self, name: String, source: usize, fixed: Option<f64>) {

@@ -1,19 +1,17 @@
-//! Finite mixtures: p(x) = Σⱼ wⱼ p(x | θⱼ), for any family of components.
+//! Finite mixtures: a family of components, and an assignment of rows to them.
 
-mod allocation;
 mod columns;
-pub(crate) mod family;
-mod formula;
-mod inspect;
-mod likelihood;
-mod observations;
+#[cfg(test)]
+mod conformance;
+mod model;
 mod posterior;
+mod predictive;
+mod slice_step;
 mod space;
 mod split_merge;
 mod starts;
 mod targeted_starts;
-mod tiles;
-mod weights;
+mod tuning;
 
-pub use inspect::{Encoded, Scorer};
-pub use posterior::Mixture;
+pub(super) use model::Mixture;
+pub(super) use posterior::MixturePosterior;

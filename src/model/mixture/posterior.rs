@@ -1,22 +1,22 @@
-//! A mixture's posterior as samplers see it: a log density with z summed out, and a Gibbs sweep.
+//! A mixture's posterior as samplers see it: a log density with the labels summed out, and a Gibbs sweep.
 
 use std::cell::Cell;
 
 use rand::RngExt;
 
-use super::columns::Columns;
-use super::family::{Family, LOG_ZERO, Registration};
-use super::observations::Observations;
-use super::space::{Components, Expanded, Space};
-use super::starts::Sketch;
-use super::{allocation, likelihood, split_merge, targeted_starts};
-use crate::data::{Domain, Rows};
-use crate::math::level::vectorised;
+use super::model::{Mixture, Prepared};
+use super::space::Components;
+use super::starts::Subsample;
+use super::{slice_step, split_merge, targeted_starts, tuning};
+use crate::data::Rows;
+use crate::math::logs::LOG_ZERO;
 use crate::math::packed::{Lanes, Packed, flat_mut};
 use crate::math::random::{self, Rng};
-use crate::math::vector::*;
-use crate::model::posterior::Posterior;
-use crate::model::settings::Settings;
+use crate::math::vector::OneLane;
+use crate::model::assignment::{Costs, Scoring};
+use crate::model::component::Observations;
+use crate::model::posterior::{Normalised, Posterior};
+use crate::model::predictive::{Predictive, RowModel};
 use crate::sampler::{
     Auto, Conditionals, Draws, Gibbs, Interchangeable, Kernel, Method, Moves, Parameter, Target, Transition,
     accepts, standard_kernel,
@@ -24,30 +24,22 @@ use crate::sampler::{
 use crate::wording::counted;
 use crate::{Error, Result};
 
-const MOST_COMPONENTS: usize = 1000;
-
-/// A mixture, its priors and its data.
-pub struct Mixture {
-    pub(super) family: Box<dyn Family>,
-    pub(super) space: Space,
-    pub(super) columns: Columns,
-    pub(super) counts: bool,
-    name: &'static str,
+/// A mixture and its data.
+pub(crate) struct MixturePosterior {
+    mixture: Mixture,
     data: Observations,
-    sketch: Sketch,
+    subsample: Subsample,
     observations: f64,
-    allocation_cost: f64,
+    costs: Costs,
 }
 
 /// Buffers that one thread reuses from call to call.
 #[derive(Default)]
 struct Workspace {
     points: Packed,
-    expanded: Expanded,
-    coefficients: Packed,
-    reported: Packed,
-    log_density: Vec<Lanes>,
-    totals: Vec<f64>,
+    prepared: Prepared,
+    log_prior: Vec<Lanes>,
+    statistics: Vec<f64>,
     components: Components,
 }
 
@@ -59,95 +51,97 @@ fn with_workspace<T>(work: impl FnOnce(&mut Workspace) -> T) -> T {
     result
 }
 
-impl Mixture {
-    pub(crate) fn new(
-        family: &Registration,
-        rows: &Rows,
-        names: &[String],
-        settings: &mut Settings,
-    ) -> Result<Self> {
-        if !(1..=MOST_COMPONENTS).contains(&settings.components) {
-            let message =
-                format!("a mixture has from 1 to {MOST_COMPONENTS} components, not {}", settings.components);
-            return Err(Error::input(message).for_key("model.components"));
-        }
-        if rows.is_empty() {
-            return Err(Error::input("there are no observations to fit"));
-        }
-        let (name, counts, inflated) = (family.name, family.value == Domain::Count, family.inflated);
-        let family = (family.build)(rows, names, settings)?;
-        let space = Space::new(&*family, inflated, settings)?;
-        let data = Observations::new(&*family, rows, space.slots.len());
-        Ok(Self {
-            columns: Columns::new(&*family, &space),
-            sketch: Sketch::new(&*family, rows),
-            allocation_cost: allocation::cost(&*family, &data, space.slots.len()),
+impl MixturePosterior {
+    pub fn new(mixture: Mixture, rows: &Rows) -> Self {
+        let (family, assignment, slots) =
+            (&*mixture.family, &mixture.space.assignment, mixture.space.slots.len());
+        let arranged = assignment.arrange(rows).into_iter().map(|row| (row, rows.frequency[row]));
+        let data = Observations::new(family, rows, arranged, slots);
+        let costs = assignment.costs(Scoring { family, data: &data, slots });
+        Self {
+            subsample: Subsample::new(family, rows),
             observations: rows.observations(),
-            counts,
-            name,
-            family,
-            space,
+            costs,
             data,
-        })
+            mixture,
+        }
     }
 
-    /// Works out each point's coefficients, and sets `out` to its log prior and log Jacobian.
-    pub(super) fn prepare(
-        &self,
-        points: &Packed,
-        expanded: &mut Expanded,
-        coefficients: &mut Packed,
-        out: &mut Vec<Lanes>,
-    ) {
-        self.space.expand(points, expanded);
-        out.clone_from(&expanded.log_prior);
-        self.family.prepare_all(&self.space.slots, &expanded.own, coefficients, out);
-        self.family.add_log_jacobian(&self.space.slots, &expanded.own, &mut expanded.log_jacobian);
-        let each = self.family.sizes().coefficients;
-        vectorised!(simd => for (pack, out) in out.iter_mut().enumerate() {
-            *out = (out.load(simd) + expanded.log_jacobian[pack].load(simd)).lanes();
-            for (coefficients, log_weight) in coefficients.pack_mut(pack).chunks_exact_mut(each).zip(expanded.log_shares.pack(pack)) {
-                coefficients[0] = (coefficients[0].load(simd) + log_weight.load(simd)).lanes();
-            }
-        });
+    fn scoring(&self) -> Scoring<'_> {
+        Scoring { family: &*self.mixture.family, data: &self.data, slots: self.mixture.space.slots.len() }
     }
 
-    /// Proposes that two components with different priors trade labels. The likelihood stays the
+    /// Draws the labels, then conjugate components, then the weights (Abu Hamdah 2015, section 5.2.4).
+    /// Labels within a class are treated alike, so sorting afterwards keeps the sorted posterior.
+    fn gibbs_sweep(&self, point: &mut [f64], work: &mut Workspace, rng: &mut Rng) -> f64 {
+        let Mixture { family, space, .. } = &self.mixture;
+        work.points.reshape(0, point.len());
+        work.points.push(point);
+        self.mixture.prepare(&work.points, &mut work.prepared, &mut work.log_prior);
+        let coefficients = OneLane(work.prepared.coefficients.pack(0), 0);
+        let log_likelihood = space.assignment.draw_labels(
+            self.scoring(),
+            coefficients,
+            self.costs.labels,
+            &mut work.statistics,
+            rng,
+        );
+        let log_density = work.log_prior[0].0[0] + log_likelihood;
+
+        space.unpack(point, &mut work.components);
+        if let Some(family) = family.conjugate() {
+            family.update(&space.slots, &work.statistics, &mut work.components.theta, rng);
+        }
+        let each = family.sizes().statistics;
+        let members = |slot: usize| work.statistics[slot * each];
+        if let Some(zero) = &space.zero {
+            zero.update([members(space.components), (0..space.components).map(members).sum()], point, rng);
+        }
+        space.assignment.update(&members, &mut work.components.log_weights, rng);
+        if space.classes.len() > 1 {
+            self.swap_labels(point, work, rng);
+        }
+        space.sort(&mut work.components);
+        space.pack(&work.components, point);
+        log_density
+    }
+
+    /// Proposes that two components with different priors swap labels. The likelihood stays the
     /// same, so the priors decide. Without it, a chain would keep the labelling that it began with.
-    fn trade_labels(&self, point: &mut [f64], work: &mut Workspace, rng: &mut Rng) {
-        let k = work.components.log_weights.len();
+    fn swap_labels(&self, point: &mut [f64], work: &mut Workspace, rng: &mut Rng) {
+        let (space, k) = (&self.mixture.space, self.mixture.space.components);
         let a = rng.random_range(0..k);
         let b = (a + rng.random_range(1..k)) % k;
-        if !self.space.swappable(a, b) {
+        if !space.is_swappable(a, b) {
             return;
         }
         work.points.reshape(0, point.len());
         for _ in 0..2 {
-            self.space.pack(&work.components, point);
+            space.pack(&work.components, point);
             work.points.push(point);
-            work.components.swap(a, b);
+            space.swap(&mut work.components, a, b);
         }
-        self.prepare(&work.points, &mut work.expanded, &mut work.coefficients, &mut work.log_density);
-        let [kept, traded, ..] = work.log_density[0].0;
-        if accepts(traded - kept, random::uniform(rng)) {
-            work.components.swap(a, b);
+        self.mixture.prepare(&work.points, &mut work.prepared, &mut work.log_prior);
+        let [kept, swapped, ..] = work.log_prior[0].0;
+        if accepts(swapped - kept, random::uniform(rng)) {
+            space.swap(&mut work.components, a, b);
         }
-    }
-
-    /// Applies `change` to a point's components, and leaves the point sorted.
-    pub(super) fn rearrange(&self, point: &mut [f64], change: impl FnOnce(&mut Components)) {
-        let mut components = Components::default();
-        self.space.unpack(point, &mut components);
-        change(&mut components);
-        self.space.sort(&mut components);
-        self.space.pack(&components, point);
     }
 }
 
-impl Posterior for Mixture {
+impl Predictive for MixturePosterior {
+    fn row_model(&self) -> Option<&dyn RowModel> {
+        Some(&self.mixture)
+    }
+}
+
+impl Posterior for MixturePosterior {
     fn title(&self) -> String {
-        let k = self.space.weights.each.len();
-        format!("{} mixture with {}", self.name, counted(k as u64, "component"))
+        format!(
+            "{} mixture with {}",
+            self.mixture.name,
+            counted(self.mixture.space.components as u64, "component")
+        )
     }
 
     /// Refuses a model whose fixed values rule the data out.
@@ -167,140 +161,129 @@ impl Posterior for Mixture {
             _ => standard_kernel(self, None, moves),
         }
     }
+
+    fn conditionals(&self) -> Option<&dyn Conditionals> {
+        Some(self)
+    }
+
+    fn normalised(&self) -> Option<&dyn Normalised> {
+        Some(self)
+    }
 }
 
-impl Target for Mixture {
+impl Normalised for MixturePosterior {
+    fn log_symmetries(&self) -> f64 {
+        self.mixture.space.classes.iter().map(|class| libm::lgamma(class.members.len() as f64 + 1.0)).sum()
+    }
+
+    fn points(&self, draws: &Draws) -> Packed {
+        self.mixture.points(draws)
+    }
+}
+
+impl Target for MixturePosterior {
     fn parameters(&self) -> &[Parameter] {
-        &self.columns.parameters
+        &self.mixture.columns.parameters
     }
 
     fn interchangeable(&self) -> &[Interchangeable] {
-        &self.columns.interchangeable
+        &self.mixture.columns.interchangeable
     }
 
     fn dimension(&self) -> usize {
-        self.space.dimension
+        self.mixture.space.dimension
     }
 
     fn log_density(&self, points: &Packed, out: &mut Vec<Lanes>) {
-        with_workspace(|work| {
-            self.prepare(points, &mut work.expanded, &mut work.coefficients, out);
-            likelihood::add(&*self.family, &self.data, &work.coefficients, out);
+        with_workspace(|Workspace { prepared, .. }| {
+            self.mixture.prepare(points, prepared, out);
+            let Prepared { coefficients, expanded, .. } = prepared;
+            self.mixture.space.assignment.add_log_likelihood(
+                self.scoring(),
+                coefficients,
+                &expanded.assignment,
+                out,
+            );
         });
         flat_mut(out)
             .iter_mut()
             .for_each(|value| *value = if value.is_finite() { *value } else { f64::NEG_INFINITY });
     }
 
+    fn log_prior(&self, points: &Packed, out: &mut Vec<Lanes>) -> bool {
+        with_workspace(|work| self.mixture.prepare(points, &mut work.prepared, out));
+        true
+    }
+
     fn report(&self, points: &Packed, log_density: &[Lanes], draws: &mut Draws) {
-        let Columns { sources, fixed, first_weight, .. } = &self.columns;
-        let k = self.space.weights.each.len();
-        with_workspace(|Workspace { expanded, reported, .. }| {
-            self.space.expand(points, expanded);
-            self.family.add_log_jacobian(&self.space.slots, &expanded.own, &mut expanded.log_jacobian);
-            reported.reshape(points.rows(), sources.len());
-            self.family.report_all(k, &expanded.own, reported);
-            vectorised!(simd => for (pack, log_density) in log_density.iter().enumerate() {
-                let row = reported.pack_mut(pack);
-                for (weight, log_weight) in row[*first_weight..].iter_mut().zip(expanded.log_weights.pack(pack)) {
-                    *weight = log_weight.load(simd).exp().lanes();
-                }
-                row[sources.len() - 1] = (log_density.load(simd) - expanded.log_jacobian[pack].load(simd)).lanes();
-                fixed.iter().for_each(|&(at, value)| row[at] = Lanes::splat(value));
-            });
-            draws.append(reported, sources.iter().copied());
-        });
+        with_workspace(|work| self.mixture.report(points, log_density, &mut work.prepared, draws));
     }
 
     fn cost(&self) -> f64 {
-        likelihood::cost(&*self.family, &self.data, self.space.slots.len())
-            + 1.5 * self.space.dimension as f64
+        self.costs.batched + tuning::PRIOR_COST * self.dimension() as f64
     }
 
     fn start(&self, rng: &mut Rng) -> Vec<f64> {
-        let mut point: Vec<f64> = (0..self.space.dimension).map(|_| 0.5 * random::normal(rng)).collect();
-        self.rearrange(&mut point, |components| {
-            self.sketch.scatter(&*self.family, &self.space, components, rng)
-        });
+        let mut point: Vec<f64> =
+            (0..self.dimension()).map(|_| tuning::START_WEIGHTS_SD * random::normal(rng)).collect();
+        self.mixture
+            .space
+            .rearrange(&mut point, |components| self.subsample.seed_all(&self.mixture, components, rng));
         point
     }
 
     fn restart(&self, good: &[f64], rng: &mut Rng) -> Vec<f64> {
         let mut point = good.to_vec();
-        self.rearrange(&mut point, |components| {
-            self.sketch.relocate(&*self.family, &self.space, components, rng)
-        });
+        self.mixture
+            .space
+            .rearrange(&mut point, |components| self.subsample.reseed_one(&self.mixture, components, rng));
         point
     }
 
     fn targeted_starts(&self, good: &[f64]) -> Vec<Vec<f64>> {
         let mut components = Components::default();
-        self.space.unpack(good, &mut components);
+        self.mixture.space.unpack(good, &mut components);
         let point = |found| {
             let mut point = good.to_vec();
-            self.rearrange(&mut point, |components| *components = found);
+            self.mixture.space.rearrange(&mut point, |components| *components = found);
             point
         };
-        targeted_starts::find((&*self.family, &self.space), &self.data, &components)
-            .into_iter()
-            .map(point)
-            .collect()
+        targeted_starts::find(&self.mixture, &self.data, &components).into_iter().map(point).collect()
     }
 
     fn canonicalise(&self, point: &mut [f64]) {
-        self.rearrange(point, |_| {});
+        self.mixture.space.rearrange(point, |_| {});
     }
 
     fn restrict(&self, points: &Packed, log_density: &mut [Lanes]) {
-        self.space.restrict(points, log_density);
+        self.mixture.space.restrict(points, log_density);
     }
 }
 
-impl Conditionals for Mixture {
-    /// Allocations, then each component, then the weights (Abu Hamdah 2015, section 5.2.4). The
-    /// sweep treats the labels of a class alike, so sorting afterwards keeps the sorted posterior.
+impl Conditionals for MixturePosterior {
     fn sweep(&self, point: &mut [f64], rng: &mut Rng) -> f64 {
-        let (space, each) = (&self.space, self.family.sizes().statistics);
-        with_workspace(|work| {
-            work.points.reshape(0, point.len());
-            work.points.push(point);
-            self.prepare(&work.points, &mut work.expanded, &mut work.coefficients, &mut work.log_density);
-            work.totals.resize(space.slots.len() * each + 1, 0.0);
-            let coefficients = OneLane(work.coefficients.pack(0), 0);
-            allocation::draw(
-                &*self.family,
-                &self.data,
-                coefficients,
-                self.allocation_cost,
-                &mut work.totals,
-                rng,
-            );
-            let log_density = work.log_density[0].0[0] + work.totals[space.slots.len() * each];
-
-            space.unpack(point, &mut work.components);
-            self.family.update(&space.slots, &work.totals, &mut work.components.own, rng);
-            space.update_zero(|index| work.totals[index * each], point, rng);
-            space.weights.update(|index| work.totals[index * each], &mut work.components.log_weights, rng);
-            if space.classes.len() > 1 {
-                self.trade_labels(point, work, rng);
-            }
-            space.sort(&mut work.components);
-            space.pack(&work.components, point);
-            log_density
-        })
+        let log_density = with_workspace(|work| self.gibbs_sweep(point, work, rng));
+        if self.mixture.family.conjugate().is_none() {
+            slice_step::take(self, &self.mixture, point, rng);
+        }
+        log_density
     }
 
     fn split_merge(&self, point: &mut [f64], steps: usize, rng: &mut Rng) -> Transition {
-        split_merge::take((self, &*self.family, &self.space), self.observations, point, steps, rng)
+        split_merge::take(self, &self.mixture, self.observations, point, steps, rng)
     }
 
     fn split_merge_cost(&self) -> f64 {
-        self.cost() + split_merge::step_cost(&self.space)
+        self.cost() + tuning::split_merge_cost(&self.mixture.space)
     }
 
     fn sweep_cost(&self) -> f64 {
-        self.allocation_cost
-            + 150.0
-            + 40.0 * self.space.dimension as f64 * (1.0 + self.family.sizes().features as f64 / 100.0)
+        let Mixture { family, space, .. } = &self.mixture;
+        let gibbs = tuning::sweep_cost(self.costs.labels, space.dimension, family.sizes().features);
+        if family.conjugate().is_some() {
+            gibbs
+        } else {
+            gibbs + tuning::slice_step_cost(self.costs.alone, space)
+        }
     }
 }

@@ -1,36 +1,28 @@
-//! Starts that explain the rows which a mixture fits worst: by a tight clump, or by a light, wide halo.
+//! Starts that explain the rows which a mixture fits worst: by a tight cluster, or by a light, wide component.
 //!
 //! Either can be the main mode, yet a start of ordinary width and weight seldom drifts to it.
 
-use super::family::Family;
-use super::observations::Observations;
-use super::space::{Components, Space};
-use super::starts::score;
+use super::model::Mixture;
+use super::space::Components;
+use super::tuning::{
+    CLUSTER_GROWTH, LEAST_GAIN, MOST_CLUSTERS, NARROWEST, SEARCHED_ROWS, WIDE_SPREAD, WIDE_WEIGHT,
+};
 use crate::math::logs::log_sum_exp;
 use crate::math::packed::{LANES, Lanes, Packed, flat};
 use crate::math::vector::OneLane;
-
-/// How many of the worst-fitted rows are searched.
-const SEARCHED_ROWS: usize = 384;
-const MOST_CLUMPS: usize = 4;
-/// The gain in log likelihood below which a clump cannot pay for its component's prior.
-const LEAST_GAIN: f64 = 4.0;
-/// A clump's spread is at least this share of a start's, which is about half of the finest in the data.
-const NARROWEST: f64 = 0.1;
-/// A halo's spread against that of the component that it surrounds, and its weight.
-const HALO: (f64, f64) = (2.5, 0.02);
+use crate::model::component::{Family, Observations};
 
 /// A row, its likeliest component, and its log density under the mixture.
 #[derive(Clone, Copy)]
 struct Misfit {
     row: usize,
-    holder: usize,
+    likeliest: usize,
     score: f64,
 }
 
-/// The rows around one of the searched ones. Lengths are in standard deviations of its holder.
+/// The rows around one of the searched ones. Lengths are in standard deviations of its likeliest component.
 #[derive(Clone, Copy, Default)]
-struct Clump {
+struct Cluster {
     centre: usize,
     gain: f64,
     /// The observations beyond those that the mixture expects.
@@ -48,9 +40,9 @@ struct Search<'a> {
     observations: f64,
 }
 
-fn worst_fitted(family: &dyn Family, data: &Observations, components: &Components) -> Vec<Misfit> {
-    let (k, log_total) = (components.log_weights.len(), log_sum_exp(components.log_weights.iter().copied()));
-    let coefficients = family.coefficients_of(&components.own);
+fn worst_fitted(family: &dyn Family, data: &Observations, theta: &[f64], log_weights: &[f64]) -> Vec<Misfit> {
+    let (k, log_total) = (log_weights.len(), log_sum_exp(log_weights.iter().copied()));
+    let coefficients = family.coefficients_of(theta);
     let (mut worst, mut bar, mut scores) = (Vec::new(), f64::INFINITY, Vec::new());
     let trim = |worst: &mut Vec<Misfit>| {
         worst.sort_by(|a, b| a.score.total_cmp(&b.score));
@@ -65,9 +57,9 @@ fn worst_fitted(family: &dyn Family, data: &Observations, components: &Component
         );
         for row in LANES * tile.packs.start..data.features.rows().min(LANES * tile.packs.end) {
             let scores = &scores[(row / LANES - tile.packs.start) * k..];
-            let terms = (0..k).map(|j| scores[j].0[row % LANES] + components.log_weights[j] - log_total);
+            let terms = (0..k).map(|j| scores[j].0[row % LANES] + log_weights[j] - log_total);
             let best = terms.clone().enumerate().max_by(|a, b| a.1.total_cmp(&b.1));
-            let misfit = |(holder, _)| Misfit { row, holder, score: log_sum_exp(terms) };
+            let misfit = |(likeliest, _)| Misfit { row, likeliest, score: log_sum_exp(terms) };
             worst.extend(best.filter(|(_, term)| *term < bar).map(misfit));
         }
         if worst.len() >= 4 * SEARCHED_ROWS {
@@ -80,39 +72,39 @@ fn worst_fitted(family: &dyn Family, data: &Observations, components: &Component
 }
 
 impl Search<'_> {
-    /// The holder of a searched row, moved onto it.
+    /// A searched row's likeliest component, moved onto it.
     fn centred(&self, centre: usize) -> Vec<f64> {
         let width = self.family.sizes().coordinates;
-        let mut own = self.components.own[self.misfits[centre].holder * width..][..width].to_vec();
-        self.family.move_to(&self.features.row(centre).collect::<Vec<_>>(), &mut own);
-        own
+        let mut theta = self.components.theta[self.misfits[centre].likeliest * width..][..width].to_vec();
+        self.family.move_to(&self.features.row(centre).collect::<Vec<_>>(), &mut theta);
+        theta
     }
 
     /// The log density at its own centre of a component, and each searched row's squared distance from it.
-    fn distances(&self, own: &[f64], centre: usize) -> (f64, Vec<f64>) {
-        let scores = score(self.family, own, self.features.span(0..self.features.packs()));
+    fn distances(&self, theta: &[f64], centre: usize) -> (f64, Vec<f64>) {
+        let scores = self.family.scores_of(theta, self.features.span(0..self.features.packs()));
         let (scores, top) = (&flat(&scores)[..self.misfits.len()], flat(&scores)[centre]);
         (top, scores.iter().map(|score| 2.0 * (top - score).max(0.0)).collect())
     }
 
-    /// The best number of a row's nearest neighbours to give to a component of their own. If m of them
+    /// The best number of a row's nearest neighbours to give to a component of their theta. If m of them
     /// are r times as dense as the mixture expects, that gains m (ln r − 1 + 1 / r), as in a Poisson likelihood ratio.
-    fn clump(&self, centre: usize) -> Clump {
-        let (own, d) = (self.centred(centre), self.features.width() as f64);
+    fn cluster(&self, centre: usize) -> Cluster {
+        let (theta, d) = (self.centred(centre), self.family.blocks().location().coordinates.len() as f64);
         let narrowest = NARROWEST
-            * libm::exp(self.family.log_unit(&self.family.initial(), 0) - self.family.log_unit(&own, 0));
-        let (top, distances) = self.distances(&own, centre);
+            * libm::exp(self.family.log_unit(&self.family.initial(), 0) - self.family.log_unit(&theta, 0));
+        let (top, distances) = self.distances(&theta, centre);
         let mut near: Vec<_> =
             distances.into_iter().zip(&self.misfits).filter(|(square, _)| *square < d).collect();
         near.sort_unstable_by_key(|(square, misfit)| (square.to_bits(), misfit.row));
-        let (mut best, mut tried) = (Clump::default(), 2.0);
+        let (mut best, mut tried) = (Cluster::default(), 2.0);
         let (mut observations, mut squares, mut before) = (0.0, 0.0, 0.0);
         for (place, (square, misfit)) in near.iter().enumerate() {
             let frequency = flat(&self.data.frequency)[misfit.row];
             observations += frequency;
             squares += frequency * square;
             before += frequency * misfit.score;
-            if observations < 1.2 * tried && place + 1 < near.len() {
+            if observations < CLUSTER_GROWTH * tried && place + 1 < near.len() {
                 continue;
             }
             tried = observations;
@@ -122,53 +114,58 @@ impl Search<'_> {
             let excess = observations * -libm::expm1(-log_ratio);
             let gain = observations * log_ratio - excess;
             if gain > best.gain {
-                best = Clump { centre, gain, excess, radius: square.sqrt(), spread };
+                best = Cluster { centre, gain, excess, radius: square.sqrt(), spread };
             }
         }
         best
     }
 }
 
-/// Copies of `components` whose lightest becomes a halo, or each of the best clumps. A family without a
-/// spread has none.
-pub(super) fn find(
-    (family, space): (&dyn Family, &Space),
-    data: &Observations,
-    components: &Components,
-) -> Vec<Components> {
-    let log_weights = &components.log_weights;
+/// Copies of `components` whose lightest becomes a wide component, or each of the best clusters. Only a
+/// location-scale family has any.
+pub(super) fn find(mixture: &Mixture, data: &Observations, components: &Components) -> Vec<Components> {
+    let (family, space) = (&*mixture.family, &mixture.space);
+    let Some(location_scale) = family.location_scale() else { return Vec::new() };
+    let log_weights = &components.log_weights[..space.components];
     let movable =
-        (0..log_weights.len()).filter(|&j| space.slots[j].free == [true; 2] && log_weights.len() > 1);
+        (0..log_weights.len()).filter(|&j| !space.slots[j].free.contains(&false) && log_weights.len() > 1);
     let Some(spare) = movable.min_by(|&a, &b| log_weights[a].total_cmp(&log_weights[b])) else {
         return Vec::new();
     };
-    let (misfits, mut features) = (worst_fitted(family, data, components), Packed::default());
+    let misfits =
+        worst_fitted(family, data, &components.theta[..space.components * space.width], log_weights);
+    let mut features = Packed::default();
     features.gather(&data.features, &misfits.iter().map(|misfit| misfit.row as u32).collect::<Vec<_>>());
     let observations = flat(&data.frequency).iter().sum();
     let search = Search { family, data, components, misfits, features, observations };
-    let mut clumps: Vec<Clump> = (0..search.misfits.len()).map(|centre| search.clump(centre)).collect();
-    clumps.retain(|clump| clump.gain > LEAST_GAIN);
-    clumps.sort_by(|a, b| a.gain.total_cmp(&b.gain));
+    let mut clusters: Vec<Cluster> = (0..search.misfits.len()).map(|centre| search.cluster(centre)).collect();
+    clusters.retain(|cluster| cluster.gain > LEAST_GAIN);
+    clusters.sort_by(|a, b| a.gain.total_cmp(&b.gain));
 
-    let start = |mut own: Vec<f64>, spread: f64, weight: f64| {
+    let start = |mut theta: Vec<f64>, spread: f64, weight: f64| {
         let mut start = components.clone();
-        family.narrow(&mut own, -libm::log(spread));
-        start.own[spare * space.width..][..space.width].copy_from_slice(&own);
+        location_scale.narrow(&mut theta, -libm::log(spread));
+        start.theta[spare * space.width..][..space.width].copy_from_slice(&theta);
         start.log_weights[spare] = log_sum_exp(log_weights.iter().copied()) + libm::log(weight);
         start
     };
     // The worst rows count most, so that a small component's outliers are not outvoted.
     let mut blame = vec![0.0; log_weights.len()];
-    search.misfits.iter().zip(1..).for_each(|(misfit, rank)| blame[misfit.holder] += 1.0 / f64::from(rank));
+    search
+        .misfits
+        .iter()
+        .zip(1..)
+        .for_each(|(misfit, rank)| blame[misfit.likeliest] += 1.0 / f64::from(rank));
     let host = (0..blame.len()).filter(|&j| j != spare).max_by(|&a, &b| blame[a].total_cmp(&blame[b]));
-    let halo =
-        |host: usize| start(components.own[host * space.width..][..space.width].to_vec(), HALO.0, HALO.1);
-    let mut starts: Vec<_> = host.map(halo).into_iter().collect();
-    while let Some(clump) = clumps.pop().filter(|_| starts.len() <= MOST_CLUMPS) {
-        let own = search.centred(clump.centre);
-        let distances = search.distances(&own, clump.centre).1;
-        clumps.retain(|other| distances[other.centre].sqrt() > clump.radius + other.radius);
-        starts.push(start(own, clump.spread, clump.excess / observations));
+    let wide = |host: usize| {
+        start(components.theta[host * space.width..][..space.width].to_vec(), WIDE_SPREAD, WIDE_WEIGHT)
+    };
+    let mut starts: Vec<_> = host.map(wide).into_iter().collect();
+    while let Some(cluster) = clusters.pop().filter(|_| starts.len() <= MOST_CLUSTERS) {
+        let theta = search.centred(cluster.centre);
+        let distances = search.distances(&theta, cluster.centre).1;
+        clusters.retain(|other| distances[other.centre].sqrt() > cluster.radius + other.radius);
+        starts.push(start(theta, cluster.spread, cluster.excess / observations));
     }
     starts
 }

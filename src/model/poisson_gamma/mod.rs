@@ -15,11 +15,13 @@ use std::sync::Arc;
 use self::completed::Completed;
 use self::joint::Joint;
 use self::marginal::Marginal;
+pub(super) use self::units::Priors;
 use self::units::Units;
 use super::Roles;
-use super::mixture::family;
+use super::family;
 use super::posterior::Posterior;
-use super::settings::Settings;
+use super::predictive::Predictive;
+use super::prior::PriorTable;
 use crate::data::{Request, Rows};
 use crate::sampler::{Gibbs, Kernel, Method, Moves, standard_kernel};
 use crate::{Error, Result};
@@ -35,11 +37,13 @@ pub(super) fn request(roles: &Roles) -> Result<Request> {
 }
 
 impl PoissonGamma {
-    pub fn new(rows: &Rows, settings: &mut Settings) -> Result<Self> {
-        let units = Arc::new(Units::new(rows, settings)?);
+    pub fn new(rows: &Rows, table: &mut PriorTable) -> Result<Self> {
+        let units = Arc::new(Units::new(rows, table)?);
         Ok(Self { marginal: Marginal::new(units.clone()), joint: Joint(units) })
     }
 }
+
+impl Predictive for PoissonGamma {}
 
 impl Posterior for PoissonGamma {
     fn title(&self) -> String {

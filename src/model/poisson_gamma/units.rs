@@ -3,13 +3,14 @@
 use crate::data::Rows;
 use crate::math::random::{self, Rng};
 use crate::math::vector::*;
-use crate::model::prior::Gamma;
-use crate::model::settings::{Range, Settings};
+use crate::model::prior::{Gamma, PriorTable, Range};
 use crate::sampler::Parameter;
 use crate::{Error, Result};
 
 /// Each row is a column of draws.
 const MOST_ROWS: usize = 1_000_000;
+/// The shape and rate of α's default prior, which is nearly flat in ln α up to about 100.
+const DEFAULT_PRIOR: (f64, f64) = (0.1, 0.01);
 /// Places in a pair of shared parameters.
 pub(super) const BETA: usize = 0;
 pub(super) const ALPHA: usize = 1;
@@ -32,8 +33,29 @@ pub(super) struct Units {
     overall_rate: f64,
 }
 
+/// The priors on β and α, each with its value if that is fixed.
+pub(crate) struct Priors {
+    beta: (Gamma, Option<f64>),
+    alpha: (Gamma, Option<f64>),
+}
+
+impl Priors {
+    /// β's default is scaled to the data's overall rate.
+    pub fn read(overall_rate: Option<f64>, table: &mut PriorTable) -> Result<Self> {
+        let (shape, rate) = DEFAULT_PRIOR;
+        let mut read = |name: &'static str, rate: Option<f64>| -> Result<_> {
+            let prior = Gamma::read(table, &format!("{name}.gamma"), 1, (shape, rate))?[0];
+            Ok((prior, table.fixed((name, name), 1, &[], Range::POSITIVE)?.remove(0).map(|value| value[0])))
+        };
+        Ok(Self {
+            beta: read("beta", overall_rate.map(|overall| rate * overall))?,
+            alpha: read("alpha", Some(rate))?,
+        })
+    }
+}
+
 impl Units {
-    pub fn new(rows: &Rows, settings: &mut Settings) -> Result<Self> {
+    pub fn new(rows: &Rows, table: &mut PriorTable) -> Result<Self> {
         if rows.len() > MOST_ROWS {
             return Err(Error::input(format!(
                 "a poisson-gamma model takes at most {MOST_ROWS} rows, not {}",
@@ -57,14 +79,7 @@ impl Units {
         if !overall_rate.is_finite() {
             return Err(Error::input("every exposure is zero, so the data say nothing about a rate"));
         }
-        let mut read = |name: &'static str, rate: f64| -> Result<_> {
-            let prior = Gamma::read(settings, &format!("{name}.gamma"), 1, [0.1, rate])?[0];
-            Ok((
-                prior,
-                settings.fixed((name, name), 1, &[], Range::POSITIVE)?.remove(0).map(|value| value[0]),
-            ))
-        };
-        let (beta, alpha) = (read("beta", 0.01 * overall_rate)?, read("alpha", 0.01)?);
+        let Priors { beta, alpha } = Priors::read(Some(overall_rate), table)?;
         let rates = (1..=rows.len()).map(|row| Parameter { name: format!("rate[{row}]"), fixed: false });
         let shared = [
             Parameter { name: "beta".into(), fixed: beta.1.is_some() },

@@ -9,7 +9,7 @@ use crate::Result;
 use crate::config::Settings;
 use crate::data::{self, Column, Domain, Role, Rows, Table};
 use crate::math::spacing::evenly_spaced;
-use crate::model::Kind;
+use crate::math::systematic::systematic_sample;
 use crate::report::figure::{Colour, Figure, Mark, Series};
 use crate::results::{Case, Fit};
 use crate::wording::thousands;
@@ -106,16 +106,8 @@ fn thinned(rows: &Rows, most: usize) -> Rows {
         return rows.clone();
     }
     let gap = rows.observations() / most as f64;
-    let (mut kept, mut frequency, mut ahead) = (Vec::new(), Vec::new(), 0.5 * gap);
-    for (row, own) in rows.frequency.iter().enumerate() {
-        ahead -= own;
-        if ahead < 0.0 {
-            let weight = (-ahead / gap).ceil() * gap;
-            kept.push(row);
-            frequency.push(weight);
-            ahead += weight;
-        }
-    }
+    let picked = systematic_sample(&rows.frequency, gap).enumerate().filter(|(_, picks)| *picks > 0.0);
+    let (kept, frequency): (Vec<_>, _) = picked.map(|(row, picks)| (row, picks * gap)).unzip();
     Rows { columns: pick(&rows.columns, kept.into_iter()), frequency }
 }
 
@@ -158,7 +150,8 @@ impl DataSample {
             let (case, data) = (fit.case, fit.case.data());
             let Rows { columns, frequency } = thinned(&data.groups[fit.group].rows, MOST_ROWS);
             let values = case.columns().filter(|(role, _)| role.is_observed()).count();
-            let ordered = (values > 0 && case.settings.model.kind != Kind::Gp).then(|| ordered(fit));
+            let ordered =
+                (values > 0 && case.columns().all(|(role, _)| role != Role::Input)).then(|| ordered(fit));
             let mut sizes = case.columns().zip(&columns).filter(|((role, _), _)| role.is_size());
             let is_uneven = sizes.any(|(_, sizes)| sizes.iter().any(|size| *size != sizes[0]));
             Self { names: data.description.columns.clone(), values, columns, frequency, is_uneven, ordered }

@@ -1,15 +1,12 @@
 //! A mixture beside its data: the fitted density, the rootogram and the memberships.
 
 use super::data::{COLOURS, DataSample, by_component, component_style};
-use super::models::dimension_pairs;
+use super::ellipses::dimension_pairs;
 use super::smooth::{Weighted, grid};
-use crate::Result;
 use crate::analysis::{FittedCount, FittedCounts, Memberships, Unit};
 use crate::data::Rows;
-use crate::fit::Answers;
 use crate::math::packed::Packed;
-use crate::model::Spec;
-use crate::model::mixture::Mixture;
+use crate::model::RowModel;
 use crate::report::figure::{Colour, Figure, Mark, Series};
 use crate::sampler::Draws;
 
@@ -20,21 +17,21 @@ const GRID_POINTS: usize = 160;
 const MOST_MEMBERSHIP_DOTS: usize = 1500;
 
 struct Fitted<'a> {
-    mixture: &'a Mixture,
+    mixture: &'a dyn RowModel,
     draws: &'a Draws,
     memberships: Memberships<'a>,
     data: &'a DataSample,
 }
 
 /// All of a mixture's plots. The `ellipses` of a multivariate one gain their dots here.
-pub(crate) fn figures(
-    answers: Answers,
-    spec: &Spec,
+pub(super) fn figures(
+    mixture: &dyn RowModel,
+    draws: &Draws,
+    counts: Option<FittedCounts>,
     data: &DataSample,
     ellipses: Vec<Figure>,
-) -> Result<Vec<Figure>> {
-    let (model, draws) = (answers.model(spec)?, answers.thinned_sample(MOST_DRAWS));
-    let mixture = model.mixture()?;
+) -> Vec<Figure> {
+    let draws = draws.thinned(MOST_DRAWS);
     let fitted = Fitted { mixture, draws: &draws, memberships: Memberships::new(mixture, &draws), data };
     let mut figures = data.figures(Some(&|rows| components(&fitted.units(rows))));
     if data.values > 1 {
@@ -44,8 +41,8 @@ pub(crate) fn figures(
     } else {
         figures.extend(data.weighted(0).into_iter().flat_map(|values| fitted.curves(&values)));
     }
-    figures.extend(answers.counts.map(|counts| rootogram(&counts, &data.names[0])));
-    Ok(figures)
+    figures.extend(counts.map(|counts| rootogram(&counts, &data.names[0])));
+    figures
 }
 
 fn components(units: &[Option<Unit>]) -> Vec<Option<usize>> {
@@ -65,7 +62,7 @@ impl Fitted<'_> {
     }
 
     fn slot_style(&self, slot: usize) -> (String, Colour) {
-        component_style(if slot < self.mixture.components() { slot + 1 } else { 0 })
+        component_style(self.mixture.label(slot))
     }
 
     /// Each slot's probability against `places`, if there is more than one slot.
@@ -96,7 +93,7 @@ impl Fitted<'_> {
         let mut places: Vec<f64> = grid(values.range(), GRID_POINTS).collect();
         // A narrow component would slip between evenly spaced places, so some follow the data.
         places.extend(grid([0.01, 0.99], GRID_POINTS / 4).map(|share| values.quantile(share)));
-        if self.mixture.counts() {
+        if self.mixture.shape().counts {
             places.iter_mut().for_each(|place| *place = place.round());
         }
         places.sort_unstable_by(f64::total_cmp);
@@ -108,10 +105,8 @@ impl Fitted<'_> {
         };
 
         let (slots, draws) = (self.mixture.slots(), self.draws.len());
-        let (scorer, encoded) = (
-            self.mixture.scorer(&self.mixture.points(self.draws)),
-            self.mixture.encode(&rows, 0..rows.len()),
-        );
+        let (scorer, encoded) =
+            (self.mixture.at_draws(self.draws), self.mixture.encode(&rows, 0..rows.len()));
         let (mut parts, mut totals) =
             (vec![vec![0.0; rows.len()]; slots], vec![vec![0.0; draws]; rows.len()]);
         let mut scores = Packed::new(rows.len(), slots);
@@ -133,7 +128,7 @@ impl Fitted<'_> {
             Series::new(&name, Mark::Dashed, colour, places.iter().zip(part).map(|(x, y)| [*x, *y]))
         });
         let series = [values.histogram(), Series::spanned("mixture", Mark::Line, Colour::Ink, whole)];
-        let height = if self.mixture.counts() { "probability" } else { "density" };
+        let height = if self.mixture.shape().counts { "probability" } else { "density" };
         let density =
             Figure::new("The fitted mixture", [&self.data.names[0], height], series.into_iter().chain(parts))
                 .with_caption("The posterior mean with its 95% band, and each component times its weight.")

@@ -60,7 +60,9 @@ impl AnswerTables<'_> {
     pub fn write_membership(&self, out: &mut (dyn Write + Send), threads: usize) -> io::Result<()> {
         let Some(first) = self.answers().next().transpose().map_err(io::Error::other)? else { return Ok(()) };
         let (spec, groups) = (&self.case.settings.model, &self.case.data().groups);
-        let unit_columns = UnitColumns::new(&first, spec, spec.components).map_err(io::Error::other)?;
+        let model = first.model(spec).map_err(io::Error::other)?;
+        let Some(model) = model.row_model() else { return Ok(()) };
+        let unit_columns = UnitColumns::new(model, spec.components);
         let data_columns = self.case.settings.request().map_err(io::Error::other)?.columns;
         let pieces: Vec<Piece> = (groups.iter().enumerate())
             .flat_map(|(group, data)| {

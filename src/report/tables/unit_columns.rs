@@ -6,8 +6,7 @@ use arrow_array::{ArrayRef, Float64Array, Int32Array, Int64Array, RecordBatch, S
 
 use crate::analysis::Unit;
 use crate::data::Domain;
-use crate::fit::Answers;
-use crate::model::Spec;
+use crate::model::RowModel;
 use crate::{Error, Result};
 
 /// Which answers a unit has.
@@ -18,12 +17,10 @@ pub(crate) struct UnitColumns {
 }
 
 impl UnitColumns {
-    /// Those of the mixture that gave `answers`, with room for so many components.
-    pub fn new(answers: &Answers, spec: &Spec, components: usize) -> Result<Self> {
-        let model = answers.model(spec)?;
-        let mixture = model.mixture()?;
-        let structural_zero = mixture.slots() > mixture.components();
-        Ok(Self { components, structural_zero, dimensions: mixture.location_columns(0).len() })
+    /// Those of a model like this one, with room for so many components.
+    pub fn new(model: &dyn RowModel, components: usize) -> Self {
+        let structural_zero = model.slots() > model.components();
+        Self { components, structural_zero, dimensions: model.location_columns(0).len() }
     }
 
     /// The units' answers, by column. A unit has no chance of being in a component that its fit lacks.

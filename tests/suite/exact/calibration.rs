@@ -54,7 +54,8 @@ impl Case {
         for replication in 0..replications {
             let (truth, rows) = (self.simulate)(&mut rng(replication));
             let models = specs.each_ref().map(|spec| model(spec, &rows));
-            let [model, moves] = models.each_ref().map(|model| model.mixture().unwrap() as &dyn Conditionals);
+            let [model, moves] =
+                models.each_ref().map(|model| model.posterior().conditionals().unwrap() as &dyn Conditionals);
             let (watched, sink) = (Watched { model, moves, calls: Mutex::default() }, MemorySink::default());
             let mut plan = fixed_chains(1, (DRAWS_PER_BIN * BINS - 1) as u64);
             (plan.thin, plan.key) = (THIN, Plan::new(replication).key);

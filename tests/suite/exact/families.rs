@@ -19,11 +19,11 @@ pub fn rows_of(n: usize, mut row: impl FnMut() -> Vec<f64>) -> Rows {
     )
 }
 
-/// Geweke's test, with leaps; that a small change to the prior fails it; and that `auto`,
+/// Geweke's test, with split-merge steps; that a small change to the prior fails it; and that `auto`,
 /// which relies on the log density and its Jacobian, agrees with Gibbs on one data set.
 fn check(table: &str, (right, wrong): (&str, &str), prior: &dyn Fn(&mut Rng) -> Vec<f64>, row: Row) {
     let data = |parameters: &[f64], rng: &mut Rng| rows_of(9, || row(parameters, rng));
-    let joint = Joint { prior, data: &data, steps: 30_000, leaps: 1 };
+    let joint = Joint { prior, data: &data, steps: 30_000, split_merges: 1 };
     let (z, planted) = (joint.worst_z(table), joint.worst_z(&table.replace(right, wrong)));
     assert!(z < TOLERANCE && planted > TOLERANCE, "{z}, and {planted} with {wrong}");
 

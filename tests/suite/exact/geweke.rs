@@ -4,7 +4,7 @@
 use gibbous::data::Rows;
 use gibbous::math::packed::{Lanes, Packed};
 use gibbous::math::random::{Rng, categorical};
-use gibbous::sampler::{Conditionals, Draws, Target};
+use gibbous::sampler::Draws;
 use rand::RngExt;
 use rand_distr::{Gamma, Poisson};
 
@@ -15,8 +15,8 @@ pub struct Joint<'a> {
     pub prior: &'a dyn Fn(&mut Rng) -> Vec<f64>,
     pub data: &'a dyn Fn(&[f64], &mut Rng) -> Rows,
     pub steps: usize,
-    /// Leaps after each sweep.
-    pub leaps: usize,
+    /// Split-merge steps after each sweep.
+    pub split_merges: usize,
 }
 
 pub fn gamma(shape: f64, rate: f64, rng: &mut Rng) -> f64 {
@@ -43,14 +43,16 @@ impl Joint<'_> {
         let (spec, rng) = (spec(table), &mut rng(0));
         let direct: Vec<Vec<f64>> = (0..self.steps).map(|_| (self.prior)(rng)).collect();
         let first = model(&spec, &(self.data)(&direct[0], rng));
-        let (mut point, mut parameters) = (first.mixture().unwrap().start(rng), direct[0].clone());
+        let (mut point, mut parameters) =
+            (first.posterior().conditionals().unwrap().start(rng), direct[0].clone());
         let mut chained = Vec::new();
         for _ in 0..self.steps {
             let model = model(&spec, &(self.data)(&parameters, rng));
-            model.mixture().unwrap().sweep(&mut point, rng);
-            (0..self.leaps).for_each(|_| _ = model.mixture().unwrap().split_merge(&mut point, 7, rng));
+            model.posterior().conditionals().unwrap().sweep(&mut point, rng);
+            (0..self.split_merges)
+                .for_each(|_| _ = model.posterior().conditionals().unwrap().split_merge(&mut point, 7, rng));
             let mut draw = Draws::new(parameters.len(), 1);
-            model.mixture().unwrap().report(
+            model.posterior().conditionals().unwrap().report(
                 &Packed::from_rows(point.len(), [&point]),
                 &[Lanes::ZERO],
                 &mut draw,
@@ -58,8 +60,9 @@ impl Joint<'_> {
             parameters = draw.columns.concat();
             chained.push(parameters.clone());
         }
-        let free: Vec<usize> =
-            (0..parameters.len()).filter(|&at| !first.mixture().unwrap().parameters()[at].fixed).collect();
+        let free: Vec<usize> = (0..parameters.len())
+            .filter(|&at| !first.posterior().conditionals().unwrap().parameters()[at].fixed)
+            .collect();
         let products = free
             .iter()
             .zip(free.iter().cycle().skip(1))
@@ -82,12 +85,13 @@ fn counts(parameters: &[f64], exposures: &[f64], rng: &mut Rng) -> Rows {
     Rows::collapsed(vec![counts, exposures.to_vec()], None)
 }
 
-fn three_components(exposures: &[f64], table: &str, leaps: usize) -> f64 {
+fn three_components(exposures: &[f64], table: &str, split_merges: usize) -> f64 {
     let prior = |rng: &mut Rng| {
         [sorted((0..3).map(|_| gamma(2.0, 1.0, rng)).collect()), dirichlet(&[1.5; 3], rng)].concat()
     };
     let data = |parameters: &[f64], rng: &mut Rng| counts(parameters, exposures, rng);
-    Joint { prior: &prior, data: &data, steps: 60_000, leaps }.worst_z(&format!("components = 3\n{table}"))
+    Joint { prior: &prior, data: &data, steps: 60_000, split_merges }
+        .worst_z(&format!("components = 3\n{table}"))
 }
 
 const RIGHT: &str = "prior = { rate.gamma = { shape = 2, rate = 1 }, weight.dirichlet.concentration = 1.5 }";
@@ -103,7 +107,7 @@ fn poisson_conditionals_keep_the_prior() {
 }
 
 #[test]
-fn sweeps_with_leaps_keep_the_prior() {
+fn sweeps_with_split_merges_keep_the_prior() {
     assert!(three_components(&DISTINCT, RIGHT, 4) < TOLERANCE);
 }
 
@@ -125,5 +129,5 @@ fn components_with_priors_of_their_own_keep_them() {
     let table = "components = 3
         prior.rate.gamma = { shape = [2, 0.7, 2], rate = [1, 0.5, 1] }
         prior.weight.dirichlet.concentration = [1, 2, 1]";
-    assert!(Joint { prior: &prior, data: &data, steps: 60_000, leaps: 1 }.worst_z(table) < TOLERANCE);
+    assert!(Joint { prior: &prior, data: &data, steps: 60_000, split_merges: 1 }.worst_z(table) < TOLERANCE);
 }

@@ -3,7 +3,7 @@
 use gibbous::data::Rows;
 use gibbous::diagnostics::summarise;
 use gibbous::math::random::normal;
-use gibbous::sampler::{Method, Target};
+use gibbous::sampler::Method;
 use statrs::function::gamma::ln_gamma;
 
 use super::families::rows_of;
@@ -237,12 +237,14 @@ fn the_multivariate_density_and_prior_have_every_constant() {
         prior = { mean.normal = { mean = 0, sd = 1 }, precision.wishart = { df = 3, rate = [1, 2] } }";
     // Equation 6 of Azhdari, Jafarpanahi and Beitollahi (2014), at correlation 0.5.
     let known = model(&spec(&format!("{table}\nfixed.cov = [[1, 0.5], [0.5, 1]]")), &row);
-    assert!((known.mixture().unwrap().log_density_at(&[]) + 3.694_036_030_2).abs() < 1e-9);
+    assert!((known.posterior().conditionals().unwrap().log_density_at(&[]) + 3.694_036_030_2).abs() < 1e-9);
     // At the identity: |rate|^1.5 exp(-3 / 2) / (2³ Γ₂(1.5)), a Jacobian of 4, and exp(-1) / 2π.
     let expected =
         (2f64.powf(1.5) * (-1.5f64).exp() / (4.0 * std::f64::consts::PI) * 4.0 / std::f64::consts::TAU).ln()
             - 1.0;
     assert!(
-        (model(&spec(table), &row).mixture().unwrap().log_density_at(&[0.0; 3]) - expected).abs() < 1e-12
+        (model(&spec(table), &row).posterior().conditionals().unwrap().log_density_at(&[0.0; 3]) - expected)
+            .abs()
+            < 1e-12
     );
 }

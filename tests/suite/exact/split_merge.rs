@@ -1,10 +1,9 @@
-//! Leaps alone. Parameters from the prior are a posterior draw given data made from them, so they
+//! Split-merge steps alone. Parameters from the prior are a posterior draw given data made from them, so they
 //! are still from the prior after any exact move.
 
 use gibbous::data::Rows;
-use gibbous::math::packed::Packed;
 use gibbous::math::random::{normal, uniform};
-use gibbous::sampler::{Conditionals, Method};
+use gibbous::sampler::{Draws, Method};
 
 use super::families::rows_of;
 use super::geweke::poisson;
@@ -13,21 +12,22 @@ use super::harness::*;
 const REPLICATIONS: usize = 20_000;
 
 /// The largest z-score of a change in the coordinates or their squares. The points and `rows` rows like
-/// `blank` come from the model `table`, and the leaps are those of `leaping`.
-fn worst_z(table: &str, leaping: &str, blank: &[f64], rows: usize) -> f64 {
-    let (source, leaping, rng) = (spec(table), spec(leaping), &mut rng(20));
+/// `blank` come from the model `table`, and the moves are those of `assumed`.
+fn worst_z(table: &str, assumed: &str, blank: &[f64], rows: usize) -> f64 {
+    let (source, assumed, rng) = (spec(table), spec(assumed), &mut rng(20));
     let source = model(&source, &rows_of(1, || blank.to_vec()));
-    let (source, mut changes, mut moved) = (source.mixture().unwrap(), Vec::new(), 0);
+    let (source, mut changes, mut moved) = (source.posterior(), Vec::new(), 0);
     for _ in 0..REPLICATIONS {
-        let before = source.prior_point(rng);
-        let scorer = source.scorer(&Packed::from_rows(before.len(), [&before]));
+        let (values, scorer) = source.row_model().unwrap().at_prior_draw(rng);
+        let draw = Draws { columns: values.into_iter().map(|value| vec![value]).collect() };
+        let before: Vec<f64> = source.normalised().unwrap().points(&draw).row(0).collect();
         let data = rows_of(rows, || {
             let mut row = blank.to_vec();
             scorer.simulate(0, &mut row, rng);
             row
         });
-        let (model, mut after) = (model(&leaping, &data), before.clone());
-        (0..3).for_each(|_| _ = model.mixture().unwrap().split_merge(&mut after, 7, rng));
+        let (model, mut after) = (model(&assumed, &data), before.clone());
+        (0..3).for_each(|_| _ = model.posterior().conditionals().unwrap().split_merge(&mut after, 7, rng));
         moved += usize::from(after != before);
         changes.push(after.iter().zip(&before).flat_map(|(a, b)| [a - b, a * a - b * b]).collect::<Vec<_>>());
     }

@@ -1,6 +1,6 @@
 //! The pairing for any family: the parent is the pair's weighted mean in each free coordinate.
 
-use crate::model::mixture::family::{Family, Pairing};
+use crate::model::component::{Family, Pairing};
 
 pub(super) struct Averaging<'a> {
     pub family: &'a dyn Family,

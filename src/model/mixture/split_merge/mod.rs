@@ -1,17 +1,19 @@
-//! Takes one component out of a mixture and puts it back elsewhere, with z summed out.
+//! Split-merge and birth-death moves (Richardson and Green 1997), paired so that k stays fixed, with the
+//! labels summed out.
 //!
-//! With more components than the data need, the spare one shares a real one's rows or holds almost no
+//! With more components than the data need, the spare one shares a real one's rows or has almost no
 //! weight. Gibbs takes ever longer to carry it elsewhere as the data grow; this move does it at once.
 //!
-//! A *reduction* merges a pair or drops a component. One is picked, with a probability P that favours
-//! those the data would not notice. Given the smaller mixture, the way back is drawn by independence
-//! Metropolis-Hastings among all splits and births. A candidate's weight is its posterior
-//! density times P times the Jacobian, over its proposal density.
+//! A *reduction* r is a merge or a death. One is picked with a probability P(r | x) that favours those
+//! which change the likelihood least, and gives a mixture of k − 1. Given that mixture, the way back is
+//! drawn by independence Metropolis-Hastings among all splits and births. A candidate y, proposed with
+//! density q(y) in the posterior's coordinates, has weight w(y) = π(y) P(its reduction | y) / q(y), and
+//! replaces x with probability min(1, w(y) / w(x)).
 
 mod averaging;
 mod birth;
-mod peers;
 mod splitting;
+mod submixture;
 #[cfg(test)]
 mod tests;
 
@@ -19,139 +21,143 @@ use rand::RngExt;
 
 use self::averaging::Averaging;
 use self::birth::Birth;
-use self::peers::Peers;
 use self::splitting::{Split, Splitting};
+use self::submixture::Submixture;
+use super::model::Mixture;
+use super::space::{Components, Space};
+use super::tuning::{BIRTHS, BIRTHS_WITH_SPREAD, CHANCE_CLUSTER, IDLE_WEIGHT, NEAR, NEGLIGIBLE_COUNT};
 use crate::math::linear::{entry, row_and_column};
 use crate::math::logs::softplus;
 use crate::math::packed::{Packed, flat};
 use crate::math::random::{self, Rng};
-use crate::model::mixture::family::Family;
-use crate::model::mixture::space::{Components, Space};
+use crate::model::component::Family;
 use crate::sampler::{Target, Transition, accepts};
 
-/// The appeal of doing nothing, against at most 1 for a reduction.
-const IDLE_APPEAL: f64 = 0.05;
-/// The gap in each location, in standard deviations, at which a merge has half its appeal.
-const NEAR: f64 = 1.5;
-
-/// Nominal nanoseconds that a step takes besides scoring its point.
-pub(super) fn step_cost(space: &Space) -> f64 {
-    let (k, width) = (space.slots.len() as f64, space.width as f64);
-    200.0 + 20.0 * k + k * k * width.sqrt() + 3.0 * space.dimension as f64 + 12.0 * width * width.sqrt()
-}
-
 /// The move within one class of interchangeable components.
-struct Leaping<'a> {
+struct SplitMerge<'a> {
+    target: &'a dyn Target,
     family: &'a dyn Family,
     space: &'a Space,
     class: &'a [usize],
-    /// The coordinates of the first free block.
+    /// The coordinates in which two components are near or far: their location's, if that is free.
     locations: &'a [usize],
     splitting: Splitting<'a>,
     birth_chance: f64,
-    /// The observations that a component can hold and hardly be missed.
-    unnoticed: f64,
+    /// The observations that a component can have, and still die without changing the likelihood much.
+    negligible_count: f64,
     observations: f64,
     /// The log of the class's weight, which no step changes.
     log_total: f64,
 }
 
+/// One point in the forms that the move rewrites for each candidate.
+struct Candidate {
+    components: Components,
+    class: Submixture,
+    split: Split,
+}
+
 /// Takes `steps` steps on one smaller mixture.
 pub(super) fn take(
-    (target, family, space): (&dyn Target, &dyn Family, &Space),
+    target: &dyn Target,
+    mixture: &Mixture,
     observations: f64,
     point: &mut [f64],
     steps: usize,
     rng: &mut Rng,
 ) -> Transition {
+    let (family, space) = (&*mixture.family, &mixture.space);
     let class = &space.classes[rng.random_range(0..space.classes.len())].members;
     let free = space.free_coordinates(class[0]);
-    if class.len() < 2 || free.is_empty() || space.weights.fixed(class[0]).is_some() {
+    if class.len() < 2 || free.is_empty() || !space.assignment.has_free_weight(class[0]) {
         return Transition::Idle;
     }
     let (mut components, width) = (Components::default(), space.width);
     space.unpack(point, &mut components);
-    let peers = Peers {
+    let members = Submixture {
         log_weights: class.iter().map(|&index| components.log_weights[index]).collect(),
-        own: class.iter().flat_map(|&index| &components.own[index * width..][..width]).copied().collect(),
+        theta: class.iter().flat_map(|&index| &components.theta[index * width..][..width]).copied().collect(),
         width,
     };
-    let locations = if free[0] == 0 { &free[..family.sizes().locations] } else { &free };
+    let locations = if free[0] == 0 { &free[family.blocks().location().coordinates.clone()] } else { &free };
     let averaging = Averaging { family, free: &free };
-    // Where components have a spread, the spare one is more often a small bump than half of a pair.
-    let (splitting, birth_chance, unnoticed) = match family.moment_matching().filter(|_| free.len() == width)
-    {
-        Some(pairing) => {
-            (Splitting::new(pairing, width, locations.len()), 0.6, 4.0 + 0.7 * observations.sqrt())
-        }
-        None => (Splitting::new(&averaging, free.len(), 0), 0.15, 4.0),
-    };
-    let log_total = peers.log_total();
-    let leaping = Leaping {
+    let (splitting, birth_chance, negligible_count) =
+        match family.moment_matching().filter(|_| free.len() == width) {
+            Some(pairing) => {
+                let negligible_count = NEGLIGIBLE_COUNT + CHANCE_CLUSTER * observations.sqrt();
+                (Splitting::new(pairing, width, locations.len()), BIRTHS_WITH_SPREAD, negligible_count)
+            }
+            None => (Splitting::new(&averaging, free.len(), 0), BIRTHS, NEGLIGIBLE_COUNT),
+        };
+    let log_total = members.log_total();
+    let split = Split { ratio: 0.0, contrast: vec![0.0; free.len()] };
+    SplitMerge {
+        target,
         family,
         space,
         class,
         locations,
         splitting,
         birth_chance,
-        unnoticed,
+        negligible_count,
         observations,
         log_total,
-    };
-    let split = Split { ratio: 0.0, contrast: vec![0.0; free.len()] };
-    leaping.walk(target, (peers, components, split), point, steps, rng)
+    }
+    .walk(Candidate { components, class: members, split }, point, steps, rng)
 }
 
-impl Leaping<'_> {
-    /// The observations that a component of this log weight holds, if its class holds them all.
-    fn held(&self, log_weight: f64) -> f64 {
+impl SplitMerge<'_> {
+    /// The observations of a component with this log weight, if its class has them all.
+    fn expected_count(&self, log_weight: f64) -> f64 {
         self.observations * libm::exp(log_weight - self.log_total)
     }
 
-    /// Sets `appeals[entry(b, a)]` to the appeal of merging a < b, or for a = b of dropping it.
+    /// Sets `out[entry(b, a)]` to the weight of merging a < b, or for a = b of its death.
     /// The last is that of doing nothing.
-    fn appeals(&self, peers: &Peers, appeals: &mut Vec<f64>) {
-        let inverse_unit = |peer, at| libm::exp(-self.family.log_unit(peers.own(peer), at));
-        let inverse_units: Vec<f64> = (0..peers.len())
-            .flat_map(|peer| self.locations.iter().map(move |&at| inverse_unit(peer, at)))
+    fn selection_weights(&self, mixture: &Submixture, out: &mut Vec<f64>) {
+        let inverse_unit = |member, at| libm::exp(-self.family.log_unit(mixture.theta(member), at));
+        let inverse_units: Vec<f64> = (0..mixture.len())
+            .flat_map(|member| self.locations.iter().map(move |&at| inverse_unit(member, at)))
             .collect();
+        // Near 1 up to an excess of 1, and then falling fast. Its cube must not overflow.
         let fade = |excess: f64| if excess < 1e50 { 1.0 / (1.0 + excess.powi(3)) } else { 0.0 };
-        appeals.clear();
-        for b in 0..peers.len() {
+        out.clear();
+        for b in 0..mixture.len() {
             for a in 0..b {
-                let heavier = if peers.log_weights[a] < peers.log_weights[b] { b } else { a };
+                let heavier = if mixture.log_weights[a] < mixture.log_weights[b] { b } else { a };
                 let inverse_units = &inverse_units[heavier * self.locations.len()..];
-                let gap = |(&at, inverse): (&usize, &f64)| (peers.own(a)[at] - peers.own(b)[at]) * inverse;
+                let gap =
+                    |(&at, inverse): (&usize, &f64)| (mixture.theta(a)[at] - mixture.theta(b)[at]) * inverse;
                 let squares: f64 = self.locations.iter().zip(inverse_units).map(|x| gap(x).powi(2)).sum();
-                appeals.push(fade(squares / (NEAR * NEAR * self.locations.len() as f64)));
+                out.push(fade(squares / (NEAR * NEAR * self.locations.len() as f64)));
             }
-            appeals.push(fade(self.held(peers.log_weights[b]) / self.unnoticed));
+            out.push(fade(self.expected_count(mixture.log_weights[b]) / self.negligible_count));
         }
-        appeals.push(IDLE_APPEAL);
+        out.push(IDLE_WEIGHT);
     }
 
     /// Sets `grown` to `reduced` with one parent split, the lighter part last. Returns the log
     /// density of proposing that, Jacobian included.
-    fn split(&self, reduced: &Peers, parent: usize, split: &Split, grown: &mut Peers) -> f64 {
+    fn split(&self, reduced: &Submixture, parent: usize, split: &Split, grown: &mut Submixture) -> f64 {
         let (last, width, log_weight) = (reduced.len(), reduced.width, reduced.log_weights[parent]);
         grown.log_weights[..last].copy_from_slice(&reduced.log_weights);
         grown.log_weights[parent] -= softplus(split.ratio);
         grown.log_weights[last] = grown.log_weights[parent] + split.ratio;
-        let (others, light) = grown.own.split_at_mut(last * width);
-        others.copy_from_slice(&reduced.own);
+        let (others, light) = grown.theta.split_at_mut(last * width);
+        others.copy_from_slice(&reduced.theta);
         let pair = [&mut others[parent * width..][..width], light];
         let log_jacobian =
-            self.splitting.pairing.split(split.share(), reduced.own(parent), &split.contrast, pair);
+            self.splitting.pairing.split(split.share(), reduced.theta(parent), &split.contrast, pair);
         libm::log((1.0 - self.birth_chance) / last as f64)
-            + self.splitting.log_density(self.held(log_weight), split)
+            + self.splitting.log_density(self.expected_count(log_weight), split)
             - log_jacobian
     }
 
     /// Sets `grown` to `reduced` and a newborn. Returns the log density of proposing that.
-    fn bear(&self, reduced: &Peers, birth: &Birth, grown: &mut Peers, rng: &mut Rng) -> f64 {
+    fn birth(&self, reduced: &Submixture, birth: &Birth, grown: &mut Submixture, rng: &mut Rng) -> f64 {
         let last = reduced.len();
-        let (others, newborn) = grown.own.split_at_mut(last * reduced.width);
-        others.copy_from_slice(&reduced.own);
+        let (others, newborn) = grown.theta.split_at_mut(last * reduced.width);
+        others.copy_from_slice(&reduced.theta);
         let odds = birth.draw(newborn, rng);
         let shrinkage = softplus(odds);
         grown.log_weights.iter_mut().zip(&reduced.log_weights).for_each(|(new, old)| *new = old - shrinkage);
@@ -159,19 +165,19 @@ impl Leaping<'_> {
         self.log_birth(birth, odds, newborn)
     }
 
-    fn log_birth(&self, birth: &Birth, odds: f64, own: &[f64]) -> f64 {
-        libm::log(self.birth_chance) + birth.log_density(odds, own)
+    fn log_birth(&self, birth: &Birth, odds: f64, theta: &[f64]) -> f64 {
+        libm::log(self.birth_chance) + birth.log_density(odds, theta)
     }
 
-    /// Merges peers a and b, and sets `split` to the way back; or drops a = b.
-    fn reduce(&self, peers: &Peers, (a, b): (usize, usize), split: &mut Split) -> Peers {
-        let (mut reduced, log_weights) = (peers.clone(), &peers.log_weights);
+    /// Merges members a and b, and sets `split` to the way back. For a = b it is a death.
+    fn reduce(&self, mixture: &Submixture, (a, b): (usize, usize), split: &mut Split) -> Submixture {
+        let (mut reduced, log_weights) = (mixture.clone(), &mixture.log_weights);
         if a < b {
             let [heavy, light] = if log_weights[a] < log_weights[b] { [b, a] } else { [a, b] };
             split.ratio = log_weights[light] - log_weights[heavy];
             reduced.log_weights[a] = log_weights[heavy] + softplus(split.ratio);
-            let parent = &mut reduced.own[a * peers.width..][..peers.width];
-            let pair = [peers.own(heavy), peers.own(light)];
+            let parent = &mut reduced.theta[a * mixture.width..][..mixture.width];
+            let pair = [mixture.theta(heavy), mixture.theta(light)];
             self.splitting.pairing.merge(split.share(), pair, parent, &mut split.contrast);
         }
         reduced.remove(b);
@@ -180,56 +186,56 @@ impl Leaping<'_> {
         reduced
     }
 
-    fn walk(
-        &self,
-        target: &dyn Target,
-        (mut peers, mut components, mut split): (Peers, Components, Split),
-        point: &mut [f64],
-        steps: usize,
-        rng: &mut Rng,
-    ) -> Transition {
-        let mut appeals = Vec::new();
-        let log_chance = |appeals: &[f64], at: usize| libm::log(appeals[at] / appeals.iter().sum::<f64>());
-        self.appeals(&peers, &mut appeals);
-        let picked = random::categorical(&appeals, rng);
+    /// Writes a candidate's class back among the other components, and packs them in order.
+    fn pack(&self, Candidate { components, class, .. }: &mut Candidate, point: &mut [f64]) {
+        for (member, &index) in self.class.iter().enumerate() {
+            components.log_weights[index] = class.log_weights[member];
+            components.theta[index * class.width..][..class.width].copy_from_slice(class.theta(member));
+        }
+        let mut sorted = components.clone();
+        self.space.sort(&mut sorted);
+        self.space.pack(&sorted, point);
+    }
+
+    fn walk(&self, mut candidate: Candidate, point: &mut [f64], steps: usize, rng: &mut Rng) -> Transition {
+        let mut weights = Vec::new();
+        let log_chance = |weights: &[f64], at: usize| libm::log(weights[at] / weights.iter().sum::<f64>());
+        let Candidate { class, split, .. } = &mut candidate;
+        self.selection_weights(class, &mut weights);
+        let picked = random::categorical(&weights, rng);
         let (b, a) = row_and_column(picked);
-        if b == peers.len() {
+        if b == class.len() {
             return Transition::Idle;
         }
-        let reduced = self.reduce(&peers, (a, b), &mut split);
+        let reduced = self.reduce(class, (a, b), split);
         let birth = Birth::new(self.family, self.space, self.class[0], &reduced, self.observations);
         let log_proposal = if a == b {
-            let mut rest = peers.clone();
+            let mut rest = class.clone();
             rest.remove(b);
-            self.log_birth(&birth, peers.log_weights[b] - rest.log_total(), peers.own(b))
+            self.log_birth(&birth, class.log_weights[b] - rest.log_total(), class.theta(b))
         } else {
-            self.split(&reduced, a, &split, &mut peers)
+            self.split(&reduced, a, split, class)
         };
-        let mut corrections = vec![log_chance(&appeals, picked) - log_proposal];
-        let (mut points, mut candidate) = (Packed::from_rows(point.len(), [&*point]), point.to_vec());
-        let (last, width) = (reduced.len(), reduced.width);
+        let mut corrections = vec![log_chance(&weights, picked) - log_proposal];
+        let (mut points, mut packed) = (Packed::from_rows(point.len(), [&*point]), point.to_vec());
+        let last = reduced.len();
         for _ in 0..steps {
+            let Candidate { class, split, .. } = &mut candidate;
             let (partner, log_proposal) = if random::uniform(rng) < self.birth_chance {
-                (last, self.bear(&reduced, &birth, &mut peers, rng))
+                (last, self.birth(&reduced, &birth, class, rng))
             } else {
                 let parent = rng.random_range(0..last);
-                self.splitting.draw(self.held(reduced.log_weights[parent]), &mut split, rng);
-                (parent, self.split(&reduced, parent, &split, &mut peers))
+                self.splitting.draw(self.expected_count(reduced.log_weights[parent]), split, rng);
+                (parent, self.split(&reduced, parent, split, class))
             };
-            self.appeals(&peers, &mut appeals);
-            corrections.push(log_chance(&appeals, entry(last, partner)) - log_proposal);
-            for (peer, &index) in self.class.iter().enumerate() {
-                components.log_weights[index] = peers.log_weights[peer];
-                components.own[index * width..][..width].copy_from_slice(peers.own(peer));
-            }
-            let mut sorted = components.clone();
-            self.space.sort(&mut sorted);
-            self.space.pack(&sorted, &mut candidate);
-            points.push(&candidate);
+            self.selection_weights(class, &mut weights);
+            corrections.push(log_chance(&weights, entry(last, partner)) - log_proposal);
+            self.pack(&mut candidate, &mut packed);
+            points.push(&packed);
         }
 
         let mut log_density = Vec::new();
-        target.log_density(&points, &mut log_density);
+        self.target.log_density(&points, &mut log_density);
         // Where floats have failed, a state can be neither reached nor left.
         let log_weight = |row: usize| {
             if corrections[row].is_finite() { flat(&log_density)[row] + corrections[row] } else { f64::NAN }

@@ -2,9 +2,10 @@
 
 use crate::math::logs::logistic_log_density;
 use crate::math::random::{self, Rng};
-use crate::model::mixture::family::Pairing;
+use crate::model::component::Pairing;
+use crate::model::mixture::tuning::{AVERAGED_CONTRAST, LOCATION_CONTRAST, RATIO_SCALES, SPREAD_CONTRAST};
 
-/// The degrees of freedom of the contrast's t distribution.
+/// The degrees of freedom of the contrast's t distribution, whose χ² is then two uniforms.
 const FREEDOM: f64 = 4.0;
 
 /// How a pair differs from its parent.
@@ -23,52 +24,55 @@ impl Split {
 
 pub(super) struct Splitting<'a> {
     pub pairing: &'a dyn Pairing,
-    /// The leading numbers of a contrast that are locations whose gap the parent's spread takes up.
-    hidden: usize,
+    /// If the pairing matches moments, how many numbers at the start of a contrast are locations. Otherwise 0.
+    locations: usize,
     log_constant: f64,
 }
 
-/// The logistic scale of the ratio: the lighter of a pair may hold anything down to one observation.
-fn ratio_scale(held: f64) -> f64 {
-    1.0 + libm::log(1.0 + held) / 6.0
+/// The logistic scale of the ratio: the lighter of a pair may have anything down to one observation.
+fn ratio_scale(expected_count: f64) -> f64 {
+    1.0 + libm::log(1.0 + expected_count) / RATIO_SCALES
 }
 
 impl<'a> Splitting<'a> {
-    pub fn new(pairing: &'a dyn Pairing, size: usize, hidden: usize) -> Self {
+    pub fn new(pairing: &'a dyn Pairing, size: usize, locations: usize) -> Self {
         let half = size as f64 / 2.0;
         let log_constant = libm::lgamma(FREEDOM / 2.0 + half)
             - libm::lgamma(FREEDOM / 2.0)
             - half * libm::log(FREEDOM * std::f64::consts::PI);
-        Self { pairing, hidden, log_constant }
+        Self { pairing, locations, log_constant }
     }
 
-    /// The scales of a contrast's hidden numbers, and of the rest. With share u, n observations notice a
-    /// gap δ once u (1 − u) δ² nears 1 / √n, and a hidden one only through its third or fourth power.
-    fn scales(&self, held: f64, share: f64) -> [f64; 2] {
-        let gap = 1.0 / (share * (1.0 - share) * (1.0 + held).sqrt()).sqrt();
-        match self.hidden {
-            0 => [0.0, 2.0 * gap.min(1.0)],
-            _ => [(1.1 * gap.sqrt()).min(1.5), (0.55 * gap).min(0.7)],
+    /// The scales of a contrast's locations, and of the rest. With share u, n observations can detect a
+    /// gap δ once u (1 − u) δ² nears 1 / √n. If the pair keeps its parent's variance, a gap between the
+    /// locations shows only in the third and fourth moments, so it may be larger.
+    fn scales(&self, expected_count: f64, share: f64) -> [f64; 2] {
+        let gap = 1.0 / (share * (1.0 - share) * (1.0 + expected_count).sqrt()).sqrt();
+        let capped = |gap: f64, [multiple, cap]: [f64; 2]| (multiple * gap).min(cap);
+        match self.locations {
+            0 => [0.0, capped(gap, AVERAGED_CONTRAST)],
+            _ => [capped(gap.sqrt(), LOCATION_CONTRAST), capped(gap, SPREAD_CONTRAST)],
         }
     }
 
-    /// Draws a split of a parent that holds about `held` observations.
-    pub fn draw(&self, held: f64, split: &mut Split, rng: &mut Rng) {
-        split.ratio = -ratio_scale(held) * random::logistic(rng).abs();
-        let scales = self.scales(held, split.share());
+    /// Draws a split of a parent with about `expected_count` observations.
+    pub fn draw(&self, expected_count: f64, split: &mut Split, rng: &mut Rng) {
+        split.ratio = -ratio_scale(expected_count) * random::logistic(rng).abs();
+        let scales = self.scales(expected_count, split.share());
         // −2 ln u is χ² with two degrees of freedom.
         let stretch = (FREEDOM / (-2.0 * libm::log(random::uniform(rng) * random::uniform(rng)))).sqrt();
         for (at, value) in split.contrast.iter_mut().enumerate() {
-            *value = scales[usize::from(at >= self.hidden)] * stretch * random::normal(rng);
+            *value = scales[usize::from(at >= self.locations)] * stretch * random::normal(rng);
         }
     }
 
     /// The log density of [`Self::draw`].
-    pub fn log_density(&self, held: f64, split: &Split) -> f64 {
-        let (spread, scales) = (ratio_scale(held), self.scales(held, split.share()));
-        let (hidden, rest) = split.contrast.split_at(self.hidden);
+    pub fn log_density(&self, expected_count: f64, split: &Split) -> f64 {
+        let (spread, scales) = (ratio_scale(expected_count), self.scales(expected_count, split.share()));
+        let (locations, rest) = split.contrast.split_at(self.locations);
         let (mut squares, mut log_scales) = (0.0, 0.0);
-        for (values, scale) in [hidden, rest].into_iter().zip(scales).filter(|(values, _)| !values.is_empty())
+        for (values, scale) in
+            [locations, rest].into_iter().zip(scales).filter(|(values, _)| !values.is_empty())
         {
             squares += values.iter().map(|value| (value / scale).powi(2)).sum::<f64>();
             log_scales += values.len() as f64 * libm::log(scale);

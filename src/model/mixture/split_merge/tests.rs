@@ -1,19 +1,19 @@
-//! The densities and Jacobians that a leap's acceptance rests on.
+//! The densities and Jacobians that the move's acceptance rests on.
 
 use super::*;
 use crate::data::Rows;
 use crate::diagnostics::summarise;
 use crate::math::linear::Matrix;
-use crate::model::mixture::Mixture;
-use crate::model::mixture::family::find;
-use crate::model::prior::LOG_ROOT_TAU;
-use crate::model::settings::Settings;
+use crate::math::logs::LOG_ROOT_TAU;
+use crate::model::component::Data;
+use crate::model::family::find;
+use crate::model::prior::PriorTable;
 
 fn mixture(family: &str, columns: usize) -> Mixture {
     let rows = Rows::collapsed(vec![vec![1.0, 2.0, 4.0, 9.0]; columns], None);
-    let defaults = toml::Table::new();
-    let mut settings = Settings::new(&defaults, &defaults, 2);
-    Mixture::new(find(family).unwrap(), &rows, &vec![String::new(); columns], &mut settings).unwrap()
+    let (defaults, names) = (toml::Table::new(), vec![String::new(); columns]);
+    let data = Data { names: &names, rows: Some(&rows) };
+    Mixture::new(find(family).unwrap(), data, &mut PriorTable::new(&defaults, &defaults, 2, None)).unwrap()
 }
 
 #[test]
@@ -63,15 +63,15 @@ fn assert_integrates(normal: &[(f64, f64)], mut draw: impl FnMut() -> (Vec<f64>,
 #[test]
 fn proposals_follow_their_densities() {
     let (mixture, rng) = (mixture("normal", 1), &mut random::stream([0; 32], 1));
-    let peers = Peers { log_weights: vec![0.0, 1.0], own: vec![2.0, 0.5, 7.0, -0.5], width: 2 };
-    let birth = Birth::new(&*mixture.family, &mixture.space, 0, &peers, 100.0);
+    let others = Submixture { log_weights: vec![0.0, 1.0], theta: vec![2.0, 0.5, 7.0, -0.5], width: 2 };
+    let birth = Birth::new(&*mixture.family, &mixture.space, 0, &others, 100.0);
     assert_integrates(&[(-3.5, 0.7), (5.0, 2.0), (0.3, 0.25)], || {
-        let mut own = [0.0; 2];
-        let odds = birth.draw(&mut own, rng);
-        (vec![odds, own[0], own[1]], birth.log_density(odds, &own))
+        let mut theta = [0.0; 2];
+        let odds = birth.draw(&mut theta, rng);
+        (vec![odds, theta[0], theta[1]], birth.log_density(odds, &theta))
     });
-    for hidden in [0, 1] {
-        let splitting = Splitting::new(mixture.family.moment_matching().unwrap(), 2, hidden);
+    for locations in [0, 1] {
+        let splitting = Splitting::new(mixture.family.moment_matching().unwrap(), 2, locations);
         assert_integrates(&[(-2.0, 0.4), (0.2, 0.7), (0.0, 0.4)], || {
             let mut split = Split { ratio: 0.0, contrast: vec![0.0; 2] };
             splitting.draw(100.0, &mut split, rng);

@@ -1,0 +1,113 @@
+//! A component's parameters together: their joint prior, Jacobian and reported values.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::math::level::vectorised;
+use crate::math::packed::{Lanes, Packed};
+use crate::math::random::Rng;
+use crate::math::vector::*;
+use crate::model::prior::{Link, Places, Prior, Slot};
+
+/// A parameter of a component, which is fixed or free as a whole.
+pub(crate) struct Block {
+    pub name: &'static str,
+    pub prior: Arc<dyn Prior>,
+    pub link: Link,
+    /// Its place among a component's coordinates.
+    pub coordinates: Range<usize>,
+    /// Its place among a component's reported values.
+    pub reported: Range<usize>,
+}
+
+/// A component's parameters. The first is its location: it numbers the components, and is a unit's own mean.
+pub(crate) struct Blocks(Vec<Block>);
+
+impl Blocks {
+    pub fn new(location: &'static str, prior: &Arc<impl Prior + 'static>) -> Self {
+        Self(Vec::new()).and(location, prior)
+    }
+
+    /// With one more parameter.
+    pub fn and(mut self, name: &'static str, prior: &Arc<impl Prior + 'static>) -> Self {
+        let (link, width, reported) = (prior.link(), self.width(), self.reported());
+        let coordinates = width..width + link.dimension();
+        let reported = reported..reported + link.shape().iter().product::<usize>();
+        self.0.push(Block { name, prior: prior.clone(), link, coordinates, reported });
+        self
+    }
+
+    pub fn all(&self) -> &[Block] {
+        &self.0
+    }
+
+    pub fn location(&self) -> &Block {
+        &self.0[0]
+    }
+
+    /// The coordinates of one component.
+    pub fn width(&self) -> usize {
+        self.0.last().map_or(0, |block| block.coordinates.end)
+    }
+
+    /// The reported values of one component.
+    pub fn reported(&self) -> usize {
+        self.0.last().map_or(0, |block| block.reported.end)
+    }
+
+    /// Where a parameter is in a row of these slots.
+    pub fn places<'a>(&self, parameter: usize, slots: &'a [Slot]) -> Places<'a> {
+        Places { slots, parameter, start: self.0[parameter].coordinates.start, width: self.width() }
+    }
+
+    /// Draws the free parameters, each from its prior.
+    pub fn draw_prior(&self, slots: &[Slot], theta: &mut [f64], rng: &mut Rng) {
+        for (parameter, block) in self.0.iter().enumerate() {
+            block.prior.draw(self.places(parameter, slots), theta, rng);
+        }
+    }
+
+    /// Adds each point's log prior to `out`, with `terms` as scratch space.
+    pub fn add_log_prior(&self, slots: &[Slot], theta: &Packed, terms: &mut Packed, out: &mut [Lanes]) {
+        terms.reshape(theta.rows(), slots.len() + 1);
+        terms.all_mut().fill(Lanes::ZERO);
+        for (parameter, block) in self.0.iter().enumerate() {
+            block.prior.add_terms(self.places(parameter, slots), theta, terms);
+        }
+        vectorised!(simd => for (pack, out) in out.iter_mut().enumerate() {
+            let mut sum = out.load(simd);
+            for term in terms.pack(pack) {
+                sum += term.load(simd);
+            }
+            *out = sum.lanes();
+        });
+    }
+
+    /// Adds each point's log Jacobian to `out`.
+    pub fn add_log_jacobian(&self, slots: &[Slot], theta: &Packed, out: &mut [Lanes]) {
+        vectorised!(simd => for (parameter, block) in self.0.iter().enumerate() {
+            if matches!(block.link, Link::Identity(_)) {
+                continue;
+            }
+            for place in self.places(parameter, slots).free() {
+                for (pack, out) in out.iter_mut().enumerate() {
+                    *out = (out.load(simd) + block.link.log_jacobian(simd, &theta.pack(pack)[place.at..])).lanes();
+                }
+            }
+        });
+    }
+
+    /// Writes the first `components` components' reported values at the start of each row of `out`.
+    pub fn report(&self, components: usize, theta: &Packed, out: &mut Packed) {
+        let (width, reported) = (self.width(), self.reported());
+        vectorised!(simd => for pack in 0..theta.packs() {
+            let (theta, out) = (theta.pack(pack), out.pack_mut(pack));
+            for block in &self.0 {
+                for component in 0..components {
+                    let theta = &theta[component * width + block.coordinates.start..];
+                    block.link.constrain(simd, theta, &mut out[component * reported + block.reported.start..]);
+                }
+            }
+        });
+    }
+}

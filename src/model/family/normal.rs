@@ -1,0 +1,187 @@
+//! Measurements: x ~ Normal(mean, sd), with independent Normal and Gamma priors on the mean and on
+//! the precision, 1 / sd².
+//!
+//! The coordinates are the mean and ln sd. Statistics are measured from the current mean, so that
+//! data far from zero lose no digits.
+
+use std::f64::consts::FRAC_1_SQRT_2;
+use std::sync::Arc;
+
+use super::shared::spread::Spread;
+use crate::Result;
+use crate::data::Domain;
+use crate::math::logs::LOG_ROOT_TAU;
+use crate::math::packed::Lanes;
+use crate::math::random::{self, Rng};
+use crate::math::vector::*;
+use crate::model::component::{
+    Blocks, Conjugate, Data, Family, Formula, Layout, LocationScale, Members, Pairing, Registration,
+    free_components,
+};
+use crate::model::prior::{LARGEST_LOG, NormalPrior, PrecisionPrior, PriorTable, Slot};
+
+inventory::submit!(Registration::new("normal", Domain::Real, build));
+
+/// Above 1, so that an empty component's sd has a finite mean and variance.
+const DEFAULT_SHAPE: f64 = 1.5;
+/// Times any number of members, this is still a double.
+const LARGEST_PRECISION: f64 = 1e290;
+
+struct Normal {
+    mean: Arc<NormalPrior>,
+    precision: Arc<PrecisionPrior>,
+    blocks: Blocks,
+    starting_sd: f64,
+}
+
+fn build(data: Data, table: &mut PriorTable) -> Result<Box<dyn Family>> {
+    let spread = |rows| Spread::of(rows, 0, &data.names[0], table, ["mean.normal", "precision.gamma"]);
+    let spread = data.rows.map(spread).transpose()?;
+    let mean = NormalPrior::read(
+        table,
+        "mean",
+        None,
+        spread.as_ref().map(|spread| vec![(spread.midpoint, spread.range)]),
+    )?;
+    let rate = spread.as_ref().map(|spread| 2.0 * spread.fine * spread.fine);
+    let (mean, precision) =
+        (table.location(mean), Arc::new(PrecisionPrior::read(table, "precision", (DEFAULT_SHAPE, rate))?));
+    let blocks = Blocks::new("mean", &mean).and("sd", &precision);
+    Ok(Box::new(Normal {
+        mean,
+        precision,
+        blocks,
+        starting_sd: spread.map_or(1.0, |spread| spread.starting_sd()),
+    }))
+}
+
+impl Family for Normal {
+    fn blocks(&self) -> &Blocks {
+        &self.blocks
+    }
+
+    fn encode(&self, row: &[f64], features: &mut [f64]) -> f64 {
+        features[0] = row[0];
+        -LOG_ROOT_TAU
+    }
+
+    fn simulate(&self, theta: &[f64], row: &mut [f64], rng: &mut Rng) {
+        row[0] = theta[0] + libm::exp(theta[1].min(LARGEST_LOG)) * random::normal(rng);
+    }
+
+    fn initial(&self) -> Vec<f64> {
+        vec![0.0, libm::log(self.starting_sd)]
+    }
+
+    fn move_to(&self, features: &[f64], theta: &mut [f64]) {
+        theta[0] = features[0];
+    }
+
+    fn log_unit(&self, theta: &[f64], coordinate: usize) -> f64 {
+        if coordinate == 0 { theta[1] } else { 0.0 }
+    }
+
+    fn conjugate(&self) -> Option<&dyn Conjugate> {
+        Some(self)
+    }
+
+    fn location_scale(&self) -> Option<&dyn LocationScale> {
+        Some(self)
+    }
+
+    fn moment_matching(&self) -> Option<&dyn Pairing> {
+        Some(self)
+    }
+}
+
+impl LocationScale for Normal {
+    fn narrow(&self, theta: &mut [f64], log_factor: f64) {
+        theta[1] -= log_factor;
+    }
+}
+
+impl Conjugate for Normal {
+    fn update(&self, slots: &[Slot], statistics: &[f64], theta: &mut [f64], rng: &mut Rng) {
+        for (slot, statistics, theta) in free_components(self.layout(), slots, statistics, theta) {
+            let [members, sum, mut squares] = [statistics[0], statistics[1], statistics[2]];
+            if slot.free[0] {
+                let (prior, precision) =
+                    (self.mean.of(slot.component)[0], libm::exp(-2.0 * theta[1]).min(LARGEST_PRECISION));
+                let total = prior.precision() + members * precision;
+                let pull = prior.precision() * (prior.mean - theta[0]) + precision * sum;
+                let step = pull / total + random::normal(rng) / total.sqrt();
+                theta[0] += step;
+                squares = (squares + step * (members * step - 2.0 * sum)).max(0.0);
+            }
+            if slot.free[1] {
+                theta[1] = self.precision.posterior_draw(slot.component, members, squares, rng);
+            }
+        }
+    }
+}
+
+/// The log of a pair's sd over that of its heavier member.
+fn log_widening(share: f64, contrast: &[f64]) -> f64 {
+    let heavy = 1.0 + share * contrast[0] * contrast[0];
+    0.5 * libm::log((1.0 - share) * heavy + share * libm::exp(2.0 * contrast[1]))
+}
+
+/// The parent has the pair's mean and variance. The contrast is the gap between their means, in sds of
+/// the heavier, and the log ratio of their sds.
+impl Pairing for Normal {
+    fn merge(&self, share: f64, [heavy, light]: [&[f64]; 2], parent: &mut [f64], contrast: &mut [f64]) {
+        let gap = light[0] - heavy[0];
+        contrast.copy_from_slice(&[gap * libm::exp(-heavy[1]), light[1] - heavy[1]]);
+        parent.copy_from_slice(&[heavy[0] + share * gap, heavy[1] + log_widening(share, contrast)]);
+    }
+
+    fn split(&self, share: f64, parent: &[f64], contrast: &[f64], [heavy, light]: [&mut [f64]; 2]) -> f64 {
+        let log_sd = parent[1] - log_widening(share, contrast);
+        let gap = contrast[0] * libm::exp(log_sd);
+        heavy.copy_from_slice(&[parent[0] - share * gap, log_sd]);
+        light.copy_from_slice(&[heavy[0] + gap, log_sd + contrast[1]]);
+        log_sd
+    }
+}
+
+impl Formula for Normal {
+    #[inline(always)]
+    fn layout(&self) -> Layout {
+        Layout { features: 1, coordinates: 2, coefficients: 3, statistics: 3 }
+    }
+
+    #[inline(always)]
+    fn prepare<S: Simd>(&self, simd: S, theta: &[Lanes], coefficients: &mut [Lanes]) {
+        let log_inverse = -theta.at(simd, 1);
+        coefficients.copy_from_slice(&[
+            log_inverse.lanes(),
+            theta[0],
+            (log_inverse.exp() * FRAC_1_SQRT_2).lanes(),
+        ]);
+    }
+
+    #[inline(always)]
+    fn log_density<S: Simd>(
+        &self,
+        simd: S,
+        coefficients: impl Operands<S>,
+        row: impl Operands<S>,
+    ) -> Vector<S> {
+        let scaled = (row.at(simd, 0) - coefficients.at(simd, 1)) * coefficients.at(simd, 2);
+        scaled.fma(-scaled, coefficients.at(simd, 0))
+    }
+
+    #[inline(always)]
+    fn tally<S: Simd>(&self, simd: S, coefficients: OneLane, members: Members, sums: &mut [Lanes]) {
+        let mean = coefficients.at(simd, 1);
+        members.add_up(
+            simd,
+            sums,
+            #[inline(always)]
+            |row| {
+                let offset = row.at(simd, 0) - mean;
+                [offset, offset * offset]
+            },
+        );
+    }
+}

@@ -1,0 +1,66 @@
+//! Geweke's (2004) test. Drawing data given a point, and then moving the point given those data, leaves
+//! the prior in place only if every move is right.
+
+use rayon::prelude::*;
+
+use super::{Case, SIZES, TOLERANCE, cases, rng};
+use crate::data::Rows;
+use crate::diagnostics::summarise;
+use crate::math::packed::Packed;
+use crate::model::mixture::MixturePosterior;
+use crate::model::mixture::predictive::Points;
+use crate::sampler::{Conditionals, Transition};
+
+/// With few rows, the chain crosses the prior quickly.
+const ROWS: usize = 4;
+
+/// The largest z-score between the prior and a chain whose moves assume the prior widened so much. The
+/// statistics are each coordinate, its square and its product with the next, all bounded against long tails.
+fn worst_z(case: &Case, steps: usize, widening: Option<f64>) -> f64 {
+    let (mixture, rng) = (case.mixture(2, None), &mut rng(4));
+    let direct: Vec<Vec<f64>> = (0..steps).map(|_| mixture.prior_point(rng)).collect();
+    let (mut point, mut moved) = (direct[0].clone(), 0);
+    let step = |_| {
+        let scorer = Points::new(&mixture, &Packed::from_rows(point.len(), [&point]));
+        let rows = Rows::collapsed(case.simulate(&scorer, ROWS, &SIZES[..2], rng).columns, None);
+        let posterior = MixturePosterior::new(case.mixture(2, widening), &rows);
+        posterior.sweep(&mut point, rng);
+        moved += usize::from(posterior.split_merge(&mut point, 7, rng) == Transition::Moved);
+        point.clone()
+    };
+    let chained: Vec<Vec<f64>> = (0..steps).map(step).collect();
+    assert!(moved > steps / 10, "{case}: split-merge moved only {moved} times");
+
+    let bounded = |at: usize| {
+        let prior = summarise(&direct.iter().map(|point| point[at]).collect::<Vec<_>>(), 1);
+        let (centre, sd) = (prior.mean.unwrap(), prior.sd.unwrap());
+        [&direct, &chained].map(|points| {
+            points.iter().map(|point| libm::tanh((point[at] - centre) / sd)).collect::<Vec<_>>()
+        })
+    };
+    let coordinates: Vec<_> = (0..direct[0].len()).map(bounded).collect();
+    let ones = [vec![1.0; steps], vec![1.0; steps]];
+    let z = |a: &[Vec<f64>; 2], b: &[Vec<f64>; 2]| {
+        let product = |side: usize| a[side].iter().zip(&b[side]).map(|(a, b)| a * b).collect::<Vec<_>>();
+        let [a, b] = [0, 1].map(|side| summarise(&product(side), 1));
+        (a.mean.unwrap() - b.mean.unwrap()).abs() / a.mcse_mean.unwrap().hypot(b.mcse_mean.unwrap())
+    };
+    let neighbours = coordinates.iter().zip(coordinates.iter().cycle().skip(1));
+    neighbours.flat_map(|(a, next)| [z(a, &ones), z(a, a), z(a, next)]).fold(0.0, f64::max)
+}
+
+#[test]
+fn sweeps_and_split_merges_keep_the_prior() {
+    cases().par_iter().for_each(|case| {
+        let z = worst_z(case, 40_000, None);
+        assert!(z < TOLERANCE, "{case}: {z}");
+    });
+}
+
+#[test]
+fn moves_for_a_wider_prior_do_not() {
+    cases().par_iter().for_each(|case| {
+        let z = worst_z(case, 10_000, Some(2.0));
+        assert!(z > TOLERANCE, "{case}: {z}");
+    });
+}

@@ -1,0 +1,211 @@
+//! What must hold for every registered family. A new family gets these tests by registering.
+
+mod geweke;
+mod student_t;
+mod vectors;
+
+use super::model::Mixture;
+use super::posterior::MixturePosterior;
+use crate::data::Rows;
+use crate::diagnostics::summarise;
+use crate::math::logs::log_sum_exp;
+use crate::math::packed::{Lanes, Packed, flat};
+use crate::math::random::{self, Rng};
+use crate::model::component::{Data, Registration};
+use crate::model::predictive::{RowModel, Scorer};
+use crate::model::prior::{PriorTable, Slot};
+use crate::model::{Posterior, family};
+use crate::sampler::Target;
+
+/// Standard errors allowed. One comparison in 2 million fails by chance, and there are under 2,000.
+const TOLERANCE: f64 = 5.0;
+/// Exposures or trials, which rows take in turn.
+const SIZES: [f64; 3] = [3.0, 4.0, 6.0];
+
+/// A family, under its default priors for a few small values.
+struct Case {
+    registration: &'static Registration,
+    names: Vec<String>,
+    scale: Rows,
+    prior: toml::Table,
+}
+
+fn rng(number: u64) -> Rng {
+    random::stream([7; 32], number)
+}
+
+/// Every family, and those that have a rate under a hyperprior too.
+fn cases() -> Vec<Case> {
+    let mut cases = Vec::new();
+    for registration in family::all() {
+        let mut columns = vec![vec![1.0, 2.0, 3.0]; 1 + usize::from(registration.multivariate)];
+        columns.extend(registration.size.map(|_| SIZES.to_vec()));
+        let (names, scale) = (vec![String::new(); columns.len()], Rows::collapsed(columns, None));
+        let case = |prior: &str| Case {
+            registration,
+            names: names.clone(),
+            scale: scale.clone(),
+            prior: prior.parse().unwrap(),
+        };
+        let has_rate = case("").mixture(1, None).family.blocks().location().name == "rate";
+        cases.push(case(""));
+        cases.extend(
+            has_rate.then(|| case("rate.gamma = { shape = 2, rate.gamma = { shape = 4, rate = 1 } }")),
+        );
+    }
+    assert!(cases.len() > family::all().len() && family::all().len() > 6);
+    cases
+}
+
+impl std::fmt::Display for Case {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}", self.registration.name, self.prior)
+    }
+}
+
+impl Case {
+    fn mixture(&self, components: usize, widening: Option<f64>) -> Mixture {
+        let fixed = toml::Table::new();
+        let mut table = PriorTable::new(&self.prior, &fixed, components, widening);
+        let mixture =
+            Mixture::new(self.registration, Data { names: &self.names, rows: Some(&self.scale) }, &mut table);
+        table.finish().unwrap_or_else(|error| panic!("{self}: {error}"));
+        mixture.unwrap()
+    }
+
+    /// Rows in the order drawn, whose exposures or trials are `sizes` in turn.
+    fn simulate(&self, scorer: &dyn Scorer, count: usize, sizes: &[f64], rng: &mut Rng) -> Rows {
+        let mut columns = vec![Vec::new(); self.names.len()];
+        for &size in sizes.iter().cycle().take(count) {
+            let mut row = vec![size; columns.len()];
+            scorer.simulate(0, &mut row, rng);
+            columns.iter_mut().zip(row).for_each(|(column, value)| column.push(value));
+        }
+        Rows { columns, frequency: vec![1.0; count] }
+    }
+}
+
+/// How many standard errors some draws are from following a density, in the worst of three boxes. Over the
+/// draws, the mean of 1 / density inside a box is its volume, or for counts the number of them in it.
+fn misfit(columns: &[Vec<f64>], log_density: &[f64], counts: bool) -> f64 {
+    let n = log_density.len();
+    let sorted = |column: &Vec<f64>| {
+        // Boxes come from the first tenth of the draws, and are judged on the rest.
+        let mut first = column[..n / 10].to_vec();
+        first.sort_by(f64::total_cmp);
+        first
+    };
+    let sorted: Vec<_> = columns.iter().map(sorted).collect();
+    let in_box = |percents: [usize; 2]| {
+        let sides: Vec<_> =
+            sorted.iter().map(|column| percents.map(|percent| column[percent * n / 1000])).collect();
+        let log_volume: f64 = sides.iter().map(|[low, high]| libm::log(high - low + f64::from(counts))).sum();
+        let is_inside = |row: usize| {
+            columns.iter().zip(&sides).all(|(column, [low, high])| (low..=high).contains(&&column[row]))
+        };
+        let term = |row: usize| if is_inside(row) { libm::exp(-log_volume - log_density[row]) } else { 0.0 };
+        let terms: Vec<f64> = (n / 10..n).map(term).collect();
+        let (mean, square) =
+            terms.iter().fold((0.0, 0.0), |sums, term| (sums.0 + term, sums.1 + term * term));
+        let (mean, square) = (mean / terms.len() as f64, square / terms.len() as f64);
+        // A value that is almost certain has no spread, and may be missed a few times.
+        (mean - 1.0).abs() / (((square - mean * mean).max(0.0) / terms.len() as f64).sqrt() + 2.0 / n as f64)
+    };
+    let worst = [[10, 60], [25, 75], [40, 90]].map(in_box);
+    assert!(!worst.iter().any(|misfit| misfit.is_nan()));
+    worst.into_iter().fold(0.0, f64::max)
+}
+
+#[test]
+fn simulated_rows_follow_the_density() {
+    for case in cases() {
+        let (mixture, rng) = (case.mixture(1, None), &mut rng(0));
+        let (shape, mut worst_of_wrong) = (mixture.shape, 0f64);
+        for size in SIZES {
+            let [(_, scorer), (_, other)] = [(); 2].map(|_| mixture.at_prior_draw(rng));
+            let rows = case.simulate(&*scorer, 60_000, &[size], rng);
+            let misfit_of = |scorer: &dyn Scorer| {
+                let mut scores = Packed::default();
+                scorer.score(0, &mixture.encode(&rows, 0..rows.len()), &mut scores);
+                let total = |row| log_sum_exp(scores.row(row).collect::<Vec<_>>().into_iter()).max(-300.0);
+                misfit(
+                    &rows.columns[..shape.values],
+                    &(0..rows.len()).map(total).collect::<Vec<_>>(),
+                    shape.counts,
+                )
+            };
+            assert!(misfit_of(&*scorer) < TOLERANCE, "{case}: {}", misfit_of(&*scorer));
+            worst_of_wrong = worst_of_wrong.max(misfit_of(&*other));
+        }
+        assert!(worst_of_wrong > TOLERANCE, "{case}: another component's density passed");
+    }
+}
+
+/// The misfit of one parameter's draws in two components, against the prior that `judge` has.
+fn prior_misfit(judge: &Mixture, parameter: usize, draw: impl Fn(&[Slot], &mut [f64], &mut Rng)) -> f64 {
+    let (blocks, rng) = (judge.family.blocks(), &mut rng(1));
+    let free: Vec<bool> = (0..blocks.all().len()).map(|at| at == parameter).collect();
+    let slots = [0, 1].map(|component| Slot { component, free: free.clone() });
+    let draws = (0..100_000).map(|_| {
+        let mut theta = judge.family.initial().repeat(2);
+        draw(&slots, &mut theta, rng);
+        theta
+    });
+    let theta = Packed::from_rows(2 * blocks.width(), draws);
+    let mut log_density = vec![Lanes::ZERO; theta.packs()];
+    blocks.add_log_prior(&slots, &theta, &mut Packed::default(), &mut log_density);
+    blocks.add_log_jacobian(&slots, &theta, &mut log_density);
+    let coordinates = blocks.all()[parameter].coordinates.clone().flat_map(|at| [at, at + blocks.width()]);
+    let columns: Vec<Vec<f64>> =
+        coordinates.map(|at| (0..theta.rows()).map(|row| theta.get(row, at)).collect()).collect();
+    misfit(&columns, &flat(&log_density)[..theta.rows()], false)
+}
+
+#[test]
+fn prior_draws_follow_the_priors_density() {
+    for case in cases() {
+        let mixture = case.mixture(2, None);
+        let (family, blocks) = (&mixture.family, mixture.family.blocks());
+        for (parameter, block) in blocks.all().iter().enumerate() {
+            let by_family =
+                prior_misfit(&mixture, parameter, |slots, theta, rng| family.draw_prior(slots, theta, rng));
+            let by_prior =
+                prior_misfit(&mixture, parameter, |slots, theta, rng| blocks.draw_prior(slots, theta, rng));
+            assert!(by_family.max(by_prior) < TOLERANCE, "{case} {}: {by_family}, {by_prior}", block.name);
+        }
+    }
+}
+
+#[test]
+fn widening_spreads_the_prior_on_the_location() {
+    for case in cases() {
+        let spread = |widening| {
+            let (mixture, rng) = (case.mixture(1, widening), &mut rng(2));
+            let column = mixture.location_columns(0)[0];
+            let draws: Vec<f64> = (0..4000).map(|_| mixture.at_prior_draw(rng).0[column]).collect();
+            let [lower, .., upper] = summarise(&draws, 1).quantiles.map(Result::unwrap);
+            upper - lower
+        };
+        assert!(spread(Some(0.1)) < 0.8 * spread(None) && spread(None) < spread(Some(10.0)), "{case}");
+
+        let wider = case.mixture(2, Some(1.5));
+        let judged_by =
+            |judge| prior_misfit(judge, 0, |slots, theta, rng| wider.family.draw_prior(slots, theta, rng));
+        assert!(judged_by(&wider) < TOLERANCE && judged_by(&case.mixture(2, None)) > TOLERANCE, "{case}");
+    }
+}
+
+#[test]
+fn reported_draws_give_back_their_points() {
+    for case in cases() {
+        let (posterior, rng) = (MixturePosterior::new(case.mixture(2, None), &case.scale), &mut rng(3));
+        let starts: Vec<_> = (0..11).map(|_| posterior.start(rng)).collect();
+        let points = Packed::from_rows(posterior.dimension(), &starts);
+        let mut draws = crate::sampler::Draws::new(Target::parameters(&posterior).len() + 1, 0);
+        posterior.report(&points, &[Lanes::ZERO; 2], &mut draws);
+        let back = posterior.normalised().unwrap().points(&draws);
+        for (row, start) in starts.iter().enumerate() {
+            assert!(back.row(row).zip(start).all(|(a, b)| (a - b).abs() < 1e-9), "{case}");
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! The tuning constants of a mixture's starts and moves. They bear on speed and on which modes are
+//! found, and never on what the moves leave invariant.
+
+use super::space::Space;
+
+// Nominal costs, in nanoseconds. They come from sizes, never from a clock, so that choices repeat.
+
+/// A point's prior and coefficients, for each coordinate, when eight points share the work.
+pub(super) const PRIOR_COST: f64 = 1.5;
+/// Setting up a point that is scored on its own.
+const LONE_POINT_COST: f64 = 150.0;
+/// A conjugate draw of one coordinate. It doubles by 100 features, where matrices are factorised.
+const DRAW_COST: f64 = 40.0;
+/// The log densities in a typical slice step: two to step out, and the rest to shrink.
+const SLICE_EVALUATIONS: f64 = 8.0;
+
+/// A Gibbs sweep whose labels cost so much.
+pub(super) fn sweep_cost(labels: f64, dimension: usize, features: usize) -> f64 {
+    labels + LONE_POINT_COST + DRAW_COST * dimension as f64 * (1.0 + features as f64 / 100.0)
+}
+
+/// A slice step on every component's coordinates, where one likelihood costs so much.
+pub(super) fn slice_step_cost(likelihood: f64, space: &Space) -> f64 {
+    let coordinates: usize =
+        (0..space.components).map(|component| space.free_coordinates(component).len()).sum();
+    coordinates as f64 * SLICE_EVALUATIONS * (likelihood + LONE_POINT_COST)
+}
+
+/// A split-merge step, besides scoring its point: a fixed part, then sorting, weighing every pair,
+/// packing the point, and the split's matrices.
+pub(super) fn split_merge_cost(space: &Space) -> f64 {
+    let (k, width) = (space.slots.len() as f64, space.width as f64);
+    200.0 + 20.0 * k + k * k * width.sqrt() + 3.0 * space.dimension as f64 + 12.0 * width * width.sqrt()
+}
+
+// The slice step.
+
+/// Its first interval, in the family's units. Too wide costs a log of the excess, and too narrow the whole of it.
+pub(super) const SLICE_WIDTH: f64 = 2.0;
+
+// Dispersed starts.
+
+/// The sd of a start's log weight ratios: uneven, but with no component near empty.
+pub(super) const START_WEIGHTS_SD: f64 = 0.5;
+/// The rows that seeds are chosen from. A cluster of 1% of the data still has about five.
+pub(super) const SUBSAMPLE_ROWS: usize = 512;
+/// Rows at each end of the data's order that are always among them, since a rare component is usually there.
+pub(super) const EXTREME_ROWS: usize = 4;
+/// Added to each row's misfit, so that rows can still be drawn when all are fitted perfectly.
+pub(super) const LEAST_MISFIT: f64 = 1e-3;
+/// A seed is the best of one to so many candidates. More give better starts, and fewer more varied ones.
+pub(super) const MOST_CANDIDATES: usize = 6;
+/// One last seed in so many is a narrow spike. More would leave real clusters without a seed.
+pub(super) const SPIKE_ODDS: i32 = 4;
+/// The further candidates for a spike, which seldom lands well.
+pub(super) const SPIKE_CANDIDATES: usize = 4;
+/// A spike is narrower by a log factor from the first to their sum: from 3 to 150 times.
+pub(super) const SPIKE_NARROWING: [f64; 2] = [1.0, 4.0];
+
+// Targeted starts.
+
+/// How many of the worst-fitted rows are searched. The search's time grows with their square.
+pub(super) const SEARCHED_ROWS: usize = 384;
+/// The clusters that get a start, each of which costs a Gibbs run.
+pub(super) const MOST_CLUSTERS: usize = 4;
+/// The gain in log likelihood below which a cluster cannot pay for its component's prior.
+pub(super) const LEAST_GAIN: f64 = 4.0;
+/// A cluster's size is tried again once it has grown by this factor. Its gain changes slowly.
+pub(super) const CLUSTER_GROWTH: f64 = 1.2;
+/// A cluster's spread is at least this share of a start's, which is about half of the finest in the data.
+pub(super) const NARROWEST: f64 = 0.1;
+/// A wide start's spread, against that of the component whose outliers it is to take.
+pub(super) const WIDE_SPREAD: f64 = 2.5;
+/// Its weight, which is small so that it leaves that component's other rows alone.
+pub(super) const WIDE_WEIGHT: f64 = 0.02;
+
+// Split-merge and birth-death.
+
+/// The selection weight of doing nothing, against at most 1 for a merge or a death. With no spare
+/// component it wins, and the move costs no likelihood.
+pub(super) const IDLE_WEIGHT: f64 = 0.05;
+/// The gap in each location, in standard deviations, at which a merge has half its selection weight.
+/// Equal normals this close still make one peak.
+pub(super) const NEAR: f64 = 1.5;
+/// The share of proposals that are births, for a family that matches moments. With a spread to fit, a spare
+/// component is more often a small chance cluster than half of a pair.
+pub(super) const BIRTHS_WITH_SPREAD: f64 = 0.6;
+/// The same for other families, whose spare component is usually half of a pair.
+pub(super) const BIRTHS: f64 = 0.15;
+/// The observations that a component can lose without the likelihood changing much.
+pub(super) const NEGLIGIBLE_COUNT: f64 = 4.0;
+/// With a spread, that grows by this times √n, the size of a chance cluster.
+pub(super) const CHANCE_CLUSTER: f64 = 0.7;
+/// The share of births that are placed on the data, where the family allows it. The rest cover the prior.
+pub(super) const DATA_BIRTHS: f64 = 0.75;
+/// The log odds of such a birth against the rest, plus ln √n: it takes about 0.27 √n observations.
+pub(super) const DATA_BIRTH_ODDS: f64 = -1.3;
+/// The logistic scale of those log odds, which spans a factor of about nine each way.
+pub(super) const DATA_BIRTH_SCALE: f64 = 0.6;
+/// The log weight ratio of a split has scale 1 + ln(1 + count) / this, so that its tail reaches one observation.
+pub(super) const RATIO_SCALES: f64 = 6.0;
+/// The scale of a split's contrast, as a multiple of the smallest gap that the data could detect, and its
+/// cap in standard deviations. This is for a merge that averages.
+pub(super) const AVERAGED_CONTRAST: [f64; 2] = [2.0, 2.0];
+/// The same for locations when moments are matched, as a multiple of that gap's root.
+pub(super) const LOCATION_CONTRAST: [f64; 2] = [1.1, 1.5];
+/// The same for spreads when moments are matched.
+pub(super) const SPREAD_CONTRAST: [f64; 2] = [0.55, 0.7];
