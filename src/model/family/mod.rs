@@ -3,6 +3,7 @@
 mod binomial;
 mod exponential;
 mod multivariate_normal;
+mod negative_binomial;
 mod normal;
 mod poisson;
 
