@@ -17,6 +17,7 @@ mod exact;
 mod examples;
 mod gp;
 mod markov;
+mod negative_binomial;
 mod report;
 mod reproducible;
 mod shards;
