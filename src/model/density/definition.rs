@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::expression::{Graph, Id, Parser, Scope, Source, is_name};
 use crate::data::{Column, Domain, Request, Role};
-use crate::error::nearest;
+use crate::error::did_you_mean;
 use crate::model::Roles;
 use crate::sampler::{Bounds, LOG_POSTERIOR};
 use crate::{Error, Result};
@@ -196,7 +196,7 @@ fn limits(value: &toml::Value, key: &str) -> Result<(Bounds, Option<f64>)> {
     let mistake = |key: &str, message: &str| Error::input(format!("{key} {message}")).for_key(key);
     let table = value.as_table().ok_or_else(|| mistake(key, "must be a table").with_help(shape))?;
     if let Some(unknown) = table.keys().find(|name| !KEYS.contains(&name.as_str())) {
-        let help = nearest(unknown, KEYS).map_or(shape.into(), |known| format!("did you mean `{known}`?"));
+        let help = did_you_mean(unknown, KEYS).unwrap_or(shape.into());
         return Err(mistake(&format!("{key}.{unknown}"), "is not a known key").with_help(help));
     }
     let [lower, upper, init] =

@@ -4,7 +4,7 @@ use super::conditional::Conditional;
 use super::definition::Definition;
 use super::target::Density;
 use crate::data::Rows;
-use crate::error::nearest;
+use crate::error::did_you_mean;
 use crate::model::posterior::Posterior;
 use crate::model::predictive::Predictive;
 use crate::sampler::{
@@ -26,8 +26,8 @@ impl Density {
         let names = &self.definition.names;
         let coordinate = |name: &String| {
             names.iter().position(|known| known == name).ok_or_else(|| {
-                let help = match nearest(name, names.iter().map(String::as_str)) {
-                    Some(known) => format!("did you mean `{known}`?"),
+                let help = match did_you_mean(name, names.iter().map(String::as_str)) {
+                    Some(guess) => guess,
                     None => format!("the parameters are {}", names.join(", ")),
                 };
                 let error = Error::input(format!("`{name}` is not a parameter"));

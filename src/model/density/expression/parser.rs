@@ -6,7 +6,7 @@ use super::graph::{Graph, Id};
 use super::library::{Function, functions};
 use super::op::Op;
 use super::source::{Source, starts_name, token};
-use crate::error::nearest;
+use crate::error::did_you_mean;
 use crate::wording::counted;
 use crate::{Error, Result};
 
@@ -191,8 +191,8 @@ impl<'a> Parser<'a> {
                 1.0
             }
             _ => {
-                let help = match nearest(name, self.scope.names.iter().map(|(name, _)| name.as_str())) {
-                    Some(known) => format!("did you mean `{known}`?"),
+                let help = match did_you_mean(name, self.scope.names.iter().map(|(name, _)| name.as_str())) {
+                    Some(guess) => guess,
                     None => "declare it under model.parameters or model.constants; \
                         data columns belong in model.log_likelihood"
                         .into(),
@@ -225,9 +225,9 @@ impl<'a> Parser<'a> {
 
     fn function(&self, name: &str, span: &Range<usize>) -> Result<Function> {
         functions().find(|(known, _)| *known == name).map(|(_, function)| function).ok_or_else(|| {
-            let help = match nearest(name, functions().map(|(known, _)| known)) {
+            let help = match did_you_mean(name, functions().map(|(known, _)| known)) {
                 _ if name == "sum" => "model.log_likelihood is summed over the rows already".into(),
-                Some(known) => format!("did you mean `{known}`?"),
+                Some(guess) => guess,
                 None => "docs/density.md lists the functions; a product needs `*`".into(),
             };
             self.source.error(span.clone(), format!("unknown function `{name}`")).with_help(help)
