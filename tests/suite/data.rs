@@ -115,6 +115,7 @@ fn the_delimiter_is_told_from_marks_inside_cells() {
         ("3.5;\t1\n4.5;\t2\n", "V1"),
         ("3.5,7,1;2\n4.5,8,3;4\n", "V1"),
         ("3.5,\"a;1\"\n4.5,\"b;2\"\n", "V1"),
+        ("gi|12|ref,3.5\ngi|34|ref,4.5\n", "V2"),
         ("a|name\n3.5|Lee, A\n4.5|Roy, B\n", "a"),
     ] {
         let request = Request { columns: vec![column(name, Domain::Real)], ..Request::default() };

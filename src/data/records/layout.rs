@@ -9,8 +9,8 @@ use super::scanner::{NO_DELIMITER, Scanner, lines};
 use crate::data::{ReadOptions, is_number};
 use crate::{Error, Result};
 
-/// Of two that fit a file equally well, the earlier wins: `1,5;2,5` is two numbers with decimal commas.
-const DELIMITERS: [u8; 5] = *b"\t;|, ";
+/// Of two that fit a file equally well, the earlier wins: `a;2,5` has a decimal comma.
+const DELIMITERS: [u8; 5] = *b"\t;,| ";
 
 /// Where and how a table sits in its file.
 pub(super) struct Layout {
@@ -28,8 +28,8 @@ pub(super) struct Layout {
 
 impl Layout {
     /// Orders the layouts that are plausible for one file: by the `wanted` names that they find, then by
-    /// the kind of delimiter, then by the cells that are numbers.
-    fn rank(&self, wanted: &[&str]) -> (usize, Trust, usize) {
+    /// the kind of delimiter, then by how many cells are numbers, and then by whether all are.
+    fn rank(&self, wanted: &[&str]) -> (usize, Trust, usize, bool) {
         let found = wanted.iter().filter(|name| self.names.iter().any(|cell| same_name(cell, name)));
         let follows_delimiter = |row: &Vec<String>| row[0].ends_with([',', ';', '|']);
         let trust = match self.delimiter {
@@ -38,7 +38,9 @@ impl Layout {
             b'\t' => Trust::Tab,
             _ => Trust::Punctuation,
         };
-        (found.count(), trust, self.rows.iter().flatten().filter(|cell| is_number(cell)).count())
+        let cells = || self.rows.iter().flatten();
+        let numbers = cells().filter(|cell| is_number(cell)).count();
+        (found.count(), trust, numbers, numbers == cells().count())
     }
 }
 
