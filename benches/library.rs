@@ -32,7 +32,8 @@ fn main() {
         group.bench_function(path.file_stem().unwrap().to_string_lossy(), |bench| {
             bench.iter(|| {
                 let out = tempfile::tempdir().unwrap();
-                let options = Options { out: Some(out.path().join("run")), ..Options::default() };
+                let mut options = Options::default();
+                options.out = Some(out.path().join("run"));
                 let experiment = Experiment::plan(&Config::read(path).unwrap(), options).unwrap();
                 experiment.run(&experiment.driver(0).unwrap()).unwrap().status()
             });

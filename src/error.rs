@@ -9,6 +9,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Who can put an error right.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum ErrorKind {
     /// A mistake in the command, the config or the data.
     Input,
@@ -20,6 +21,7 @@ pub enum ErrorKind {
 
 /// A place in a user's file. Lines and columns count from 1.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Location {
     /// The file, as the user named it.
     pub file: PathBuf,

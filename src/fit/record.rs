@@ -33,6 +33,7 @@ pub(crate) fn draws_of(record: &Record) -> u64 {
 
 /// How a fit ended, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Status {
     /// Every free parameter met the thresholds.
     Converged,

@@ -30,7 +30,9 @@ use crate::{ErrorKind, Result};
 /// config.assign("sampler.seed=7")?;
 /// # let scratch = tempfile::tempdir().unwrap();
 /// # let folder = scratch.path().join("run");
-/// let experiment = Experiment::plan(&config, Options { out: Some(folder), ..Options::default() })?;
+/// let mut options = Options::default();
+/// options.out = Some(folder);
+/// let experiment = Experiment::plan(&config, options)?;
 /// let results = experiment.run(&experiment.driver(0)?)?;
 /// assert_eq!(results.status(), Status::Converged);
 /// for (parameter, summary) in results.fits().flat_map(|fit| fit.estimates()) {

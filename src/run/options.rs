@@ -5,7 +5,10 @@ use std::path::PathBuf;
 use super::resources::available_memory;
 
 /// Choices that change where and how a run is made, but not its results.
+///
+/// Start from [`Options::default`], and assign to the fields that differ.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Options {
     /// The run folder, in place of the config's or the default.
     pub out: Option<PathBuf>,
