@@ -3,6 +3,7 @@
 mod document;
 mod keys;
 mod read_options;
+mod sampler;
 mod settings;
 mod slurm;
 mod sweep;
@@ -12,6 +13,7 @@ pub use document::Config;
 pub(crate) use document::RELATIVE_TO;
 pub(crate) use keys::overlap;
 pub(crate) use read_options::read_options;
-pub(crate) use settings::{SamplerSettings, Settings, config_schema};
+pub(crate) use sampler::SamplerSettings;
+pub(crate) use settings::{Settings, config_schema};
 pub(crate) use slurm::SlurmSettings;
 pub(crate) use sweep::{Sweep, Variant};

@@ -15,6 +15,7 @@ mod diagnostics;
 mod durability;
 mod exact;
 mod examples;
+mod fingerprint;
 mod gp;
 mod markov;
 mod negative_binomial;
