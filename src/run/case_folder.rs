@@ -7,8 +7,8 @@ use crate::Result;
 use crate::fit::{Record, draws_of};
 use crate::results::Case;
 use crate::store::{
-    DRAWS, FITS, FITTED_COUNTS, FitDraws, FitId, Folder, Item, Journal, MEMBERSHIP, PartReader, STATE,
-    SUMMARY, Shape, holds_draws, import_draws, is_intact, unless_damaged,
+    DRAWS, DrawsShape, FITS, FITTED_COUNTS, FitDraws, FitId, Folder, Item, Journal, MEMBERSHIP, PartReader,
+    STATE, SUMMARY, holds_draws, import_draws, is_intact, unless_damaged,
 };
 
 /// A case, and the folder that its results go to.
@@ -95,9 +95,13 @@ impl CaseFolder {
     }
 
     /// The draws that the folder keeps for a fit with this record.
-    pub(super) fn kept(&self, group: usize, record: &Record) -> Option<Shape> {
+    pub(super) fn kept(&self, group: usize, record: &Record) -> Option<DrawsShape> {
         let (chains, columns) = (self.case.settings.sampler.chains, self.case.width(group));
-        (self.keeps_draws() && record.is_ok()).then(|| Shape { chains, columns, draws: draws_of(record) })
+        (self.keeps_draws() && record.is_ok()).then(|| DrawsShape {
+            chains,
+            columns,
+            draws: draws_of(record),
+        })
     }
 
     /// Copies the stored results into the journal, and the chains whose draws pass their checksums.

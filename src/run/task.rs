@@ -16,7 +16,7 @@ use crate::{Error, ErrorKind, Result};
 const FITS_PER_SHARD: usize = 4;
 
 /// How much of a fit a process makes.
-enum Scope {
+enum FitScope {
     /// Its chains, diagnostics and analysis.
     WholeFit,
     /// These chains alone. The merge does the rest.
@@ -27,7 +27,7 @@ enum Scope {
 pub(super) struct Task<'a> {
     pub target: &'a CaseFolder,
     group: usize,
-    scope: Scope,
+    scope: FitScope,
     pub record: OnceLock<Record>,
 }
 
@@ -43,9 +43,9 @@ pub(super) fn tasks(plan: &RunPlan, shard: Option<Shard>) -> Vec<Task<'_>> {
         for group in 0..target.fit_ids.len() {
             let scope = if splits_chains && sampler.draws.is_some() {
                 let chains: Vec<_> = (0..sampler.chains).filter(|_| turns.next() == Some(true)).collect();
-                (!chains.is_empty()).then_some(Scope::Chains(chains))
+                (!chains.is_empty()).then_some(FitScope::Chains(chains))
             } else {
-                (turns.next() == Some(true)).then_some(Scope::WholeFit)
+                (turns.next() == Some(true)).then_some(FitScope::WholeFit)
             };
             let task = |scope| Task { target, group, scope, record: OnceLock::new() };
             tasks.extend(scope.filter(|_| !is_finished).map(task));
@@ -66,8 +66,8 @@ impl Task<'_> {
         let mut is_new = saved.is_none();
         let made = match (saved, &self.scope) {
             (Some(record), _) => Ok(record),
-            (None, Scope::WholeFit) => self.finish(driver, &sink).map(Ok),
-            (None, Scope::Chains(chains)) => match self.run_chains(driver, &sink, chains) {
+            (None, FitScope::WholeFit) => self.finish(driver, &sink).map(Ok),
+            (None, FitScope::Chains(chains)) => match self.run_chains(driver, &sink, chains) {
                 Ok(()) => return Ok(()),
                 Err(error) => Err(error),
             },

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use super::part::{MAGIC, checksum};
-use super::{FitId, FitSink, Item, Journal, Key, Part, Shape, is_intact, recover};
+use super::{DrawsShape, FitId, FitSink, Item, Journal, Key, Part, is_intact, recover};
 use crate::engine::Sink;
 
 /// A part with its checksums put right, so that damage reaches what lies behind them.
@@ -70,7 +70,7 @@ pub fn checkpoint(input: &[u8]) {
     );
     let keys: Vec<Key> = journal.contents().blobs.keys().copied().collect();
     for Key { fit, item } in keys {
-        is_intact(&journal, fit, Some(Shape { chains: 1, columns: WIDTH, draws: 2 }));
+        is_intact(&journal, fit, Some(DrawsShape { chains: 1, columns: WIDTH, draws: 2 }));
         let (Item::State { chain }, sink) = (item, FitSink { journal: &journal, fit }) else { continue };
         let draws = sink.state(chain).unwrap().unwrap().draws() as usize;
         (0..WIDTH).for_each(|column| sink.read(chain, column, &mut vec![0.0; draws]).unwrap());

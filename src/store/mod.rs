@@ -40,7 +40,7 @@ pub(crate) use part_reader::{PartReader, read_sole_value, write_sole_value};
 pub(crate) use recovery::recover;
 pub use row_file::Destination;
 pub(crate) use row_file::{RowFile, RowFormat};
-pub(crate) use seal::{Shape, is_intact, seal_fit};
+pub(crate) use seal::{DrawsShape, is_intact, seal_fit};
 pub(crate) use sink::FitSink;
 pub(crate) use staging::{Staging, create_folder, folder_of, replace_file, sync_folder};
 pub use table::Table;
