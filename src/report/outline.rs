@@ -259,3 +259,20 @@ pub(crate) fn rewrite_report(path: &Path) -> Result<Report> {
     report.write_html(&folder.file(REPORT))?;
     Ok(report)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn outlines_keep_their_first_layout() {
+        let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
+        let kinds = ["density", "gp", "multivariate", "poisson-gamma"];
+        let paths = kinds.map(|kind| fixtures.join("run-kinds").join(kind).join(OUTLINE));
+        for path in paths.into_iter().chain([fixtures.join("run-parts/outline")]) {
+            let bytes = fs::read(&path).unwrap();
+            let outline: Outline = decode(&bytes, &path).unwrap();
+            assert!(Outline::VERSION > 1 || encode(&outline).unwrap() == bytes, "{}", path.display());
+        }
+    }
+}

@@ -13,6 +13,8 @@ mod resume;
 mod session;
 mod shard;
 mod status;
+#[cfg(test)]
+mod stored_layouts;
 mod task;
 mod work_order;
 

@@ -124,6 +124,38 @@ fn a_folder_of_each_kind_opens_in_every_command() {
     }
 }
 
+#[test]
+fn status_and_predict_read_the_records_and_not_the_tables() {
+    let scratch = stored();
+    for table in ["fits", "comparison"] {
+        scratch.write(&format!("run/{table}.csv"), "saved;by;a;spreadsheet\n");
+    }
+    assert_mentions(&scratch.run("status run", 0).out, &["4 fits: 1 converged, 1 not converged, 2 failed"]);
+    scratch.run("predict run new.csv --out now.csv", 0);
+    assert_holds(&scratch.csv("predicted.csv"), &scratch.csv("now.csv"));
+
+    fs::remove_file(scratch.path("run/components=2/.gibbous/state")).unwrap();
+    assert_mentions(&scratch.run("status run", 1).err, &[".gibbous/state", "repeat the command"]);
+}
+
+#[test]
+fn a_folder_in_a_later_format_is_refused_and_left_alone() {
+    let scratch = stored();
+    let mut run = scratch.json("run/run.json");
+    run["format_version"] = 2.into();
+    scratch.write("run/run.json", &run.to_string());
+    let before = scratch.snapshot("run");
+    for command in ["status run", "predict run new.csv --out -", &format!("fit sites.csv {FLAGS} {DRAWS}")] {
+        assert_mentions(&scratch.run(command, 2).err, &["a run in format 2"]);
+    }
+    assert!(scratch.snapshot("run") == before);
+
+    // An outline that is tagged as format 200.
+    copy(Path::new(KINDS_FIXTURE), &scratch.path(""));
+    fs::write(scratch.path("gp/.gibbous/outline"), [0x80, 0, 200, 1]).unwrap();
+    assert_mentions(&scratch.run("report gp", 2).err, &["outline in format 200", "later gibbous"]);
+}
+
 /// Runs a command on data from a pipe, which leave no path of this machine in the folder.
 fn run_piped(scratch: &Scratch, command: &str, data: &[u8], status: i32) {
     let (reader, mut writer) = std::io::pipe().unwrap();
