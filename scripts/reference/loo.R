@@ -1,4 +1,4 @@
-# Prints the figures that tests/comparison.rs holds for PSIS-LOO. Run it from the project's root.
+# Prints the figures that tests/suite/comparison.rs holds for PSIS-LOO. Run it from the project's root.
 counts <- c(read.csv("configs/data/earthquakes.csv")$count, 70)
 # Evenly spread logistic variates stand in for draws, so that both languages can make them.
 spread <- function(step) qlogis((seq_len(1000) * sqrt(step)) %% 1)

@@ -1,6 +1,7 @@
 //! Every test from outside the crate. They are one program, since each program takes long to build.
 
 mod answers;
+mod architecture;
 mod cli_batch;
 mod cli_folder;
 mod cli_mistakes;
