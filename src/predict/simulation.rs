@@ -9,7 +9,7 @@ use rand::distr::weighted::WeightedIndex;
 use crate::config::{Config, Settings};
 use crate::data::{self, Column, Domain, Request, Rows};
 use crate::math::random::{self, Rng};
-use crate::model::{PriorModel, RowModel, Scorer};
+use crate::model::{Kind, PriorModel, RowModel, Scorer};
 use crate::report::tables::{batch, numbers};
 use crate::store::{Destination, RowFile, rename_clashes};
 use crate::wording::listed;
@@ -52,10 +52,13 @@ impl Simulation<'_> {
 
     fn simulate(&self, out: Destination) -> Result<Vec<String>> {
         let settings = self.settings()?;
+        let refusal = || Error::input("simulate makes data from mixtures only").for_key("model.kind");
+        if settings.model.kind != Kind::Mixture {
+            return Err(refusal());
+        }
         let columns = settings.request()?.columns;
         let names: Vec<String> =
             columns.iter().map(|column| column.name.clone().unwrap_or("value".into())).collect();
-        let refusal = || Error::input("simulate makes data from mixtures only").for_key("model.kind");
         let PriorModel { model, unscaled } = settings.model.without_data(&names)?.ok_or_else(refusal)?;
         let path = settings.data.path.as_ref().map(|path| self.config.resolve(path));
         let file = RowFile::new(

@@ -213,12 +213,13 @@ fn a_run_has_1024_chains() {
 #[test]
 #[cfg(target_os = "linux")]
 fn draws_several_times_the_memory_limit_get_the_same_diagnostics() {
-    const LIMIT_KB: u64 = 144 << 10;
+    // The unoptimised program itself takes 50 MB of this.
+    const LIMIT_KB: u64 = 176 << 10;
     let scratch = Scratch::new();
     let rows = counts().enumerate().map(|(row, count)| format!("{count},{}\n", row + 1));
     scratch.write("units.csv", &("count,years\n".to_owned() + &rows.collect::<String>()));
     let fit = "fit units.csv --value count --exposure years --set model={kind='poisson-gamma'} \
-        --draws 145000 --threads 2";
+        --draws 177000 --threads 2";
     finish(&mut limited(&scratch, &format!("-v {LIMIT_KB}"), &format!("{fit} --out capped")), 0);
     assert!(fs::metadata(scratch.path("capped/draws.parquet")).unwrap().len() > 3 * (LIMIT_KB << 10));
     scratch.run(&format!("{fit} --set output.draws=false --out free"), 0);

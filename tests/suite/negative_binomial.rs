@@ -100,7 +100,7 @@ fn simulated_counts_are_recovered_predicted_and_reported() {
     let printed = scratch.run("fit made.csv --value value --family negative-binomial -k 1..2 --out out", 0);
     assert_eq!(
         scratch.csv("out/comparison.csv").iter().map(|row| &row["best"]).collect::<Vec<_>>(),
-        ["FALSE", "TRUE"]
+        ["false", "true"]
     );
     assert_mentions(&printed.out, &["size ~ Lognormal", "firm"]);
     let again =
