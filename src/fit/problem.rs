@@ -25,7 +25,7 @@ impl Problem<'_> {
 
     /// The model under a prior `width` times as wide, unless that prior is too extreme to compute with.
     pub(super) fn widened(&self, width: f64) -> Option<Model> {
-        self.spec.build_widened(&self.group.rows, self.names, width).ok()
+        self.spec.build_widened(&self.group.rows, self.names, 0, width).ok()
     }
 }
 

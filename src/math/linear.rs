@@ -87,6 +87,21 @@ impl Matrix {
         Self::from_fn(self.size, |row, column| self[(column, row)])
     }
 
+    /// c A.
+    pub fn scaled(&self, factor: f64) -> Self {
+        Self { size: self.size, values: self.values.iter().map(|value| factor * value).collect() }
+    }
+
+    /// Adds c B.
+    pub fn add_scaled(&mut self, factor: f64, other: &Self) {
+        self.values.iter_mut().zip(&other.values).for_each(|(value, other)| *value += factor * other);
+    }
+
+    /// The trace of A Bᵀ.
+    pub fn inner(&self, other: &Self) -> f64 {
+        dot(&self.values, &other.values)
+    }
+
     /// A v.
     pub fn apply(&self, vector: &[f64]) -> Vec<f64> {
         (0..self.size).map(|row| dot(self.row(row), vector)).collect()

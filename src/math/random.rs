@@ -11,6 +11,9 @@ use super::vector::*;
 /// ChaCha with eight rounds: a counter-based generator with 2⁶⁴ streams for each key.
 pub type Rng = rand_chacha::ChaCha8Rng;
 
+/// Past this shape, rounding spoils Marsaglia and Tsang's (2000) test, which would pass all but 1e-11 of proposals.
+const HUGE_SHAPE: f64 = 1e10;
+
 /// The key for a seed and a label, such as a group's name. Nothing else goes into it.
 pub fn key(seed: u64, label: &[impl AsRef<str>]) -> [u8; 32] {
     let mut hasher = blake3::Hasher::new_derive_key("gibbous chain key");
@@ -51,6 +54,10 @@ pub fn logistic(rng: &mut Rng) -> f64 {
 pub fn log_gamma(shape: f64, rng: &mut Rng) -> f64 {
     if shape < 1.0 {
         return log_gamma(shape + 1.0, rng) + libm::log(uniform(rng)) / shape;
+    }
+    if shape > HUGE_SHAPE {
+        let cubed = shape - 1.0 / 3.0;
+        return libm::log(cubed) + 3.0 * libm::log1p(normal(rng) / (9.0 * cubed).sqrt());
     }
     Gamma::new(shape, 1.0).map_or(f64::NAN, |gamma| libm::log(gamma.sample(rng).max(f64::MIN_POSITIVE)))
 }

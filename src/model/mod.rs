@@ -6,6 +6,7 @@ mod custom;
 mod density;
 mod family;
 mod gp;
+mod lattice;
 mod mixture;
 mod poisson_gamma;
 mod posterior;

@@ -11,7 +11,7 @@ use super::mixture::{Mixture, MixturePosterior};
 use super::poisson_gamma::{self, PoissonGamma};
 use super::posterior::Posterior;
 use super::predictive::Predictive;
-use super::prior::{PriorTable, Resolved};
+use super::prior::{PriorTable, Resolved, Widening};
 use super::roles::Roles;
 use crate::data::{Request, Rows};
 use crate::sampler::{Kernel, Moves};
@@ -93,6 +93,7 @@ pub enum Kind {
 pub struct Model {
     resolved: Spec,
     priors: Vec<String>,
+    varied: Vec<String>,
     posterior: Box<dyn Posterior>,
 }
 
@@ -124,7 +125,7 @@ impl Spec {
         table.finish().map(|_| request)
     }
 
-    fn table(&self, widening: Option<f64>) -> PriorTable<'_> {
+    fn table(&self, widening: Option<Widening>) -> PriorTable<'_> {
         PriorTable::new(&self.prior, &self.fixed, self.components, widening)
     }
 
@@ -137,10 +138,10 @@ impl Spec {
         self.build_from(rows, names, self.table(None))
     }
 
-    /// The same, with a prior `factor` times as wide on each component's rate, probability or mean.
-    /// Weights and spreads keep their priors. What the model says of its priors is from before the widening.
-    pub fn build_widened(&self, rows: &Rows, names: &[String], factor: f64) -> Result<Model> {
-        self.build_from(rows, names, self.table(Some(factor)))
+    /// The same, with one of [`Model::varied_priors`] `factor` times as wide. What the model says of its priors is
+    /// from before the widening.
+    pub fn build_widened(&self, rows: &Rows, names: &[String], prior: usize, factor: f64) -> Result<Model> {
+        self.build_from(rows, names, self.table(Some(Widening { prior, factor })))
     }
 
     fn build_from(&self, rows: &Rows, names: &[String], mut table: PriorTable) -> Result<Model> {
@@ -153,9 +154,9 @@ impl Spec {
             Kind::PoissonGamma => Box::new(PoissonGamma::new(rows, &mut table)?),
             Kind::Gp => Box::new(GaussianProcess::new(rows, &mut table)?),
         };
-        let Resolved { priors: prior, lines, .. } = table.finish()?;
+        let Resolved { priors: prior, lines, varied, .. } = table.finish()?;
         posterior.check()?;
-        Ok(Model { resolved: Self { prior, ..resolved }, priors: lines, posterior })
+        Ok(Model { resolved: Self { prior, ..resolved }, priors: lines, varied, posterior })
     }
 
     /// The model that answers for rows once it is fitted. Only a [`Regression`](super::Regression) reads `rows`.
@@ -244,6 +245,11 @@ impl Model {
     /// The priors and fixed values, a line each.
     pub fn priors(&self) -> Vec<String> {
         self.priors.clone()
+    }
+
+    /// The names of the priors that a choice of k depends on, the location's first. They are the same for every k.
+    pub fn varied_priors(&self) -> Vec<String> {
+        self.varied.clone()
     }
 
     /// What it can do and answer.

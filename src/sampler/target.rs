@@ -90,6 +90,17 @@ pub trait Conditionals: Target {
         Transition::Idle
     }
 
+    /// Starts that the data point to. A search tries them before any random one.
+    fn good_starts(&self) -> &[Vec<f64>] {
+        &[]
+    }
+
+    /// Roughly the log of the volume of the mode that a point is in, up to a constant. With the log density there,
+    /// it ranks modes by their mass.
+    fn log_volume(&self, _point: &[f64]) -> f64 {
+        0.0
+    }
+
     /// Nominal nanoseconds for one of those steps.
     fn split_merge_cost(&self) -> f64 {
         self.cost()

@@ -186,7 +186,7 @@ fn reweighting_is_right_or_says_that_it_is_not() {
     let bridge = Bridge::new(model.posterior().normalised().unwrap(), &draws, 4).unwrap();
     let base = estimate(&model, &draws, 1);
     let under = |width| {
-        let other = model.resolved().build_widened(&ten_rows(), &["x".into()], width).unwrap();
+        let other = model.resolved().build_widened(&ten_rows(), &["x".into()], 0, width).unwrap();
         bridge.reweighted(base, other.posterior().normalised().unwrap())
     };
     assert_near("wider", under(2.0), enumerate(&TEN_COUNTS, 3, 0.05), 0.0);

@@ -60,27 +60,34 @@ impl Blocks {
         Places { slots, parameter, start: self.0[parameter].coordinates.start, width: self.width() }
     }
 
-    /// Draws the free parameters, each from its prior.
+    /// Draws the free parameters from the prior, a slot at a time.
     pub fn draw_prior(&self, slots: &[Slot], theta: &mut [f64], rng: &mut Rng) {
-        for (parameter, block) in self.0.iter().enumerate() {
-            block.prior.draw(self.places(parameter, slots), theta, rng);
+        (1..=slots.len()).for_each(|count| self.draw_last(&slots[..count], theta, rng));
+    }
+
+    /// Draws the last slot's free parameters from the prior, given the other slots'. A parameter's prior may
+    /// depend on a later parameter, so the last goes first.
+    pub fn draw_last(&self, slots: &[Slot], theta: &mut [f64], rng: &mut Rng) {
+        for (parameter, block) in self.0.iter().enumerate().rev() {
+            if let Some((earlier, place)) = self.places(parameter, slots).split_last() {
+                block.prior.draw(earlier, place, theta, rng);
+            }
         }
     }
 
-    /// Adds each point's log prior to `out`, with `terms` as scratch space.
-    pub fn add_log_prior(&self, slots: &[Slot], theta: &Packed, terms: &mut Packed, out: &mut [Lanes]) {
-        terms.reshape(theta.rows(), slots.len() + 1);
-        terms.all_mut().fill(Lanes::ZERO);
+    /// Adds each point's log prior to `out`.
+    pub fn add_log_prior(&self, slots: &[Slot], theta: &Packed, out: &mut [Lanes]) {
         for (parameter, block) in self.0.iter().enumerate() {
-            block.prior.add_terms(self.places(parameter, slots), theta, terms);
-        }
-        vectorised!(simd => for (pack, out) in out.iter_mut().enumerate() {
-            let mut sum = out.load(simd);
-            for term in terms.pack(pack) {
-                sum += term.load(simd);
+            let places = self.places(parameter, slots);
+            if places.free().next().is_some() {
+                block.prior.add_log_density(places, theta, out);
             }
-            *out = sum.lanes();
-        });
+        }
+    }
+
+    /// See [`Prior::cost`].
+    pub fn cost(&self, components: usize) -> f64 {
+        self.0.iter().map(|block| block.prior.cost(components)).sum()
     }
 
     /// Adds each point's log Jacobian to `out`.

@@ -1,9 +1,9 @@
 //! A family: a density, typed priors and a simulator. Its other abilities are declared, and only add speed.
 
 use super::blocks::Blocks;
-use super::formula::Layout;
 use super::pairing::Pairing;
 use super::tiles::Tiles;
+use crate::math::linear::Matrix;
 use crate::math::random::Rng;
 use crate::model::prior::Slot;
 
@@ -51,23 +51,11 @@ pub(crate) trait Family: Tiles + Send + Sync {
     fn moment_matching(&self) -> Option<&dyn Pairing> {
         None
     }
-
-    /// Draws the free parameters from the prior.
-    fn draw_prior(&self, slots: &[Slot], theta: &mut [f64], rng: &mut Rng) {
-        // With no members and independent priors, the full conditionals are those priors.
-        let independent = self.blocks().all().iter().all(|block| !block.prior.is_joint());
-        match self.conjugate().filter(|_| independent) {
-            Some(family) => {
-                family.update(slots, &vec![0.0; slots.len() * self.sizes().statistics], theta, rng)
-            }
-            None => self.blocks().draw_prior(slots, theta, rng),
-        }
-    }
 }
 
 /// A family whose [`Formula::tally`](super::Formula::tally) gives sufficient statistics.
 pub(crate) trait Conjugate {
-    /// Draws each free parameter exactly from its full conditional, given each slot's statistics.
+    /// Updates each free parameter under its full conditional, given each slot's statistics.
     fn update(&self, slots: &[Slot], statistics: &[f64], theta: &mut [f64], rng: &mut Rng);
 }
 
@@ -75,17 +63,7 @@ pub(crate) trait Conjugate {
 pub(crate) trait LocationScale {
     /// Divides a component's spread by a factor.
     fn narrow(&self, theta: &mut [f64], log_factor: f64);
-}
 
-/// The slots that have a free parameter, each with its statistics and coordinates.
-pub(crate) fn free_components<'a>(
-    layout: Layout,
-    slots: &'a [Slot],
-    statistics: &'a [f64],
-    theta: &'a mut [f64],
-) -> impl Iterator<Item = (&'a Slot, &'a [f64], &'a mut [f64])> {
-    let all =
-        slots.iter().zip(statistics.chunks(layout.statistics)).zip(theta.chunks_mut(layout.coordinates));
-    all.map(|((slot, statistics), theta)| (slot, statistics, theta))
-        .filter(|(slot, ..)| slot.free.contains(&true))
+    /// Gives a component a spread that suits rows whose covariance has this lower Cholesky factor.
+    fn set_spread(&self, theta: &mut [f64], root: &Matrix);
 }

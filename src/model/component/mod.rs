@@ -13,7 +13,7 @@ mod registration;
 mod tiles;
 
 pub(super) use blocks::{Block, Blocks};
-pub(super) use family::{Conjugate, Family, LocationScale, free_components};
+pub(super) use family::{Conjugate, Family, LocationScale};
 pub(super) use formula::{Formula, Layout, Members, linear_log_density};
 pub(super) use observations::{Observations, Tile};
 pub(super) use pairing::Pairing;

@@ -4,6 +4,7 @@
 
 use std::sync::Arc;
 
+use super::shared::deviance::{self, LARGE_COUNT};
 use crate::data::{Domain, Role, RowFault, Rows};
 use crate::math::linear::dot;
 use crate::math::logs::{LOG_ZERO, log_beta};
@@ -11,8 +12,7 @@ use crate::math::packed::Lanes;
 use crate::math::random::{self, Rng};
 use crate::math::vector::*;
 use crate::model::component::{
-    Blocks, Conjugate, Data, Family, Formula, Layout, Members, Registration, free_components,
-    linear_log_density,
+    Blocks, Conjugate, Data, Family, Formula, Layout, Members, Registration, linear_log_density,
 };
 use crate::model::prior::{BetaPrior, PriorTable, Slot, log_probabilities};
 use crate::{Error, Result};
@@ -23,8 +23,9 @@ inventory::submit!(Registration {
     ..Registration::new("binomial", Domain::Count, build)
 });
 
-/// Jeffreys's prior, which is weaker than a flat one for rare events.
-const DEFAULT_SHAPE: f64 = 0.5;
+/// The default's scale counts this many more successes and failures than were seen, so that a few events
+/// get Jeffreys's limits, within 3%.
+const EXTRA_EVENTS: f64 = 20.0;
 
 fn trials(row: &[f64]) -> f64 {
     row.get(1).copied().unwrap_or(1.0)
@@ -44,7 +45,9 @@ fn within_trials(row: &[f64]) -> Option<RowFault> {
     })
 }
 
-struct Binomial {
+/// With `HUGE`, two more features are the logs of the row's own shares of successes and failures. A binomial is
+/// two Poisson counts given their sum, so many trials keep their digits as those do.
+struct Binomial<const HUGE: bool> {
     prior: Arc<BetaPrior>,
     blocks: Blocks,
     mean_trials: f64,
@@ -56,21 +59,36 @@ fn build(data: Data, table: &mut PriorTable) -> Result<Box<dyn Family>> {
     if mean_trials == 0.0 {
         return Err(Error::input("every row has zero trials, so the data say nothing about a probability"));
     }
-    let prior = BetaPrior::read(table, "prob", DEFAULT_SHAPE)?;
-    let prior = table.location(prior);
-    Ok(Box::new(Binomial { blocks: Blocks::new("prob", &prior), prior, mean_trials }))
+    let typical = |rows: &Rows| {
+        (dot(&rows.columns[0], &rows.frequency) + EXTRA_EVENTS)
+            / (mean_trials * rows.observations() + 2.0 * EXTRA_EVENTS)
+    };
+    let prior = BetaPrior::read(table, "prob", data.rows.map(typical))?;
+    let prior = table.varied(prior);
+    let blocks = Blocks::new("prob", &prior);
+    Ok(if deviance::is_needed(data.rows, 1) {
+        Box::new(Binomial::<true> { blocks, prior, mean_trials })
+    } else {
+        Box::new(Binomial::<false> { blocks, prior, mean_trials })
+    })
 }
 
-impl Family for Binomial {
+impl<const HUGE: bool> Family for Binomial<HUGE> {
     fn blocks(&self) -> &Blocks {
         &self.blocks
     }
 
     fn encode(&self, row: &[f64], features: &mut [f64]) -> f64 {
         let (successes, failures) = (row[0], trials(row) - row[0]);
-        features.copy_from_slice(&[successes, failures]);
+        features[..2].copy_from_slice(&[successes, failures]);
+        if HUGE {
+            let log_share = |own: f64, other: f64| -libm::log1p(other.max(0.0) / own.max(1.0));
+            features[2..].copy_from_slice(&[log_share(successes, failures), log_share(failures, successes)]);
+        }
         if failures < 0.0 {
             LOG_ZERO
+        } else if HUGE && trials(row) > LARGE_COUNT {
+            deviance::log_peak(successes) + deviance::log_peak(failures) - deviance::log_peak(trials(row))
         } else {
             -libm::log(trials(row) + 1.0) - log_beta(successes + 1.0, failures + 1.0)
         }
@@ -94,24 +112,31 @@ impl Family for Binomial {
     }
 }
 
-impl Conjugate for Binomial {
+impl<const HUGE: bool> Conjugate for Binomial<HUGE> {
     fn update(&self, slots: &[Slot], statistics: &[f64], theta: &mut [f64], rng: &mut Rng) {
-        for (slot, statistics, theta) in free_components(self.layout(), slots, statistics, theta) {
-            theta[0] = self.prior.posterior_draw(slot.component, statistics[1], statistics[2], rng);
-        }
+        let places = self.blocks.places(0, slots);
+        let with_counts = places.free().map(|place| {
+            let [_, successes, failures] = statistics.as_chunks().0[place.slot];
+            (place, [successes, failures])
+        });
+        self.prior.update(places, with_counts, theta, rng);
     }
 }
 
-impl Formula for Binomial {
+impl<const HUGE: bool> Formula for Binomial<HUGE> {
     #[inline(always)]
     fn layout(&self) -> Layout {
-        Layout { features: 2, coordinates: 1, coefficients: 3, statistics: 3 }
+        let extra = 2 * usize::from(HUGE);
+        Layout { features: 2 + extra, coordinates: 1, coefficients: 3 + extra, statistics: 3 }
     }
 
     #[inline(always)]
     fn prepare<S: Simd>(&self, simd: S, theta: &[Lanes], coefficients: &mut [Lanes]) {
         let (success, failure) = log_probabilities(theta.at(simd, 0));
-        coefficients.copy_from_slice(&[Lanes::ZERO, success.lanes(), failure.lanes()]);
+        coefficients[..3].copy_from_slice(&[Lanes::ZERO, success.lanes(), failure.lanes()]);
+        if HUGE {
+            coefficients[3..].copy_from_slice(&[success.exp().lanes(), failure.exp().lanes()]);
+        }
     }
 
     #[inline(always)]
@@ -121,7 +146,16 @@ impl Formula for Binomial {
         coefficients: impl Operands<S>,
         row: impl Operands<S>,
     ) -> Vector<S> {
-        linear_log_density(simd, coefficients, row)
+        let plain = linear_log_density(simd, coefficients, row);
+        if !HUGE {
+            return plain;
+        }
+        let (trials, mut sum) = (row.at(simd, 0) + row.at(simd, 1), coefficients.at(simd, 0));
+        for side in 0..2 {
+            let delta = coefficients.at(simd, 1 + side) - row.at(simd, 2 + side);
+            sum += deviance::log_fall(row.at(simd, side), trials * coefficients.at(simd, 3 + side), delta);
+        }
+        trials.simd_gt(LARGE_COUNT).select(sum, plain)
     }
 
     #[inline(always)]

@@ -1,13 +1,12 @@
-//! Vectors: x ~ Normal(mean, cov), with a Normal prior on each entry of the mean and, independently,
-//! a Wishart prior on the precision Λ = cov⁻¹.
+//! Vectors: x ~ Normal(mean, cov), with independent priors on the mean and on the precision Λ = cov⁻¹.
 //!
-//! Λ = UᵀU for a lower triangular U. The coordinates are the mean, then U by rows with its diagonal
-//! in logs. The log density is Σ ln Uᵢᵢ − |U(x − mean)|² / 2 − d ln √(2π).
+//! Λ = UᵀU for a lower triangular U. The coordinates are the mean, then U by rows with its diagonal in logs,
+//! then ln spread if the prior on Λ has one. The log density is Σ ln Uᵢᵢ − |U(x − mean)|² / 2 − d ln √(2π).
 
 use std::f64::consts::FRAC_1_SQRT_2;
 use std::sync::Arc;
 
-use super::shared::spread::Spread;
+use super::shared::measurements::{Measurements, precision_default};
 use crate::data::Domain;
 use crate::math::linear::{Matrix, dot, entry, row_and_column};
 use crate::math::logs::LOG_ROOT_TAU;
@@ -16,9 +15,12 @@ use crate::math::random::{self, Rng};
 use crate::math::vector::*;
 use crate::model::component::{
     Blocks, Conjugate, Data, Family, Formula, Layout, LocationScale, Members, Pairing, Registration,
-    free_components,
 };
-use crate::model::prior::{NormalPrior, PriorTable, Slot, WishartPrior, cholesky};
+use crate::model::lattice::Lattice;
+use crate::model::prior::{
+    GammaPrior, HierarchicalWishart, Link, MeanPrior, PrecisionMatrixPrior, PriorTable, Scatter, Slot,
+    WishartPrior, cholesky,
+};
 use crate::{Error, Result};
 
 inventory::submit!(Registration {
@@ -28,14 +30,15 @@ inventory::submit!(Registration {
 
 /// The most entries of all covariance matrices together, each of which is a column of draws.
 const MOST_ENTRIES: usize = 1_000_000;
-/// The default df less the columns. Above 3, an empty component's covariances have finite means and variances.
-const DEFAULT_EXTRA_DF: f64 = 4.0;
 
 struct Multivariate {
     d: usize,
-    mean: Arc<NormalPrior>,
-    precision: Arc<WishartPrior>,
+    mean: Arc<MeanPrior>,
+    precision: Arc<dyn PrecisionMatrixPrior>,
     blocks: Blocks,
+    /// The coordinates of a component.
+    width: usize,
+    lattices: Vec<Lattice>,
     starting_sds: Vec<f64>,
 }
 
@@ -45,23 +48,38 @@ fn build(data: Data, table: &mut PriorTable) -> Result<Box<dyn Family>> {
         let message = format!("{k} covariance matrices of {d} columns have more than {MOST_ENTRIES} entries");
         return Err(Error::input(message).for_key("data.value").with_help("use fewer columns or components"));
     }
-    let spreads = |rows| {
-        let spread =
-            |at: usize| Spread::of(rows, at, &data.names[at], table, ["mean.normal", "precision.wishart"]);
-        (0..d).map(spread).collect::<Result<Vec<_>>>()
-    };
-    let spreads = data.rows.map(spreads).transpose()?;
-    let means =
-        spreads.as_ref().map(|all| all.iter().map(|spread| (spread.midpoint, spread.range)).collect());
-    let mean = NormalPrior::read(table, "mean", Some(d), means)?;
-    let df = d as f64 + DEFAULT_EXTRA_DF;
-    let rates =
-        spreads.as_ref().map(|all| all.iter().map(|spread| 4.0 * df * spread.fine * spread.fine).collect());
-    let (mean, precision) =
-        (table.location(mean), Arc::new(WishartPrior::read(table, "precision", d, (df, rates))?));
-    let blocks = Blocks::new("mean", &mean).and("cov", &precision);
-    let starting_sds = spreads.iter().flatten().map(Spread::starting_sd).collect();
-    Ok(Box::new(Multivariate { d, mean, precision, blocks, starting_sds }))
+    let measured = Measurements::of(data, table, "cov")?;
+    let mean = MeanPrior::read(table, "mean", Some(d), measured.centre())?;
+    let mean = table.varied(mean);
+    let (precision, blocks) = read_precision(&measured, Blocks::new("mean", &mean), table)?;
+    let (lattices, starting_sds) = (measured.lattices(table, Some(d))?, measured.starting_sds);
+    Ok(Box::new(Multivariate { d, mean, precision, width: blocks.width(), blocks, lattices, starting_sds }))
+}
+
+/// The prior on the precision, and `blocks` with its parameters. Spreads come with a prior of their own, or with
+/// the default once there are data to scale it.
+fn read_precision(
+    measured: &Measurements,
+    blocks: Blocks,
+    table: &mut PriorTable,
+) -> Result<(Arc<dyn PrecisionMatrixPrior>, Blocks)> {
+    let d = blocks.width();
+    if table.one_of("precision", &["hierarchical_wishart", "wishart"])? == "precision.wishart" {
+        let prior = WishartPrior::read(table, "precision", d)?;
+        let prior = table.varied(prior);
+        return Ok((prior.clone(), blocks.and("cov", &prior)));
+    }
+    let covariance = measured.centre().map(|(_, covariance)| covariance);
+    let prior = HierarchicalWishart::read(table, "precision", d, covariance)?;
+    let is_default = covariance.is_some() && !table.is_given("precision") && !table.is_all_fixed("cov");
+    let spread = (is_default || table.is_given("spread_precision"))
+        .then(|| GammaPrior::read(table, "spread_precision", Link::LogSd, precision_default(Some(1.0))))
+        .transpose()?
+        .map(Arc::new);
+    // A change in the spreads' scale is the same as one in the precisions', so it is not varied twice.
+    let prior = table.varied(prior.with_spread(spread.clone()));
+    let blocks = spread.iter().fold(blocks.and("cov", &prior), |blocks, spread| blocks.and("spread", spread));
+    Ok((prior, blocks))
 }
 
 impl Multivariate {
@@ -78,18 +96,37 @@ impl Multivariate {
         theta: &[f64],
         rng: &mut Rng,
     ) -> Option<Vec<f64>> {
-        let (priors, precision) =
-            (self.mean.of(component), self.factor(&theta[self.d..]).transposed().gram());
-        let total = Matrix::from_fn(self.d, |i, j| {
-            members * precision[(i, j)] + if i == j { priors[i].precision() } else { 0.0 }
-        });
+        let (prior, factor) = self.mean.given(component, theta, rng);
+        let precision = cholesky::precision(self.d, &theta[self.d..]);
+        let total =
+            Matrix::from_fn(self.d, |i, j| members * precision[(i, j)] + factor * prior.precision[(i, j)]);
+        let offset: Vec<f64> = prior.centre.iter().zip(theta).map(|(centre, mean)| centre - mean).collect();
         let pull: Vec<f64> = (0..self.d)
-            .map(|i| dot(precision.row(i), sum) + priors[i].precision() * (priors[i].mean - theta[i]))
+            .map(|i| dot(precision.row(i), sum) + factor * dot(prior.precision.row(i), &offset))
             .collect();
         let whiten = total.cholesky()?.inverse_lower();
         let noisy: Vec<f64> =
             whiten.apply(&pull).into_iter().map(|value| value + random::normal(rng)).collect();
         Some(whiten.transposed().apply(&noisy))
+    }
+
+    /// Where ln spread is, if there is one.
+    fn spread_at(&self) -> Option<usize> {
+        Some(self.d + entry(self.d, 0)).filter(|&at| at < self.width)
+    }
+
+    /// The log of a component's geometric mean sd. A spread goes up and down with it.
+    fn log_size(&self, theta: &[f64]) -> f64 {
+        -(0..self.d).map(|i| theta[self.d + entry(i, i)]).sum::<f64>() / self.d as f64
+    }
+
+    /// Stores U, and keeps the spread in proportion to it.
+    fn set_factor(&self, factor: &Matrix, theta: &mut [f64]) {
+        let before = self.log_size(theta);
+        cholesky::store(factor, &mut theta[self.d..]);
+        if let Some(at) = self.spread_at() {
+            theta[at] += self.log_size(theta) - before;
+        }
     }
 
     /// The R of [`Pairing`], unless rounding prevents it.
@@ -128,7 +165,7 @@ impl Family for Multivariate {
             return -theta[self.d + entry(coordinate, coordinate)];
         };
         let (row, column) = row_and_column(at);
-        if column == row { 0.0 } else { theta[self.d + entry(column, column)] }
+        if column == row || row == self.d { 0.0 } else { theta[self.d + entry(column, column)] }
     }
 
     fn moment_matching(&self) -> Option<&dyn Pairing> {
@@ -155,30 +192,34 @@ impl Family for Multivariate {
 
 impl LocationScale for Multivariate {
     fn narrow(&self, theta: &mut [f64], log_factor: f64) {
-        let factor = self.factor(&theta[self.d..]);
-        let factor = Matrix::from_fn(self.d, |row, column| factor[(row, column)] * libm::exp(log_factor));
-        cholesky::store(&factor, &mut theta[self.d..]);
+        self.set_factor(&self.factor(&theta[self.d..]).scaled(libm::exp(log_factor)), theta);
+    }
+
+    fn set_spread(&self, theta: &mut [f64], root: &Matrix) {
+        self.set_factor(&root.inverse_lower(), theta);
     }
 }
 
 impl Conjugate for Multivariate {
     fn update(&self, slots: &[Slot], statistics: &[f64], theta: &mut [f64], rng: &mut Rng) {
         let d = self.d;
-        for (slot, statistics, theta) in free_components(self.layout(), slots, statistics, theta) {
+        let each =
+            slots.iter().zip(statistics.chunks(self.layout().statistics)).zip(theta.chunks_mut(self.width));
+        let scatters = each.map(|((slot, statistics), theta)| {
             let (members, sum, products) = (statistics[0], &statistics[1..=d], &statistics[1 + d..]);
             // Where rounding leaves a matrix indefinite, the mean stays as it is.
             let step =
                 slot.free[0].then(|| self.draw_step(slot.component, members, sum, theta, rng)).flatten();
             let step = step.unwrap_or_else(|| vec![0.0; d]);
             theta.iter_mut().zip(&step).for_each(|(mean, step)| *mean += step);
-            let scatter = |i: usize, j: usize| {
+            let about_mean = |i: usize, j: usize| {
                 products[entry(i.max(j), i.min(j))] + step[i] * (members * step[j] - sum[j])
                     - sum[i] * step[j]
             };
-            if slot.free[1] {
-                self.precision.update(slot.component, members, scatter, &mut theta[d..], rng);
-            }
-        }
+            Scatter { members, products: Matrix::from_fn(d, about_mean) }
+        });
+        let scatters: Vec<_> = scatters.collect();
+        self.precision.update(self.blocks.places(1, slots), &scatters, &self.lattices, theta, rng);
     }
 }
 
@@ -187,6 +228,7 @@ impl Conjugate for Multivariate {
 /// The contrast describes the lighter one where the heavier is standard: its mean a = U₁(μ₂ − μ₁), and
 /// its factor V = U₂U₁⁻¹. With share u, the pair there has mean u a and covariance
 /// RRᵀ = (1 − u) I + u V⁻¹V⁻ᵀ + u (1 − u) aaᵀ, so the parent's factor is R⁻¹U₁.
+/// Spreads are taken relative to their covariances' sizes: the parent has the heavier's, and the contrast their ratio.
 impl Pairing for Multivariate {
     fn merge(&self, share: f64, [heavy, light]: [&[f64]; 2], parent: &mut [f64], contrast: &mut [f64]) {
         let (d, factor) = (self.d, self.factor(&heavy[self.d..]));
@@ -196,6 +238,10 @@ impl Pairing for Multivariate {
         (0..d).for_each(|at| parent[at] = heavy[at] + share * gap[at]);
         if let Some(root) = self.pooled_root(share, contrast) {
             cholesky::store(&root.inverse_lower().times(&factor), &mut parent[d..]);
+        }
+        if let Some(at) = self.spread_at() {
+            let [heavy, light] = [heavy, light].map(|theta| theta[at] - self.log_size(theta));
+            (parent[at], contrast[at]) = (heavy + self.log_size(parent), light - heavy);
         }
     }
 
@@ -207,6 +253,11 @@ impl Pairing for Multivariate {
         }
         cholesky::store(&factor, &mut heavy[d..]);
         cholesky::store(&self.factor(&contrast[d..]).times(&factor), &mut light[d..]);
+        if let Some(at) = self.spread_at() {
+            let relative = parent[at] - self.log_size(parent);
+            (heavy[at], light[at]) =
+                (relative + self.log_size(heavy), relative + contrast[at] + self.log_size(light));
+        }
         // With diagonals in logs and i from 0, U ↦ RU gives Π Rᵢᵢⁱ, V ↦ VU₁ gives Π U₁ᵢᵢᵈ⁻¹⁻ⁱ, and a ↦ μ₂ gives 1 / |U₁|.
         let term = |i: usize| {
             i as f64 * libm::log(root[(i, i)]) + ((d - i) as f64 - 2.0) * libm::log(factor[(i, i)])
@@ -219,8 +270,13 @@ impl Pairing for Multivariate {
 impl Formula for Multivariate {
     #[inline(always)]
     fn layout(&self) -> Layout {
-        let (d, coordinates) = (self.d, self.d + entry(self.d, 0));
-        Layout { features: d, coordinates, coefficients: 1 + d + coordinates, statistics: 1 + coordinates }
+        let (d, moments) = (self.d, self.d + entry(self.d, 0));
+        Layout {
+            features: d,
+            coordinates: self.width,
+            coefficients: 1 + d + moments,
+            statistics: 1 + moments,
+        }
     }
 
     #[inline(always)]
@@ -228,7 +284,9 @@ impl Formula for Multivariate {
         let (d, mut level) = (self.d, splat(simd, 0.0));
         coefficients[1..=d].copy_from_slice(&theta[..d]);
         for row in 0..d {
-            level += theta.at(simd, d + entry(row, row));
+            let log_inverse = theta.at(simd, d + entry(row, row));
+            // Each column's lattice meets its sd given the earlier columns.
+            level += log_inverse - self.lattices[row].log_totals(-log_inverse);
             let mut shift = splat(simd, 0.0);
             for column in 0..=row {
                 let coordinate = theta.at(simd, d + entry(row, column));

@@ -3,19 +3,20 @@
 //! The coordinates are ln rate and ln size. With s the size, the probability of x is
 //! Γ(x + s) / (Γ(s) sˣ) × mˣ / x! × (1 + m / s)^−(s + x).
 
-use std::sync::Arc;
-
 use super::shared::counts;
 use super::shared::rates::RateScale;
 use crate::Result;
-use crate::data::Domain;
+use crate::data::{Domain, RowFault};
 use crate::math::packed::Lanes;
 use crate::math::random::{self, Rng};
 use crate::math::vector::*;
 use crate::model::component::{Blocks, Data, Family, Formula, Layout, Registration};
 use crate::model::prior::{LogNormalPrior, PriorTable};
 
-inventory::submit!(counts::with_exposure(Registration::new("negative-binomial", Domain::Count, build)));
+inventory::submit!(Registration {
+    check: Some(within_precision),
+    ..counts::with_exposure(Registration::new("negative-binomial", Domain::Count, build))
+});
 
 /// The default meanlog and sdlog put 95% of sizes from 0.15, for very clumped counts, to 370, for nearly Poisson ones.
 const DEFAULT_SIZE: (f64, f64) = (2.0, 2.0);
@@ -27,6 +28,20 @@ const LARGEST_LOG_RATE: f64 = 200.0;
 const SHIFT: u32 = 8;
 /// Nominal nanoseconds for three logarithms and the series.
 const ROW_COST: f64 = 2.0;
+/// The log probability of a count x is off by about 1e-15 x ln x, which here is 2e-5.
+const LARGEST_COUNT: f64 = 1e9;
+
+fn within_precision(row: &[f64]) -> Option<RowFault> {
+    let too_large = || RowFault {
+        column: 0,
+        message: format!(
+            "a negative binomial keeps its precision for counts up to {LARGEST_COUNT:e}, not {}",
+            row[0]
+        ),
+        help: "counts so large are as good as continuous: fit their logs with the normal family".into(),
+    };
+    (row[0] > LARGEST_COUNT).then(too_large).or_else(|| counts::needs_exposure(row))
+}
 
 struct NegativeBinomial {
     blocks: Blocks,
@@ -36,8 +51,8 @@ struct NegativeBinomial {
 fn build(data: Data, table: &mut PriorTable) -> Result<Box<dyn Family>> {
     let scale = data.rows.map(counts::scale).transpose()?;
     let rate = RateScale::read_prior(scale, table)?;
-    let size = Arc::new(LogNormalPrior::read(table, "size", (Some(DEFAULT_SIZE.0), DEFAULT_SIZE.1))?);
-    let blocks = Blocks::new("rate", &rate).and("size", &size);
+    let size = LogNormalPrior::read(table, "size", (Some(DEFAULT_SIZE.0), DEFAULT_SIZE.1))?;
+    let blocks = Blocks::new("rate", &rate).and("size", &table.varied(size));
     Ok(Box::new(NegativeBinomial { blocks, scale: scale.unwrap_or_default() }))
 }
 

@@ -1,4 +1,4 @@
-//! Measurements: x ~ Normal(mean, sd), with independent Normal and Gamma priors on the mean and on
+//! Measurements: x ~ Normal(mean, sd), with independent priors on the mean and on
 //! the precision, 1 / sd².
 //!
 //! The coordinates are the mean and ln sd. Statistics are measured from the current mean, so that
@@ -7,52 +7,42 @@
 use std::f64::consts::FRAC_1_SQRT_2;
 use std::sync::Arc;
 
-use super::shared::spread::Spread;
+use super::shared::measurements::{Measurements, precision_default};
 use crate::Result;
 use crate::data::Domain;
+use crate::math::linear::Matrix;
 use crate::math::logs::LOG_ROOT_TAU;
 use crate::math::packed::Lanes;
 use crate::math::random::{self, Rng};
 use crate::math::vector::*;
 use crate::model::component::{
     Blocks, Conjugate, Data, Family, Formula, Layout, LocationScale, Members, Pairing, Registration,
-    free_components,
 };
-use crate::model::prior::{LARGEST_LOG, NormalPrior, PrecisionPrior, PriorTable, Slot};
+use crate::model::lattice::Lattice;
+use crate::model::prior::{GammaPrior, LARGEST_LOG, Link, MeanPrior, Place, PriorTable, Slot};
 
 inventory::submit!(Registration::new("normal", Domain::Real, build));
 
-/// Above 1, so that an empty component's sd has a finite mean and variance.
-const DEFAULT_SHAPE: f64 = 1.5;
 /// Times any number of members, this is still a double.
 const LARGEST_PRECISION: f64 = 1e290;
 
 struct Normal {
-    mean: Arc<NormalPrior>,
-    precision: Arc<PrecisionPrior>,
+    mean: Arc<MeanPrior>,
+    precision: Arc<GammaPrior>,
     blocks: Blocks,
+    lattice: Lattice,
     starting_sd: f64,
 }
 
 fn build(data: Data, table: &mut PriorTable) -> Result<Box<dyn Family>> {
-    let spread = |rows| Spread::of(rows, 0, &data.names[0], table, ["mean.normal", "precision.gamma"]);
-    let spread = data.rows.map(spread).transpose()?;
-    let mean = NormalPrior::read(
-        table,
-        "mean",
-        None,
-        spread.as_ref().map(|spread| vec![(spread.midpoint, spread.range)]),
-    )?;
-    let rate = spread.as_ref().map(|spread| 2.0 * spread.fine * spread.fine);
-    let (mean, precision) =
-        (table.location(mean), Arc::new(PrecisionPrior::read(table, "precision", (DEFAULT_SHAPE, rate))?));
+    let measured = Measurements::of(data, table, "sd")?;
+    let mean = MeanPrior::read(table, "mean", None, measured.centre())?;
+    let default = precision_default(measured.centre().map(|(_, covariance)| covariance[(0, 0)]));
+    let precision = GammaPrior::read(table, "precision", Link::LogSd, default)?;
+    let (mean, precision) = (table.varied(mean), table.varied(precision));
     let blocks = Blocks::new("mean", &mean).and("sd", &precision);
-    Ok(Box::new(Normal {
-        mean,
-        precision,
-        blocks,
-        starting_sd: spread.map_or(1.0, |spread| spread.starting_sd()),
-    }))
+    let lattice = measured.lattices(table, None)?[0];
+    Ok(Box::new(Normal { mean, precision, blocks, lattice, starting_sd: measured.starting_sds[0] }))
 }
 
 impl Family for Normal {
@@ -98,23 +88,36 @@ impl LocationScale for Normal {
     fn narrow(&self, theta: &mut [f64], log_factor: f64) {
         theta[1] -= log_factor;
     }
+
+    fn set_spread(&self, theta: &mut [f64], root: &Matrix) {
+        theta[1] = root.log_diagonal();
+    }
 }
 
 impl Conjugate for Normal {
     fn update(&self, slots: &[Slot], statistics: &[f64], theta: &mut [f64], rng: &mut Rng) {
-        for (slot, statistics, theta) in free_components(self.layout(), slots, statistics, theta) {
-            let [members, sum, mut squares] = [statistics[0], statistics[1], statistics[2]];
+        let shared = self.precision.draw_hyperparameters(self.blocks.places(1, slots), theta, rng);
+        for (index, (slot, statistics)) in slots.iter().zip(statistics.as_chunks().0).enumerate() {
+            let (&[members, sum, mut squares], at) = (statistics, 2 * index);
             if slot.free[0] {
-                let (prior, precision) =
-                    (self.mean.of(slot.component)[0], libm::exp(-2.0 * theta[1]).min(LARGEST_PRECISION));
-                let total = prior.precision() + members * precision;
-                let pull = prior.precision() * (prior.mean - theta[0]) + precision * sum;
+                let (prior, factor) = self.mean.given(slot.component, &theta[at..], rng);
+                let (prior_precision, precision) = (
+                    factor * prior.precision[(0, 0)],
+                    libm::exp(-2.0 * theta[at + 1]).min(LARGEST_PRECISION),
+                );
+                let total = prior_precision + members * precision;
+                let pull = prior_precision * (prior.centre[0] - theta[at]) + precision * sum;
                 let step = pull / total + random::normal(rng) / total.sqrt();
-                theta[0] += step;
+                theta[at] += step;
                 squares = (squares + step * (members * step - 2.0 * sum)).max(0.0);
             }
             if slot.free[1] {
-                theta[1] = self.precision.posterior_draw(slot.component, members, squares, rng);
+                let place = Place { slot: index, component: slot.component, at: at + 1 };
+                let prior = self.precision.given(shared, place, theta, rng);
+                let logs =
+                    [-2.0 * theta[at + 1], prior.log_posterior_draw(members / 2.0, squares / 2.0, rng)];
+                let posterior = (prior.shape + members / 2.0, prior.rate + squares / 2.0);
+                theta[at + 1] = -0.5 * self.lattice.update(logs, members, posterior, rng);
             }
         }
     }
@@ -154,7 +157,7 @@ impl Formula for Normal {
     fn prepare<S: Simd>(&self, simd: S, theta: &[Lanes], coefficients: &mut [Lanes]) {
         let log_inverse = -theta.at(simd, 1);
         coefficients.copy_from_slice(&[
-            log_inverse.lanes(),
+            (log_inverse - self.lattice.log_totals(-log_inverse)).lanes(),
             theta[0],
             (log_inverse.exp() * FRAC_1_SQRT_2).lanes(),
         ]);

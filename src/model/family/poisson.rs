@@ -1,7 +1,7 @@
 //! Counts: x ~ Poisson(rate × exposure), with or without extra zeros.
 
-use super::shared::counts;
 use super::shared::rates::{Process, Rates};
+use super::shared::{counts, deviance};
 use crate::Result;
 use crate::data::Domain;
 use crate::math::logs::LOG_ZERO;
@@ -15,5 +15,6 @@ inventory::submit!(Registration { name: "zero-inflated-poisson", zero: Some(&[LO
 
 fn build(data: Data, table: &mut PriorTable) -> Result<Box<dyn Family>> {
     let process = Process { encode: counts::encode, simulate: counts::simulate };
-    Rates::build(process, data.rows.map(counts::scale).transpose()?, table)
+    let build = if deviance::is_needed(data.rows, 0) { Rates::<true>::build } else { Rates::<false>::build };
+    build(process, data.rows.map(counts::scale).transpose()?, table)
 }

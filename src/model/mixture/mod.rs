@@ -3,6 +3,7 @@
 mod columns;
 #[cfg(test)]
 mod conformance;
+mod groupings;
 mod model;
 mod posterior;
 mod predictive;

@@ -53,14 +53,19 @@ impl Mixture {
         Ok(Self { name: registration.name, family, space, columns, shape })
     }
 
+    /// See [`Prior::cost`](crate::model::prior::Prior::cost).
+    pub(super) fn prior_cost(&self) -> f64 {
+        self.family.blocks().cost(self.space.components)
+    }
+
     /// Works out each point's coefficients, and sets `log_prior` to its log prior with the Jacobian.
     pub(super) fn prepare(&self, points: &Packed, out: &mut Prepared, log_prior: &mut Vec<Lanes>) {
-        let (Prepared { expanded, coefficients, scratch }, blocks) = (out, self.family.blocks());
+        let (Prepared { expanded, coefficients, .. }, blocks) = (out, self.family.blocks());
         self.space.expand(points, expanded);
         let Expanded { theta, assignment } = expanded;
         self.family.prepare_all(theta, coefficients);
         log_prior.clone_from(&assignment.log_prior);
-        blocks.add_log_prior(&self.space.slots, theta, scratch, log_prior);
+        blocks.add_log_prior(&self.space.slots, theta, log_prior);
         blocks.add_log_jacobian(&self.space.slots, theta, &mut assignment.log_jacobian);
         let each = self.family.sizes().coefficients;
         vectorised!(simd => for (pack, log_prior) in log_prior.iter_mut().enumerate() {
@@ -136,7 +141,7 @@ impl Mixture {
         let (space, mut point) = (&self.space, vec![0.0; self.space.dimension]);
         space.zero.iter().for_each(|zero| zero.update([0.0; 2], &mut point, rng));
         space.rearrange(&mut point, |components| {
-            self.family.draw_prior(&space.slots, &mut components.theta, rng);
+            self.family.blocks().draw_prior(&space.slots, &mut components.theta, rng);
             space.assignment.update(&|_| 0.0, &mut components.log_weights, rng);
         });
         point

@@ -1,15 +1,16 @@
 //! A mixture's posterior as samplers see it: a log density with the labels summed out, and a Gibbs sweep.
 
 use std::cell::Cell;
+use std::sync::OnceLock;
 
 use rand::RngExt;
 
 use super::model::{Mixture, Prepared};
 use super::space::Components;
 use super::starts::Subsample;
-use super::{slice_step, split_merge, targeted_starts, tuning};
+use super::{groupings, slice_step, split_merge, targeted_starts, tuning};
 use crate::data::Rows;
-use crate::math::logs::LOG_ZERO;
+use crate::math::logs::{LOG_ZERO, log_sum_exp};
 use crate::math::packed::{Lanes, Packed, flat_mut};
 use crate::math::random::{self, Rng};
 use crate::math::vector::OneLane;
@@ -29,6 +30,8 @@ pub(crate) struct MixturePosterior {
     mixture: Mixture,
     data: Observations,
     subsample: Subsample,
+    /// Found once, by the first chain that asks.
+    groupings: OnceLock<Vec<Vec<f64>>>,
     observations: f64,
     costs: Costs,
 }
@@ -60,11 +63,22 @@ impl MixturePosterior {
         let costs = assignment.costs(Scoring { family, data: &data, slots });
         Self {
             subsample: Subsample::new(family, rows),
+            groupings: OnceLock::new(),
             observations: rows.observations(),
             costs,
             data,
             mixture,
         }
+    }
+
+    /// Copies of `point` with other components.
+    fn points_at(&self, point: &[f64], all: Vec<Components>) -> Vec<Vec<f64>> {
+        let with = |found| {
+            let mut point = point.to_vec();
+            self.mixture.space.rearrange(&mut point, |components| *components = found);
+            point
+        };
+        all.into_iter().map(with).collect()
     }
 
     fn scoring(&self) -> Scoring<'_> {
@@ -220,7 +234,7 @@ impl Target for MixturePosterior {
     }
 
     fn cost(&self) -> f64 {
-        self.costs.batched + tuning::PRIOR_COST * self.dimension() as f64
+        self.costs.batched + tuning::PRIOR_COST * self.dimension() as f64 + self.mixture.prior_cost()
     }
 
     fn start(&self, rng: &mut Rng) -> Vec<f64> {
@@ -243,12 +257,7 @@ impl Target for MixturePosterior {
     fn targeted_starts(&self, good: &[f64]) -> Vec<Vec<f64>> {
         let mut components = Components::default();
         self.mixture.space.unpack(good, &mut components);
-        let point = |found| {
-            let mut point = good.to_vec();
-            self.mixture.space.rearrange(&mut point, |components| *components = found);
-            point
-        };
-        targeted_starts::find(&self.mixture, &self.data, &components).into_iter().map(point).collect()
+        self.points_at(good, targeted_starts::find(&self.mixture, &self.data, &components))
     }
 
     fn canonicalise(&self, point: &mut [f64]) {
@@ -273,13 +282,38 @@ impl Conditionals for MixturePosterior {
         split_merge::take(self, &self.mixture, self.observations, point, steps, rng)
     }
 
+    fn good_starts(&self) -> &[Vec<f64>] {
+        self.groupings.get_or_init(|| {
+            let (point, mut blank) = (vec![0.0; self.dimension()], Components::default());
+            self.mixture.space.unpack(&point, &mut blank);
+            self.points_at(&point, groupings::find(&self.mixture, &self.subsample.rows, &blank))
+        })
+    }
+
+    /// With m members, each of a component's coordinates has an sd near its unit over √m, and so has its log weight.
+    fn log_volume(&self, point: &[f64]) -> f64 {
+        let (Mixture { family, space, .. }, mut components) = (&self.mixture, Components::default());
+        space.unpack(point, &mut components);
+        let log_weights = &components.log_weights[..space.components];
+        let log_total = log_sum_exp(log_weights.iter().copied());
+        let each = components.theta.chunks(space.width).zip(log_weights).enumerate();
+        let each = each.map(|(component, (theta, log_weight))| {
+            let (free, members) =
+                (space.free_coordinates(component), self.observations * libm::exp(log_weight - log_total));
+            free.iter().map(|&at| family.log_unit(theta, at)).sum::<f64>()
+                - 0.5 * (free.len() + 1) as f64 * libm::log1p(members)
+        });
+        each.sum()
+    }
+
     fn split_merge_cost(&self) -> f64 {
-        self.cost() + tuning::split_merge_cost(&self.mixture.space)
+        self.cost() + tuning::split_merge_cost(&self.mixture.space, self.mixture.prior_cost())
     }
 
     fn sweep_cost(&self) -> f64 {
         let Mixture { family, space, .. } = &self.mixture;
-        let gibbs = tuning::sweep_cost(self.costs.labels, space.dimension, family.sizes().features);
+        let gibbs = tuning::sweep_cost(self.costs.labels, space.dimension, family.sizes().features)
+            + tuning::hyperprior_cost(self.mixture.prior_cost());
         if family.conjugate().is_some() {
             gibbs
         } else {

@@ -21,7 +21,7 @@ const UNEXPLAINED: f64 = -1e100;
 
 /// A few hundred rows that stand for the data.
 pub(super) struct Subsample {
-    rows: Observations,
+    pub rows: Observations,
     /// Each row's score under a component centred on it.
     ideal: Vec<f64>,
 }

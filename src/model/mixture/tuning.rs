@@ -2,6 +2,7 @@
 //! found, and never on what the moves leave invariant.
 
 use super::space::Space;
+use crate::math::packed::LANES;
 
 // Nominal costs, in nanoseconds. They come from sizes, never from a clock, so that choices repeat.
 
@@ -19,6 +20,12 @@ pub(super) fn sweep_cost(labels: f64, dimension: usize, features: usize) -> f64 
     labels + LONE_POINT_COST + DRAW_COST * dimension as f64 * (1.0 + features as f64 / 100.0)
 }
 
+/// What hyperparameters add to a sweep or a birth, given the prior's cost in a batch: its density for a point
+/// alone, once for the log posterior and once for the regime, and about as much again for their draws.
+pub(super) fn hyperprior_cost(prior: f64) -> f64 {
+    3.0 * LANES as f64 * prior
+}
+
 /// A slice step on every component's coordinates, where one likelihood costs so much.
 pub(super) fn slice_step_cost(likelihood: f64, space: &Space) -> f64 {
     let coordinates: usize =
@@ -28,9 +35,14 @@ pub(super) fn slice_step_cost(likelihood: f64, space: &Space) -> f64 {
 
 /// A split-merge step, besides scoring its point: a fixed part, then sorting, weighing every pair,
 /// packing the point, and the split's matrices.
-pub(super) fn split_merge_cost(space: &Space) -> f64 {
+pub(super) fn split_merge_cost(space: &Space, prior: f64) -> f64 {
     let (k, width) = (space.slots.len() as f64, space.width as f64);
-    200.0 + 20.0 * k + k * k * width.sqrt() + 3.0 * space.dimension as f64 + 12.0 * width * width.sqrt()
+    200.0
+        + 20.0 * k
+        + k * k * width.sqrt()
+        + 3.0 * space.dimension as f64
+        + 12.0 * width * width.sqrt()
+        + BIRTHS_WITH_SPREAD * hyperprior_cost(prior)
 }
 
 // The slice step.
@@ -56,6 +68,26 @@ pub(super) const SPIKE_ODDS: i32 = 4;
 pub(super) const SPIKE_CANDIDATES: usize = 4;
 /// A spike is narrower by a log factor from the first to their sum: from 3 to 150 times.
 pub(super) const SPIKE_NARROWING: [f64; 2] = [1.0, 4.0];
+
+// Starts from groupings.
+
+/// The small clusters of each try: so many for each component, and so many more. With none to spare, k-means
+/// itself finds the groups, which works best in many columns. With many, it misses no small cluster.
+pub(super) const FINE_CLUSTERS: [[usize; 2]; 3] = [[1, 0], [2, 2], [3, 12]];
+/// The square of that number times the cube of the columns is at most this, for about 10 ms a try.
+pub(super) const GROUPING_BUDGET: f64 = 2e7;
+/// A seed of k-means is the best of so many rows, which makes two seeds in one cluster rare.
+pub(super) const SEED_CANDIDATES: usize = 3;
+/// The most of Lloyd's iterations in a round. Gibbs sweeps finish the job.
+pub(super) const LLOYD_ITERATIONS: usize = 5;
+/// The rounds of k-means. Each measures distance in the covariance that the last one left.
+pub(super) const METRIC_ROUNDS: usize = 3;
+/// Groups are climbed from random groupings while at most this many merges remain. Earlier ones are seldom wrong.
+pub(super) const REGROUPED_LEVELS: usize = 8;
+/// The climbs at each of those levels.
+pub(super) const REGROUPINGS: usize = 4;
+/// The groupings that get a start, each of which costs a Gibbs run in every chain.
+pub(super) const MOST_GROUPINGS: usize = 5;
 
 // Targeted starts.
 

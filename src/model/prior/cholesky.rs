@@ -46,3 +46,53 @@ pub(super) fn covariance<S: Simd>(simd: S, d: usize, coordinates: &[Lanes], out:
         }
     }
 }
+
+/// UᵀU.
+pub(crate) fn precision(d: usize, coordinates: &[f64]) -> Matrix {
+    factor(d, coordinates).transposed().gram()
+}
+
+/// Sets `out` to the lower triangle of `weight` UᵀU, with `row` as scratch space for d vectors.
+#[inline(always)]
+pub(super) fn weighted_precision<S: Simd>(
+    simd: S,
+    coordinates: &[Lanes],
+    weight: Vector<S>,
+    row: &mut [Lanes],
+    out: &mut [Lanes],
+) {
+    out.fill(Lanes::ZERO);
+    for r in 0..row.len() {
+        row[..r].copy_from_slice(&coordinates[entry(r, 0)..][..r]);
+        row[r] = coordinates.at(simd, entry(r, r)).exp().lanes();
+        for i in 0..=r {
+            let weighted = row[i].load(simd) * weight;
+            for (sum, other) in out[entry(i, 0)..].iter_mut().zip(&row[..=i]) {
+                *sum = weighted.fma(other.load(simd), sum.load(simd)).lanes();
+            }
+        }
+    }
+}
+
+/// The log determinant of a symmetric matrix of `d` columns, whose lower triangle its LDLᵀ factors overwrite.
+/// It is +∞ where rounding leaves the matrix indefinite. `row` is scratch space for d vectors.
+#[inline(always)]
+pub(super) fn log_determinant<S: Simd>(simd: S, lower: &mut [Lanes], row: &mut [Lanes]) -> Vector<S> {
+    let mut sum = splat(simd, 0.0);
+    for i in 0..row.len() {
+        // `row` holds this row of LD. A finished row holds that of L, and then 1 / D.
+        let (above, current) = lower.split_at_mut(entry(i, 0));
+        let mut pivot = current[i].load(simd);
+        for j in 0..i {
+            let (mut rest, finished) = (current[j].load(simd), &above[entry(j, 0)..][..=j]);
+            for (scaled, other) in row[..j].iter().zip(finished) {
+                rest = (-scaled.load(simd)).fma(other.load(simd), rest);
+            }
+            let unit = rest * finished[j].load(simd);
+            (row[j], current[j], pivot) = (rest.lanes(), unit.lanes(), (-rest).fma(unit, pivot));
+        }
+        current[i] = (splat(simd, 1.0) / pivot).lanes();
+        sum += pivot.simd_gt(0.0).select(pivot, splat(simd, f64::INFINITY)).ln();
+    }
+    sum
+}

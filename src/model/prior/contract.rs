@@ -29,6 +29,7 @@ pub(crate) struct Places<'a> {
 }
 
 /// A slot in which a parameter is free.
+#[derive(Clone, Copy)]
 pub(crate) struct Place {
     pub slot: usize,
     pub component: usize,
@@ -46,6 +47,12 @@ impl Places<'_> {
             at: slot * self.width + self.start,
         })
     }
+
+    /// The places before the last slot, and the last slot's if it is free.
+    pub fn split_last(self) -> Option<(Self, Place)> {
+        let last = self.free().last().filter(|place| place.slot + 1 == self.slots.len())?;
+        Some((Self { slots: &self.slots[..last.slot], ..self }, last))
+    }
 }
 
 /// The prior on one parameter of every component.
@@ -62,13 +69,13 @@ pub(crate) trait Prior: BatchDensity + Send + Sync {
     /// Whether two components have the same prior.
     fn is_same(&self, a: usize, b: usize) -> bool;
 
-    /// Whether it makes the components depend on each other.
-    fn is_joint(&self) -> bool {
-        false
-    }
+    /// Draws one place's coordinates, given those of the `earlier` places.
+    fn draw(&self, earlier: Places, place: Place, theta: &mut [f64], rng: &mut Rng);
 
-    /// Draws the free places' coordinates.
-    fn draw(&self, places: Places, theta: &mut [f64], rng: &mut Rng);
+    /// Nominal nanoseconds for the density of each point in a batch, beyond a little for each coordinate.
+    fn cost(&self, _components: usize) -> f64 {
+        0.0
+    }
 
     /// The prior that is `factor` times as wide, about the same centre.
     fn widened(self, factor: f64) -> Self
@@ -76,35 +83,26 @@ pub(crate) trait Prior: BatchDensity + Send + Sync {
         Self: Sized;
 }
 
-/// A prior's log density, written once for every vector level. It leaves out its link's Jacobian.
+/// The log density of a prior under which components are independent, written once for every vector level.
 pub(super) trait Density {
     /// `sum` plus the log density of one component, whose coordinates `theta` begins with.
     fn add<S: Simd>(&self, simd: S, component: usize, theta: &[Lanes], sum: Vector<S>) -> Vector<S>;
-
-    /// The part that belongs to no one component.
-    #[inline(always)]
-    fn joint<S: Simd>(&self, _simd: S, _places: Places, _theta: &[Lanes]) -> Option<Vector<S>> {
-        None
-    }
 }
 
-/// A [`Density`] behind a pointer.
+/// A prior's log density behind a pointer. It leaves out its link's Jacobian.
 pub(crate) trait BatchDensity {
-    /// Adds each point's log density to `terms`, which has a column for each slot and then a joint one.
-    fn add_terms(&self, places: Places, theta: &Packed, terms: &mut Packed);
+    /// Adds each point's log density to `out`.
+    fn add_log_density(&self, places: Places, theta: &Packed, out: &mut [Lanes]);
 }
 
 impl<D: Density> BatchDensity for D {
-    fn add_terms(&self, places: Places, theta: &Packed, terms: &mut Packed) {
-        vectorised!(simd => for pack in 0..theta.packs() {
-            let (theta, terms) = (theta.pack(pack), terms.pack_mut(pack));
-            for Place { slot, component, at } in places.free() {
-                terms[slot] = self.add(simd, component, &theta[at..], terms[slot].load(simd)).lanes();
+    fn add_log_density(&self, places: Places, theta: &Packed, out: &mut [Lanes]) {
+        vectorised!(simd => for (pack, out) in out.iter_mut().enumerate() {
+            let (theta, mut sum) = (theta.pack(pack), out.load(simd));
+            for Place { component, at, .. } in places.free() {
+                sum = self.add(simd, component, &theta[at..], sum);
             }
-            if let Some(joint) = self.joint(simd, places, theta) {
-                let term = &mut terms[places.slots.len()];
-                *term = (term.load(simd) + joint).lanes();
-            }
+            *out = sum.lanes();
         });
     }
 }

@@ -1,14 +1,27 @@
 //! A prior on a positive number whose log is Normal(meanlog, sdlog).
 
-use super::contract::{Density, Places, Prior};
+use super::contract::{Density, Place, Places, Prior};
 use super::link::Link;
-use super::normal::Normal;
 use super::range::Range;
 use super::table::{Argument, PriorTable};
 use crate::Result;
+use crate::math::logs::LOG_ROOT_TAU;
 use crate::math::packed::Lanes;
-use crate::math::random::Rng;
+use crate::math::random::{self, Rng};
 use crate::math::vector::*;
+
+#[derive(Clone, Copy, PartialEq)]
+struct Normal {
+    mean: f64,
+    sd: f64,
+    log_constant: f64,
+}
+
+impl Normal {
+    fn new(mean: f64, sd: f64) -> Self {
+        Self { mean, sd, log_constant: -libm::log(sd) - LOG_ROOT_TAU }
+    }
+}
 
 pub(crate) struct LogNormalPrior {
     name: &'static str,
@@ -49,20 +62,25 @@ impl Prior for LogNormalPrior {
         self.each[a] == self.each[b]
     }
 
-    fn draw(&self, places: Places, theta: &mut [f64], rng: &mut Rng) {
-        places.free().for_each(|place| theta[place.at] = self.each[place.component].draw(rng));
+    fn draw(&self, _: Places, place: Place, theta: &mut [f64], rng: &mut Rng) {
+        let Normal { mean, sd, .. } = self.each[place.component];
+        theta[place.at] = mean + sd * random::normal(rng);
     }
 
-    /// The median stays, and sdlog is multiplied.
+    /// The median stays, and the variance of the log is multiplied.
     fn widened(self, factor: f64) -> Self {
-        Self { each: self.each.iter().map(|normal| normal.widened(factor)).collect(), ..self }
+        Self {
+            each: self.each.iter().map(|old| Normal::new(old.mean, old.sd * factor.sqrt())).collect(),
+            ..self
+        }
     }
 }
 
 impl Density for LogNormalPrior {
     #[inline(always)]
     fn add<S: Simd>(&self, simd: S, component: usize, theta: &[Lanes], sum: Vector<S>) -> Vector<S> {
-        let log = theta.at(simd, 0);
-        sum + (self.each[component].log_density(log) - log)
+        let (Normal { mean, sd, log_constant }, log) = (self.each[component], theta.at(simd, 0));
+        let scaled = (log - mean) * (1.0 / sd);
+        sum + (scaled.fma(scaled * -0.5, log_constant) - log)
     }
 }

@@ -7,7 +7,11 @@ use toml::{Table, Value};
 use super::contract::Prior;
 use super::range::Range;
 use crate::error::did_you_mean;
+use crate::math::linear::Matrix;
 use crate::{Error, Result};
+
+/// A matrix with more rows is too long to print on a line.
+const MOST_PRINTED_ROWS: usize = 3;
 
 /// One argument of a prior distribution.
 pub(crate) struct Argument {
@@ -27,6 +31,39 @@ impl Argument {
     pub fn array(name: &'static str, range: Range, shape: &[usize], default: Option<Vec<f64>>) -> Self {
         Self { name, range, default, shape: shape.to_vec() }
     }
+
+    /// A positive definite matrix of `d` columns; see [`PriorTable::root`].
+    pub fn matrix(name: &'static str, d: usize, default: Option<Matrix>) -> Self {
+        let by_rows = |matrix: Matrix| (0..d).flat_map(|row| matrix.row(row).to_vec()).collect();
+        Self::array(name, Range::REAL, &[d, d], default.map(by_rows))
+    }
+
+    /// Another argument of the same shape.
+    pub fn alike(&self, name: &'static str, range: Range, default: Vec<f64>) -> Self {
+        Self::array(name, range, &self.shape, Some(default))
+    }
+
+    /// Its default. One without its data is reported as unscaled, and until then any value in range will do.
+    fn default_value(&self) -> Value {
+        match (&self.default, &self.shape[..]) {
+            (Some(numbers), []) => numbers[0].into(),
+            (Some(numbers), [_, columns]) => {
+                numbers.chunks(*columns).map(<[f64]>::to_vec).collect::<Vec<_>>().into()
+            }
+            (Some(numbers), _) => numbers.clone().into(),
+            (None, &[d, _]) => {
+                (0..d).map(|i| (0..d).map(|j| f64::from(i == j)).collect()).collect::<Vec<Vec<_>>>().into()
+            }
+            (None, _) => 1.0.into(),
+        }
+    }
+}
+
+/// One prior, by its place among those that a test of sensitivity varies, and how many times as wide it is to be.
+#[derive(Clone, Copy)]
+pub(crate) struct Widening {
+    pub prior: usize,
+    pub factor: f64,
 }
 
 /// The user's priors and fixed values, and a record of what the model made of them.
@@ -34,8 +71,8 @@ pub(crate) struct PriorTable<'a> {
     prior: &'a Table,
     fixed: &'a Table,
     pub components: usize,
-    /// The factor that the location's prior is still to be widened by.
-    widening: Option<f64>,
+    widening: Option<Widening>,
+    varied: Vec<String>,
     resolved: Table,
     fixable: Vec<&'static str>,
     lines: Vec<Line>,
@@ -56,6 +93,8 @@ pub(crate) struct Resolved {
     pub lines: Vec<String>,
     /// The free parameters whose default priors had no data to take their scale from.
     pub unscaled: Vec<String>,
+    /// The names of the priors that can be widened.
+    pub varied: Vec<String>,
 }
 
 fn lookup<'a>(table: &'a Table, path: &str) -> Option<&'a Value> {
@@ -97,6 +136,11 @@ fn check_keys(parent: &str, given: &Table, known: &Table) -> Result<()> {
             .with_help(format!("for example: {key} = {}", Value::Table(example.clone())))),
         _ => Ok(()),
     })
+}
+
+fn too_extreme(key: &str) -> Error {
+    Error::input(format!("the data's scale is too extreme for the default `{key}`"))
+        .with_help("change the data's units, or set that prior")
 }
 
 fn depth(value: &Value) -> usize {
@@ -151,6 +195,9 @@ fn brief(value: &Value) -> String {
                 format!("{rounded:e}")
             }
         }
+        Value::Array(items) if depth(value) > 1 && items.len() > MOST_PRINTED_ROWS => {
+            format!("{} lists, as in run.json", items.len())
+        }
         Value::Array(items) => {
             let shown = items.iter().take(6).map(brief).chain((items.len() > 6).then(|| "...".into()));
             format!("[{}]", shown.collect::<Vec<_>>().join(", "))
@@ -161,16 +208,63 @@ fn brief(value: &Value) -> String {
 }
 
 impl<'a> PriorTable<'a> {
-    pub fn new(prior: &'a Table, fixed: &'a Table, components: usize, widening: Option<f64>) -> Self {
-        let (resolved, fixable, lines) = Default::default();
-        Self { prior, fixed, components, widening, resolved, fixable, lines }
+    pub fn new(prior: &'a Table, fixed: &'a Table, components: usize, widening: Option<Widening>) -> Self {
+        let (varied, resolved, fixable, lines) = Default::default();
+        Self { prior, fixed, components, widening, varied, resolved, fixable, lines }
     }
 
-    /// Marks the prior on where the components lie, which a test of sensitivity widens.
-    pub fn location<P: Prior>(&mut self, prior: P) -> Arc<P> {
-        Arc::new(match self.widening.take() {
+    /// Marks a prior that a test of sensitivity varies, and returns how many times as wide it is to be.
+    pub fn widening_of(&mut self, name: &str) -> Option<f64> {
+        self.varied.push(name.to_owned());
+        self.widening
+            .filter(|widening| widening.prior + 1 == self.varied.len())
+            .map(|widening| widening.factor)
+    }
+
+    /// The same for the prior on a component's parameter, which comes back widened.
+    pub fn varied<P: Prior>(&mut self, prior: P) -> Arc<P> {
+        Arc::new(match self.widening_of(prior.name()) {
             Some(factor) => prior.widened(factor),
             None => prior,
+        })
+    }
+
+    /// The path of the distribution that the user chose for `parameter`, or else of the first.
+    pub fn one_of(&self, parameter: &str, distributions: &[&str]) -> Result<String> {
+        let key = format!("model.prior.{parameter}");
+        let given = lookup(self.prior, parameter).and_then(Value::as_table).into_iter().flat_map(Table::keys);
+        let chosen = match given.collect::<Vec<_>>()[..] {
+            [] => distributions[0],
+            [one] if distributions.contains(&one.as_str()) => one,
+            ref all => {
+                return Err(match all.iter().find(|name| !distributions.contains(&name.as_str())) {
+                    Some(stray) => unknown_key(&key, stray, distributions.iter().copied()),
+                    None => Error::input(format!("`{key}` has two distributions"))
+                        .for_key(key)
+                        .with_help("keep one"),
+                });
+            }
+        };
+        Ok(format!("{parameter}.{chosen}"))
+    }
+
+    /// An argument of the prior at `path` that is a list of any length but 0.
+    pub fn list(&self, path: &str, name: &'static str, range: Range, default: Vec<f64>) -> Argument {
+        let given = lookup(self.prior, &format!("{path}.{name}"));
+        let length = given.map_or(default.len(), |value| value.as_array().map_or(1, Vec::len).max(1));
+        Argument::array(name, range, &[length], Some(default))
+    }
+
+    /// The lower Cholesky factor of the [`Argument::matrix`] at `path`, from its numbers.
+    pub fn root(&self, path: &str, d: usize, numbers: &[f64]) -> Result<Matrix> {
+        let (key, matrix) = (format!("model.prior.{path}"), Matrix::from_fn(d, |i, j| numbers[i * d + j]));
+        matrix.cholesky().filter(|_| matrix == matrix.transposed()).ok_or_else(|| {
+            match lookup(self.prior, path) {
+                Some(_) => {
+                    Error::input(format!("`{key}` must be symmetric and positive definite")).for_key(key)
+                }
+                None => too_extreme(&key),
+            }
         })
     }
 
@@ -203,9 +297,7 @@ impl<'a> PriorTable<'a> {
             });
         }
         let (mut values, mut words) = (std::array::from_fn(|_| Vec::new()), Vec::new());
-        for (Argument { name, range, default, shape }, values) in arguments.iter().zip(&mut values) {
-            // A default without its data is reported as unscaled. Until then, any value in range will do.
-            let default = default.clone().unwrap_or_else(|| vec![1.0; shape.iter().product()]);
+        for (argument @ Argument { name, range, shape, .. }, values) in arguments.iter().zip(&mut values) {
             let value = match given.map(|table| table.get(*name)) {
                 Some(Some(value)) => value.clone(),
                 Some(None) => {
@@ -214,20 +306,14 @@ impl<'a> PriorTable<'a> {
                         .for_key(&key)
                         .with_help(format!("give {all}")));
                 }
-                None if shape.is_empty() => default[0].into(),
-                None => default.into(),
+                None => argument.default_value(),
             };
             let key = format!("{key}.{name}");
             for value in each(&value, count, shape, &key)? {
-                values.extend(numbers(value, shape, *range, &key).map_err(|error| {
-                    match given {
-                        Some(_) => error,
-                        None => {
-                            Error::input(format!("the data's scale is too extreme for the default `{key}`"))
-                                .with_help("change the data's units, or set that prior")
-                        }
-                    }
-                })?);
+                values.extend(
+                    numbers(value, shape, *range, &key)
+                        .map_err(|error| if given.is_some() { error } else { too_extreme(&key) })?,
+                );
             }
             words.push(format!("{name} {}", brief(&value)));
             insert(&mut self.resolved, &format!("{path}.{name}"), value);
@@ -236,7 +322,11 @@ impl<'a> PriorTable<'a> {
         let parameter = parameter.replace(".gamma.", "'s prior ");
         let (initial, rest) = distribution.split_at(1);
         let origin = if given.is_none() { "  (default)" } else { "" };
-        let text = format!("{parameter} ~ {}{rest}({}){origin}", initial.to_uppercase(), words.join(", "));
+        let rest = rest.replace('_', "-");
+        // The resolution is known, not drawn.
+        let relation = if parameter == "resolution" { '=' } else { '~' };
+        let text =
+            format!("{parameter} {relation} {}{rest}({}){origin}", initial.to_uppercase(), words.join(", "));
         let lacks_data = given.is_none() && arguments.iter().any(|argument| argument.default.is_none());
         self.lines.push(Line { parameter, text, lacks_data });
         Ok(values)
@@ -262,18 +352,21 @@ impl<'a> PriorTable<'a> {
         };
         let values = each(value, count, shape, &key)?.into_iter().map(read).collect::<Result<Vec<_>>>()?;
         self.lines.retain(|line| line.parameter != prior || values.iter().any(Option::is_none));
-        self.note(format!("{parameter} = {}  (fixed)", brief(value)));
+        let text = format!("{parameter} = {}  (fixed)", brief(value));
+        self.lines.push(Line { parameter: String::new(), text, lacks_data: false });
         Ok(values)
     }
 
-    /// Adds a line to those that are printed with the priors.
-    pub fn note(&mut self, text: String) {
-        self.lines.push(Line { parameter: String::new(), text, lacks_data: false });
+    /// Whether `parameter` is fixed in every component.
+    pub fn is_all_fixed(&self, parameter: &str) -> bool {
+        let is_fixed = |value: &Value| !value.is_str();
+        let all = |value: &Value| value.as_array().map_or(is_fixed(value), |each| each.iter().all(is_fixed));
+        self.fixed.get(parameter).is_some_and(all)
     }
 
     /// Refuses keys that the model did not ask for.
     pub fn finish(self) -> Result<Resolved> {
-        if self.widening.is_some() {
+        if self.widening.is_some_and(|widening| widening.prior >= self.varied.len()) {
             return Err(Error::input("this model has no prior to widen"));
         }
         check_keys("model.prior", self.prior, &self.resolved)?;
@@ -283,6 +376,7 @@ impl<'a> PriorTable<'a> {
         let unscaled = self.lines.iter().filter(|line| line.lacks_data).map(|line| line.parameter.clone());
         Ok(Resolved {
             priors: self.resolved,
+            varied: self.varied,
             unscaled: unscaled.collect(),
             lines: self.lines.into_iter().map(|line| line.text).collect(),
         })

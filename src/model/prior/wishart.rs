@@ -1,10 +1,9 @@
 //! A Wishart prior on a precision matrix Λ, with density proportional to |Λ|^((df − d − 1) / 2) exp(−Σ rateᵢ Λᵢᵢ / 2).
 
-use std::cmp::Ordering;
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, PI};
 
 use super::cholesky;
-use super::contract::{Density, Places, Prior};
+use super::contract::{Density, Place, Places, Prior};
 use super::link::Link;
 use super::range::Range;
 use super::table::{Argument, PriorTable};
@@ -12,7 +11,89 @@ use crate::math::linear::{Matrix, dot, entry};
 use crate::math::packed::Lanes;
 use crate::math::random::{self, Rng};
 use crate::math::vector::*;
+use crate::model::lattice::Lattice;
 use crate::{Error, Result};
+
+/// A component's normal members, and their sums of products about its mean.
+pub(crate) struct Scatter {
+    pub members: f64,
+    pub products: Matrix,
+}
+
+/// A prior on each component's precision matrix, with a Gibbs update.
+pub(crate) trait PrecisionMatrixPrior: Send + Sync {
+    /// Updates the free places, given each slot's members, whose columns lie on these lattices.
+    fn update(
+        &self,
+        places: Places,
+        scatters: &[Scatter],
+        lattices: &[Lattice],
+        theta: &mut [f64],
+        rng: &mut Rng,
+    );
+}
+
+/// ln Γ of a d-variate argument.
+pub(super) fn multivariate_log_gamma(d: usize, x: f64) -> f64 {
+    (0..d).map(|i| libm::lgamma(x - i as f64 / 2.0) + i as f64 / 2.0 * libm::log(PI)).sum()
+}
+
+/// Refuses degrees of freedom that are too few for a proper Wishart on `d` columns.
+pub(super) fn check_freedom(dfs: &[f64], d: usize, path: &str, name: &str) -> Result<()> {
+    if dfs.iter().all(|&df| df >= d as f64) {
+        return Ok(());
+    }
+    let message = format!("a Wishart prior on {d} columns needs a `{name}` of at least {d}");
+    Err(Error::input(message).for_key(format!("model.prior.{path}.{name}")))
+}
+
+/// A Wishart distribution whose rate matrix is CCᵀ. Its draws are UᵀU with U = BC⁻¹, for Bartlett's triangular B.
+pub(super) struct Factored {
+    pub df: f64,
+    pub root: Matrix,
+}
+
+impl Factored {
+    /// The posterior from a prior's df and rate, unless rounding leaves it indefinite.
+    pub fn posterior(df: f64, rate: impl Fn(usize, usize) -> f64, scatter: &Scatter) -> Option<Self> {
+        let rate = Matrix::from_fn(scatter.products.size(), |i, j| rate(i, j) + scatter.products[(i, j)]);
+        Some(Self { df: df + scatter.members, root: rate.cholesky()? })
+    }
+
+    /// U, whose squared diagonal is independent of the rest of B. `log_square(row, shape, rate)` draws the log of
+    /// one of those squares, which is Gamma.
+    fn draw_with(
+        &self,
+        rng: &mut Rng,
+        mut log_square: impl FnMut(usize, f64, f64, &mut Rng) -> f64,
+    ) -> Matrix {
+        let (d, inverse) = (self.root.size(), self.root.inverse_lower().transposed());
+        let (mut factor, mut bartlett) = (Matrix::from_fn(d, |_, _| 0.0), vec![0.0; d]);
+        for row in 0..d {
+            let (shape, pivot) = ((self.df - (d - 1 - row) as f64) / 2.0, self.root[(row, row)]);
+            bartlett[..row].fill_with(|| random::normal(rng));
+            bartlett[row] = pivot * libm::exp(0.5 * log_square(row, shape, 0.5 * pivot * pivot, rng));
+            for column in 0..=row {
+                factor[(row, column)] = dot(&bartlett[column..=row], &inverse.row(column)[column..]);
+            }
+        }
+        factor
+    }
+
+    /// A draw of U.
+    pub fn draw(&self, rng: &mut Rng) -> Matrix {
+        self.draw_with(rng, |_, shape, rate, rng| random::log_gamma(shape, rng) - libm::log(rate))
+    }
+
+    /// Updates the coordinates of U, under a likelihood that has so many members on these lattices.
+    pub fn update(&self, members: f64, lattices: &[Lattice], theta: &mut [f64], rng: &mut Rng) {
+        let factor = self.draw_with(rng, |row, shape, rate, rng| {
+            let proposed = random::log_gamma(shape, rng) - libm::log(rate);
+            lattices[row].update([2.0 * theta[entry(row, row)], proposed], members, (shape, rate), rng)
+        });
+        cholesky::store(&factor, theta);
+    }
+}
 
 #[derive(PartialEq)]
 struct Wishart {
@@ -23,12 +104,12 @@ struct Wishart {
 
 impl Wishart {
     fn new(df: f64, rates: Vec<f64>) -> Self {
-        let term = |(i, rate): (usize, &f64)| {
-            df / 2.0 * libm::log(rate / 2.0)
-                - libm::lgamma((df - i as f64) / 2.0)
-                - i as f64 / 2.0 * libm::log(PI)
-        };
-        Self { df, log_constant: rates.iter().enumerate().map(term).sum(), rates }
+        let log_determinant: f64 = rates.iter().map(|rate| libm::log(*rate) - LN_2).sum();
+        Self {
+            df,
+            log_constant: df / 2.0 * log_determinant - multivariate_log_gamma(rates.len(), df / 2.0),
+            rates,
+        }
     }
 }
 
@@ -39,53 +120,36 @@ pub(crate) struct WishartPrior {
 }
 
 impl WishartPrior {
-    /// Reads `NAME.wishart` for `d` columns, with a default df and a default rate for each column.
-    pub fn read(
-        table: &mut PriorTable,
-        name: &'static str,
-        d: usize,
-        (df, rates): (f64, Option<Vec<f64>>),
-    ) -> Result<Self> {
-        let arguments =
-            [Argument::number("df", Range::SHAPE, df), Argument::array("rate", Range::POSITIVE, &[d], rates)];
-        let [dfs, rates] = table.prior(&format!("{name}.wishart"), table.components, arguments)?;
-        if dfs.iter().any(|&df| df < d as f64) {
-            let message = format!("a Wishart prior on {d} columns needs a `df` of at least {d}");
-            return Err(Error::input(message).for_key(format!("model.prior.{name}.wishart.df")));
-        }
+    /// Reads `NAME.wishart` for `d` columns.
+    pub fn read(table: &mut PriorTable, name: &'static str, d: usize) -> Result<Self> {
+        let arguments = [
+            Argument::number("df", Range::SHAPE, d as f64),
+            Argument::array("rate", Range::POSITIVE, &[d], None),
+        ];
+        let path = format!("{name}.wishart");
+        let [dfs, rates] = table.prior(&path, table.components, arguments)?;
+        check_freedom(&dfs, d, &path, "df")?;
         let each = dfs.into_iter().zip(rates.chunks(d)).map(|(df, rates)| Wishart::new(df, rates.to_vec()));
         Ok(Self { name, d, each: each.collect() })
     }
+}
 
-    /// Draws U, given normal members and their scatter about the mean. With CCᵀ = rate + scatter it is BC⁻¹,
-    /// for Bartlett's triangular B. Where rounding leaves that sum indefinite, `theta` stays as it is.
-    pub fn update(
+impl PrecisionMatrixPrior for WishartPrior {
+    fn update(
         &self,
-        component: usize,
-        members: f64,
-        scatter: impl Fn(usize, usize) -> f64,
+        places: Places,
+        scatters: &[Scatter],
+        lattices: &[Lattice],
         theta: &mut [f64],
         rng: &mut Rng,
     ) {
-        let (d, Wishart { df, rates, .. }) = (self.d, &self.each[component]);
-        let rate = Matrix::from_fn(d, |i, j| scatter(i, j) + if i == j { rates[i] } else { 0.0 });
-        let bartlett = Matrix::from_fn(d, |row, column| match column.cmp(&row) {
-            Ordering::Less => random::normal(rng),
-            Ordering::Equal => {
-                libm::exp((LN_2 + random::log_gamma((df + members - (d - 1 - row) as f64) / 2.0, rng)) / 2.0)
+        for Place { slot, component, at } in places.free() {
+            let Wishart { df, rates, .. } = &self.each[component];
+            let rate = |i: usize, j: usize| if i == j { rates[i] } else { 0.0 };
+            if let Some(posterior) = Factored::posterior(*df, rate, &scatters[slot]) {
+                posterior.update(scatters[slot].members, lattices, &mut theta[at..], rng);
             }
-            Ordering::Greater => 0.0,
-        });
-        let Some(root) = rate.cholesky() else { return };
-        let inverse = root.inverse_lower().transposed();
-        let factor = Matrix::from_fn(d, |row, column| {
-            if column > row {
-                0.0
-            } else {
-                dot(&bartlett.row(row)[column..=row], &inverse.row(column)[column..])
-            }
-        });
-        cholesky::store(&factor, theta);
+        }
     }
 }
 
@@ -106,10 +170,10 @@ impl Prior for WishartPrior {
         self.each[a] == self.each[b]
     }
 
-    fn draw(&self, places: Places, theta: &mut [f64], rng: &mut Rng) {
-        places
-            .free()
-            .for_each(|place| self.update(place.component, 0.0, |_, _| 0.0, &mut theta[place.at..], rng));
+    fn draw(&self, _: Places, place: Place, theta: &mut [f64], rng: &mut Rng) {
+        let Wishart { df, rates, .. } = &self.each[place.component];
+        let root = Matrix::diagonal(&rates.iter().map(|rate| rate.sqrt()).collect::<Vec<_>>());
+        cholesky::store(&Factored { df: *df, root }.draw(rng), &mut theta[place.at..]);
     }
 
     /// As for a Gamma: the scale is multiplied, and the mode, (df − d − 1) / rate, stays.

@@ -41,6 +41,12 @@ pub(crate) fn draw(width: f64, rng: &mut Rng, mut inside: impl FnMut(f64) -> boo
     }
 }
 
+/// The next value of a number whose distribution has this log density and about this sd.
+pub(crate) fn scalar(start: f64, sd: f64, log_density: impl Fn(f64) -> f64, rng: &mut Rng) -> f64 {
+    let height = log_density(start) + libm::log(random::uniform(rng));
+    start + draw(WIDTH_IN_SDS * sd, rng, |offset| log_density(start + offset) >= height).0
+}
+
 /// Moves one coordinate under a single height. Returns the interval's length.
 pub(crate) fn step(
     evaluator: &mut PointEvaluator,

@@ -20,9 +20,14 @@ const DEFAULT_CONCENTRATION: f64 = 1.0;
 pub(crate) struct Independent(Weights);
 
 impl Independent {
+    /// A tenfold widening halves the concentration. It is a power of each weight, so a tenfold change would rule
+    /// out every small component, or make an empty one free.
     pub fn read(table: &mut PriorTable) -> Result<Self> {
         let concentration = Argument::number("concentration", Range::SHAPE, DEFAULT_CONCENTRATION);
-        let [concentrations] = table.prior("weight.dirichlet", table.components, [concentration])?;
+        let [mut concentrations] = table.prior("weight.dirichlet", table.components, [concentration])?;
+        if let Some(factor) = table.widening_of("weight") {
+            concentrations.iter_mut().for_each(|each| *each /= libm::exp2(libm::log10(factor)));
+        }
         let fixed = table.fixed(("weight", "weight"), table.components, &[], Range::PROBABILITY)?;
         let fixed: Vec<_> = fixed.into_iter().map(|weight| Some(weight?[0])).collect();
         Weights::new(&concentrations, &fixed, "model.fixed.weight").map(Self)

@@ -13,7 +13,7 @@ pub(crate) const fn with_exposure(family: Registration) -> Registration {
     Registration { size: Some((Role::Exposure, Domain::NonNegative)), check: Some(needs_exposure), ..family }
 }
 
-fn needs_exposure(row: &[f64]) -> Option<RowFault> {
+pub(crate) fn needs_exposure(row: &[f64]) -> Option<RowFault> {
     (row[0] > 0.0 && exposure(row) == 0.0).then(|| RowFault {
         column: 1,
         message: format!("a count of {} cannot happen with no exposure", row[0]),
@@ -39,21 +39,8 @@ pub(crate) fn simulate(rate: f64, row: &mut [f64], rng: &mut Rng) {
 }
 
 pub(crate) fn scale(rows: &Rows) -> Result<RateScale> {
-    let (mut events, mut total_exposure, mut highest) = (0f64, 0f64, 0f64);
-    for (row, (count, frequency)) in rows.columns[0].iter().zip(&rows.frequency).enumerate() {
-        let exposure = rows.columns.get(1).map_or(1.0, |exposures| exposures[row]);
-        events += frequency * count;
-        total_exposure += frequency * exposure;
-        // One event in a brief exposure is no sign of a high rate.
-        highest = highest.max((count - 1.0) / exposure);
-    }
-    if total_exposure == 0.0 {
-        return Err(Error::input("every exposure is zero, so the data say nothing about a rate"));
-    }
-    let overall = events.max(1.0) / total_exposure;
-    Ok(RateScale {
-        overall,
-        highest: highest.max(overall),
-        events_per_rate: total_exposure / rows.observations(),
-    })
+    let of_row =
+        |row: usize| [rows.columns[0][row], rows.columns.get(1).map_or(1.0, |exposures| exposures[row])];
+    RateScale::of(rows, of_row)
+        .ok_or_else(|| Error::input("every exposure is zero, so the data say nothing about a rate"))
 }

@@ -3,15 +3,26 @@
 
 use std::sync::Arc;
 
+use super::deviance::{self, LARGE_COUNT};
 use crate::Result;
+use crate::data::Rows;
+use crate::math::logs::LOG_ZERO;
 use crate::math::packed::Lanes;
 use crate::math::random::Rng;
 use crate::math::vector::*;
 use crate::model::component::{Blocks, Conjugate, Family, Formula, Layout, Members, linear_log_density};
-use crate::model::prior::{PriorTable, RatePrior, Slot};
+use crate::model::prior::{GammaDefault, GammaPrior, Link, PriorTable, Slot};
 
 /// The default prior adds half an event to each component, as Jeffreys's does.
-const DEFAULT_SHAPE: f64 = 0.5;
+const DEFAULT_SHAPES: &[f64] = &[0.5];
+/// It takes at most this many events from the highest. With fewer, an empty component's rate would swamp predictions.
+const DEFAULT_HYPER_SHAPE: f64 = 2.0;
+/// Half the time each component has a scale of its own, so that one wild rate costs the others little.
+const DEFAULT_SHARED: f64 = 0.5;
+/// The default's scale counts this many more events than were seen. Few events then get Jeffreys's limits, within 3%.
+const EXTRA_EVENTS: f64 = 20.0;
+/// Among so many rows, one with over half of the events or the exposure is left out of that scale.
+const ROWS_TO_SPARE_ONE: f64 = 10.0;
 /// A start on events in no exposure has this many times the overall rate.
 const INSTANT_RATE: f64 = 1000.0;
 
@@ -20,17 +31,41 @@ const INSTANT_RATE: f64 = 1000.0;
 pub(crate) struct RateScale {
     /// All events over all exposure.
     pub overall: f64,
-    /// The highest rate that the data point to.
-    pub highest: f64,
+    /// What the default prior is scaled to.
+    pub typical: f64,
     /// The events that an average row has for each unit of rate: none, if it always has one.
     pub events_per_rate: f64,
 }
 
 impl RateScale {
-    /// The prior on `rate`. The default's mean is the highest rate.
-    pub fn read_prior(scale: Option<Self>, table: &mut PriorTable) -> Result<Arc<RatePrior>> {
-        let prior = RatePrior::read(table, "rate", (DEFAULT_SHAPE, scale.map(|scale| scale.highest)))?;
-        Ok(table.location(prior))
+    /// From each row's events and exposure. None if there is no exposure.
+    pub fn of(rows: &Rows, of_row: impl Fn(usize) -> [f64; 2]) -> Option<Self> {
+        let totals = |left_out: Option<usize>| {
+            let kept = (0..rows.len()).filter(|&row| Some(row) != left_out);
+            kept.fold([0.0; 2], |sums, row| [0, 1].map(|at| sums[at] + rows.frequency[row] * of_row(row)[at]))
+        };
+        let (all @ [events, exposure], n) = (totals(None), rows.observations());
+        let is_wild =
+            |&row: &usize| rows.frequency[row] == 1.0 && (0..2).any(|at| of_row(row)[at] > 0.5 * all[at]);
+        let wild = (0..rows.len()).find(is_wild).filter(|_| n >= ROWS_TO_SPARE_ONE);
+        let rest = wild.map(|row| totals(Some(row))).filter(|rest| rest[1] > 0.0).unwrap_or(all);
+        (exposure > 0.0).then(|| Self {
+            overall: events.max(1.0) / exposure,
+            typical: (rest[0] + EXTRA_EVENTS) / rest[1],
+            events_per_rate: exposure / n,
+        })
+    }
+
+    /// The prior on `rate`.
+    pub fn read_prior(scale: Option<Self>, table: &mut PriorTable) -> Result<Arc<GammaPrior>> {
+        let default = GammaDefault {
+            shapes: DEFAULT_SHAPES,
+            hyper_shape: DEFAULT_HYPER_SHAPE,
+            hyper_mean: scale.map(|scale| 1.0 / scale.typical),
+            shared: DEFAULT_SHARED,
+        };
+        let prior = GammaPrior::read(table, "rate", Link::Log, default)?;
+        Ok(table.varied(prior))
     }
 
     /// A log rate that suits a row's events and exposure. A row without events counts as half of one.
@@ -48,14 +83,15 @@ pub(crate) struct Process {
     pub simulate: fn(f64, &mut [f64], &mut Rng),
 }
 
-pub(crate) struct Rates {
+/// With `HUGE`, a third feature is ln(events / exposure), from which large counts keep their digits.
+pub(crate) struct Rates<const HUGE: bool> {
     process: Process,
-    prior: Arc<RatePrior>,
+    prior: Arc<GammaPrior>,
     blocks: Blocks,
     scale: RateScale,
 }
 
-impl Rates {
+impl<const HUGE: bool> Rates<HUGE> {
     pub fn build(
         process: Process,
         scale: Option<RateScale>,
@@ -71,13 +107,16 @@ impl Rates {
     }
 }
 
-impl Family for Rates {
+impl<const HUGE: bool> Family for Rates<HUGE> {
     fn blocks(&self) -> &Blocks {
         &self.blocks
     }
 
     fn encode(&self, row: &[f64], features: &mut [f64]) -> f64 {
-        (self.process.encode)(row, features)
+        let offset = (self.process.encode)(row, &mut features[..2]);
+        let [events, exposure, log_ratio] = features else { return offset };
+        *log_ratio = libm::log(events.max(1.0) / exposure.max(f64::MIN_POSITIVE)).min(-LOG_ZERO);
+        if *events > LARGE_COUNT { deviance::log_peak(*events) } else { offset }
     }
 
     fn simulate(&self, theta: &[f64], row: &mut [f64], rng: &mut Rng) {
@@ -97,18 +136,23 @@ impl Family for Rates {
     }
 }
 
-impl Conjugate for Rates {
+/// rate ~ Gamma(shape + events, prior rate + exposure) (Abu Hamdah 2015, section 5.2.1).
+impl<const HUGE: bool> Conjugate for Rates<HUGE> {
     fn update(&self, slots: &[Slot], statistics: &[f64], theta: &mut [f64], rng: &mut Rng) {
-        let each = self.layout().statistics;
-        let data = |slot: usize| [statistics[slot * each + 1], statistics[slot * each + 2]];
-        self.prior.update(self.blocks.places(0, slots), data, theta, rng);
+        let places = self.blocks.places(0, slots);
+        let shared = self.prior.draw_hyperparameters(places, theta, rng);
+        for place in places.free() {
+            let [_, events, exposure] = statistics.as_chunks().0[place.slot];
+            theta[place.at] =
+                self.prior.given(shared, place, theta, rng).log_posterior_draw(events, exposure, rng);
+        }
     }
 }
 
-impl Formula for Rates {
+impl<const HUGE: bool> Formula for Rates<HUGE> {
     #[inline(always)]
     fn layout(&self) -> Layout {
-        Layout { features: 2, coordinates: 1, coefficients: 3, statistics: 3 }
+        Layout { features: 2 + usize::from(HUGE), coordinates: 1, coefficients: 3, statistics: 3 }
     }
 
     #[inline(always)]
@@ -123,7 +167,13 @@ impl Formula for Rates {
         coefficients: impl Operands<S>,
         row: impl Operands<S>,
     ) -> Vector<S> {
-        linear_log_density(simd, coefficients, row)
+        let plain = linear_log_density(simd, coefficients, row);
+        if !HUGE {
+            return plain;
+        }
+        let (events, mean) = (row.at(simd, 0), -(row.at(simd, 1) * coefficients.at(simd, 2)));
+        let fall = deviance::log_fall(events, mean, coefficients.at(simd, 1) - row.at(simd, 2));
+        events.simd_gt(LARGE_COUNT).select(coefficients.at(simd, 0) + fall, plain)
     }
 
     #[inline(always)]

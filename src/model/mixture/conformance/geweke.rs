@@ -3,12 +3,13 @@
 
 use rayon::prelude::*;
 
-use super::{Case, SIZES, TOLERANCE, cases, rng};
+use super::{Case, SIZES, TOLERANCE, cases, rng, widening};
 use crate::data::Rows;
 use crate::diagnostics::summarise;
 use crate::math::packed::Packed;
 use crate::model::mixture::MixturePosterior;
 use crate::model::mixture::predictive::Points;
+use crate::model::prior::Widening;
 use crate::sampler::{Conditionals, Transition};
 
 /// With few rows, the chain crosses the prior quickly.
@@ -16,7 +17,7 @@ const ROWS: usize = 4;
 
 /// The largest z-score between the prior and a chain whose moves assume the prior widened so much. The
 /// statistics are each coordinate, its square and its product with the next, all bounded against long tails.
-fn worst_z(case: &Case, steps: usize, widening: Option<f64>) -> f64 {
+fn worst_z(case: &Case, steps: usize, widening: Option<Widening>) -> f64 {
     let (mixture, rng) = (case.mixture(2, None), &mut rng(4));
     let direct: Vec<Vec<f64>> = (0..steps).map(|_| mixture.prior_point(rng)).collect();
     let (mut point, mut moved) = (direct[0].clone(), 0);
@@ -51,7 +52,13 @@ fn worst_z(case: &Case, steps: usize, widening: Option<f64>) -> f64 {
 
 #[test]
 fn sweeps_and_split_merges_keep_the_prior() {
-    cases().par_iter().for_each(|case| {
+    let mut cases = cases();
+    let exponential = cases.iter().find(|case| case.registration.name == "exponential").unwrap().clone();
+    for direction in ["nearest", "down", "up"] {
+        let prior = format!("resolution.{direction}.step = 0.2").parse().unwrap();
+        cases.push(Case { prior, ..exponential.clone() });
+    }
+    cases.par_iter().for_each(|case| {
         let z = worst_z(case, 40_000, None);
         assert!(z < TOLERANCE, "{case}: {z}");
     });
@@ -60,7 +67,7 @@ fn sweeps_and_split_merges_keep_the_prior() {
 #[test]
 fn moves_for_a_wider_prior_do_not() {
     cases().par_iter().for_each(|case| {
-        let z = worst_z(case, 10_000, Some(2.0));
+        let z = worst_z(case, 10_000, widening(0, 3.0));
         assert!(z > TOLERANCE, "{case}: {z}");
     });
 }

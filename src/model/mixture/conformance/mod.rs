@@ -4,16 +4,17 @@ mod geweke;
 mod student_t;
 mod vectors;
 
+use rayon::prelude::*;
+
 use super::model::Mixture;
 use super::posterior::MixturePosterior;
 use crate::data::Rows;
-use crate::diagnostics::summarise;
 use crate::math::logs::log_sum_exp;
 use crate::math::packed::{Lanes, Packed, flat};
 use crate::math::random::{self, Rng};
 use crate::model::component::{Data, Registration};
 use crate::model::predictive::{RowModel, Scorer};
-use crate::model::prior::{PriorTable, Slot};
+use crate::model::prior::{PriorTable, Slot, Widening};
 use crate::model::{Posterior, family};
 use crate::sampler::Target;
 
@@ -23,6 +24,7 @@ const TOLERANCE: f64 = 5.0;
 const SIZES: [f64; 3] = [3.0, 4.0, 6.0];
 
 /// A family, under its default priors for a few small values.
+#[derive(Clone)]
 struct Case {
     registration: &'static Registration,
     names: Vec<String>,
@@ -34,11 +36,22 @@ fn rng(number: u64) -> Rng {
     random::stream([7; 32], number)
 }
 
-/// Every family, and those that have a rate under a hyperprior too.
+/// Priors besides the defaults, each for the families whose location it names and that can read it.
+const WRITTEN: [&str; 6] = [
+    "rate.gamma = { shape = 2, rate = 1 }",
+    "rate.gamma = { shape = 2, rate.gamma = { shape = 4, rate = 1 } }",
+    "prob.beta = { alpha = 2, beta = 3 }",
+    "prob.beta_mixture = { alphas = [0.5, 4], betas = [3, 1], weights = [1, 2] }",
+    "mean.normal = { mean = 2, sd = 2 }\nprecision.gamma = { shape = 2, rate = 1 }",
+    "mean.normal = { mean = 2, sd = 2 }\nprecision.wishart = { df = 5, rate = [1, 3] }",
+];
+
+/// Every family, under its defaults and under each of [`WRITTEN`] that suits it.
 fn cases() -> Vec<Case> {
     let mut cases = Vec::new();
     for registration in family::all() {
-        let mut columns = vec![vec![1.0, 2.0, 3.0]; 1 + usize::from(registration.multivariate)];
+        let mut columns = vec![vec![1.0, 2.0, 3.0]];
+        columns.extend(registration.multivariate.then(|| vec![2.0, 1.0, 5.0]));
         columns.extend(registration.size.map(|_| SIZES.to_vec()));
         let (names, scale) = (vec![String::new(); columns.len()], Rows::collapsed(columns, None));
         let case = |prior: &str| Case {
@@ -47,14 +60,17 @@ fn cases() -> Vec<Case> {
             scale: scale.clone(),
             prior: prior.parse().unwrap(),
         };
-        let has_rate = case("").mixture(1, None).family.blocks().location().name == "rate";
-        cases.push(case(""));
-        cases.extend(
-            has_rate.then(|| case("rate.gamma = { shape = 2, rate.gamma = { shape = 4, rate = 1 } }")),
-        );
+        // Simulated rows are exact.
+        let exact = case("resolution.nearest.step = 0");
+        cases.push(if exact.try_mixture(1, None).is_ok() { exact } else { case("") });
+        cases.extend(WRITTEN.map(case).into_iter().filter(|case| case.try_mixture(1, None).is_ok()));
     }
-    assert!(cases.len() > family::all().len() && family::all().len() > 6);
+    assert!(cases.len() > 2 * family::all().len() && family::all().len() > 6);
     cases
+}
+
+fn widening(prior: usize, factor: f64) -> Option<Widening> {
+    Some(Widening { prior, factor })
 }
 
 impl std::fmt::Display for Case {
@@ -64,13 +80,23 @@ impl std::fmt::Display for Case {
 }
 
 impl Case {
-    fn mixture(&self, components: usize, widening: Option<f64>) -> Mixture {
+    fn try_mixture(
+        &self,
+        components: usize,
+        widening: Option<Widening>,
+    ) -> crate::Result<(Mixture, Vec<String>)> {
         let fixed = toml::Table::new();
         let mut table = PriorTable::new(&self.prior, &fixed, components, widening);
-        let mixture =
-            Mixture::new(self.registration, Data { names: &self.names, rows: Some(&self.scale) }, &mut table);
-        table.finish().unwrap_or_else(|error| panic!("{self}: {error}"));
-        mixture.unwrap()
+        let mixture = Mixture::new(
+            self.registration,
+            Data { names: &self.names, rows: Some(&self.scale) },
+            &mut table,
+        )?;
+        Ok((mixture, table.finish()?.varied))
+    }
+
+    fn mixture(&self, components: usize, widening: Option<Widening>) -> Mixture {
+        self.try_mixture(components, widening).unwrap_or_else(|error| panic!("{self}: {error}")).0
     }
 
     /// Rows in the order drawn, whose exposures or trials are `sizes` in turn.
@@ -141,19 +167,19 @@ fn simulated_rows_follow_the_density() {
     }
 }
 
-/// The misfit of one parameter's draws in two components, against the prior that `judge` has.
-fn prior_misfit(judge: &Mixture, parameter: usize, draw: impl Fn(&[Slot], &mut [f64], &mut Rng)) -> f64 {
+/// The misfit of one parameter's draws in two components of `source`, against the prior that `judge` has.
+fn prior_misfit(judge: &Mixture, parameter: usize, source: &Mixture) -> f64 {
     let (blocks, rng) = (judge.family.blocks(), &mut rng(1));
     let free: Vec<bool> = (0..blocks.all().len()).map(|at| at == parameter).collect();
     let slots = [0, 1].map(|component| Slot { component, free: free.clone() });
     let draws = (0..100_000).map(|_| {
         let mut theta = judge.family.initial().repeat(2);
-        draw(&slots, &mut theta, rng);
+        source.family.blocks().draw_prior(&slots, &mut theta, rng);
         theta
     });
     let theta = Packed::from_rows(2 * blocks.width(), draws);
     let mut log_density = vec![Lanes::ZERO; theta.packs()];
-    blocks.add_log_prior(&slots, &theta, &mut Packed::default(), &mut log_density);
+    blocks.add_log_prior(&slots, &theta, &mut log_density);
     blocks.add_log_jacobian(&slots, &theta, &mut log_density);
     let coordinates = blocks.all()[parameter].coordinates.clone().flat_map(|at| [at, at + blocks.width()]);
     let columns: Vec<Vec<f64>> =
@@ -163,36 +189,37 @@ fn prior_misfit(judge: &Mixture, parameter: usize, draw: impl Fn(&[Slot], &mut [
 
 #[test]
 fn prior_draws_follow_the_priors_density() {
-    for case in cases() {
+    cases().par_iter().for_each(|case| {
         let mixture = case.mixture(2, None);
-        let (family, blocks) = (&mixture.family, mixture.family.blocks());
-        for (parameter, block) in blocks.all().iter().enumerate() {
-            let by_family =
-                prior_misfit(&mixture, parameter, |slots, theta, rng| family.draw_prior(slots, theta, rng));
-            let by_prior =
-                prior_misfit(&mixture, parameter, |slots, theta, rng| blocks.draw_prior(slots, theta, rng));
-            assert!(by_family.max(by_prior) < TOLERANCE, "{case} {}: {by_family}, {by_prior}", block.name);
+        for (parameter, block) in mixture.family.blocks().all().iter().enumerate() {
+            let misfit = prior_misfit(&mixture, parameter, &mixture);
+            assert!(misfit < TOLERANCE, "{case} {}: {misfit}", block.name);
         }
-    }
+    });
 }
 
 #[test]
-fn widening_spreads_the_prior_on_the_location() {
-    for case in cases() {
-        let spread = |widening| {
-            let (mixture, rng) = (case.mixture(1, widening), &mut rng(2));
-            let column = mixture.location_columns(0)[0];
-            let draws: Vec<f64> = (0..4000).map(|_| mixture.at_prior_draw(rng).0[column]).collect();
-            let [lower, .., upper] = summarise(&draws, 1).quantiles.map(Result::unwrap);
-            upper - lower
-        };
-        assert!(spread(Some(0.1)) < 0.8 * spread(None) && spread(None) < spread(Some(10.0)), "{case}");
-
-        let wider = case.mixture(2, Some(1.5));
-        let judged_by =
-            |judge| prior_misfit(judge, 0, |slots, theta, rng| wider.family.draw_prior(slots, theta, rng));
-        assert!(judged_by(&wider) < TOLERANCE && judged_by(&case.mixture(2, None)) > TOLERANCE, "{case}");
-    }
+fn each_varied_prior_widens_alone_and_stays_a_density() {
+    cases().par_iter().for_each(|case| {
+        let (mixture, varied) = case.try_mixture(2, None).unwrap();
+        assert_eq!(varied[varied.len() - 1], "weight");
+        for (index, name) in varied.iter().enumerate() {
+            let wider = case.mixture(2, widening(index, 3.0));
+            let point = Packed::from_rows(mixture.space.dimension, [mixture.prior_point(&mut rng(2))]);
+            let [before, after] = [&mixture, &wider].map(|mixture| {
+                let mut log_prior = Vec::new();
+                mixture.prepare(&point, &mut Default::default(), &mut log_prior);
+                log_prior[0].0[0]
+            });
+            assert_ne!(before, after, "{case} {name}");
+            if let Some(at) =
+                mixture.family.blocks().all().iter().position(|block| block.prior.name() == name)
+            {
+                let [own, other] = [&wider, &mixture].map(|judge| prior_misfit(judge, at, &wider));
+                assert!(own < TOLERANCE && other > TOLERANCE, "{case} {name}: {own}, {other}");
+            }
+        }
+    });
 }
 
 #[test]

@@ -2,15 +2,15 @@
 //! without a conjugate update.
 
 use std::f64::consts::PI;
-use std::sync::Arc;
 
 use crate::Result;
 use crate::data::Domain;
+use crate::math::linear::Matrix;
 use crate::math::packed::Lanes;
 use crate::math::random::{self, Rng};
 use crate::math::vector::*;
 use crate::model::component::{Blocks, Data, Family, Formula, Layout, LocationScale, Registration};
-use crate::model::prior::{LogNormalPrior, NormalPrior, PrecisionPrior, PriorTable};
+use crate::model::prior::{GammaDefault, GammaPrior, Link, LogNormalPrior, MeanPrior, PriorTable};
 
 inventory::submit!(Registration::new("test-student-t", Domain::Real, build));
 
@@ -18,10 +18,13 @@ inventory::submit!(Registration::new("test-student-t", Domain::Real, build));
 struct StudentT(Blocks);
 
 fn build(_: Data, table: &mut PriorTable) -> Result<Box<dyn Family>> {
-    let mean = NormalPrior::read(table, "mean", None, Some(vec![(2.0, 2.0)]))?;
-    let blocks = Blocks::new("mean", &table.location(mean))
-        .and("scale", &Arc::new(PrecisionPrior::read(table, "precision", (2.0, Some(2.0)))?))
-        .and("df", &Arc::new(LogNormalPrior::read(table, "df", (Some(1.5), 0.5))?));
+    let mean = MeanPrior::read(table, "mean", None, Some((&[2.0], &Matrix::diagonal(&[2.0]))))?;
+    let default = GammaDefault { shapes: &[2.0], hyper_shape: 4.0, hyper_mean: Some(1.0), shared: 1.0 };
+    let precision = GammaPrior::read(table, "precision", Link::LogSd, default)?;
+    let df = LogNormalPrior::read(table, "df", (Some(1.5), 0.5))?;
+    let blocks = Blocks::new("mean", &table.varied(mean))
+        .and("scale", &table.varied(precision))
+        .and("df", &table.varied(df));
     Ok(Box::new(StudentT(blocks)))
 }
 
@@ -57,6 +60,10 @@ impl Family for StudentT {
 impl LocationScale for StudentT {
     fn narrow(&self, theta: &mut [f64], log_factor: f64) {
         theta[1] -= log_factor;
+    }
+
+    fn set_spread(&self, theta: &mut [f64], root: &Matrix) {
+        theta[1] = root.log_diagonal();
     }
 }
 

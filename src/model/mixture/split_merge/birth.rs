@@ -1,6 +1,6 @@
 //! The proposal for adding a light component to a mixture.
 //!
-//! An *empty* birth is drawn from the prior, with a weight near 1 / n. A location-scale family also has
+//! An *empty* birth is drawn from the prior given the other components, with a weight near 1 / n. A location-scale family also has
 //! births *on the data*. Those take their location from the mixture and the rest from the prior, with a
 //! weight near 1 / √n: that of a chance cluster of rows.
 
@@ -16,9 +16,12 @@ use crate::model::prior::Slot;
 
 pub(super) struct Birth<'a> {
     family: &'a dyn Family,
-    slot: &'a [Slot],
-    /// Ordinary coordinates, with the fixed ones in place.
+    /// The mixture's members, and then the newborn.
+    slots: Vec<Slot>,
+    /// Their coordinates. The newborn's are ordinary ones, with the fixed ones in place.
     blank: Vec<f64>,
+    /// The log prior of the mixture's members.
+    log_prior: f64,
     mixture: &'a Submixture,
     shares: Vec<f64>,
     on_data: Option<OnData>,
@@ -29,8 +32,16 @@ pub(super) struct Birth<'a> {
 struct OnData {
     /// The mixture's.
     coefficients: Packed,
-    /// The newborn, with the location left out of its prior.
+    /// The newborn, with only its location free.
     slot: [Slot; 1],
+}
+
+/// The prior's log density of some slots' free coordinates.
+fn log_prior(family: &dyn Family, slots: &[Slot], theta: &[f64]) -> f64 {
+    let (theta, mut log_prior) = (Packed::from_rows(theta.len(), [theta]), [Lanes::ZERO]);
+    family.blocks().add_log_prior(slots, &theta, &mut log_prior);
+    family.blocks().add_log_jacobian(slots, &theta, &mut log_prior);
+    log_prior[0].0[0]
 }
 
 impl<'a> Birth<'a> {
@@ -46,14 +57,16 @@ impl<'a> Birth<'a> {
             (&space.slots[component..=component], family.initial(), mixture.log_total());
         space.impose_fixed(component, &mut blank);
         let on_data = (family.location_scale().is_some() && !slot[0].free.contains(&false)).then(|| {
-            let free = (0..slot[0].free.len()).map(|parameter| parameter > 0).collect();
+            let free = (0..slot[0].free.len()).map(|parameter| parameter == 0).collect();
             OnData { coefficients: family.coefficients_of(&mixture.theta), slot: [Slot { component, free }] }
         });
         let shares = mixture.log_weights.iter().map(|log_weight| libm::exp(log_weight - log_total)).collect();
+        let slots = vec![slot[0].clone(); mixture.len() + 1];
         Self {
             family,
-            slot,
-            blank,
+            log_prior: log_prior(family, &slots[1..], &mixture.theta),
+            slots,
+            blank: [&mixture.theta[..], &blank].concat(),
             mixture,
             shares,
             on_data,
@@ -68,8 +81,9 @@ impl<'a> Birth<'a> {
 
     /// Draws the newborn's coordinates, and returns its log odds against the rest.
     pub fn draw(&self, theta: &mut [f64], rng: &mut Rng) -> f64 {
-        theta.copy_from_slice(&self.blank);
-        self.family.draw_prior(self.slot, theta, rng);
+        let mut all = self.blank.clone();
+        self.family.blocks().draw_last(&self.slots, &mut all, rng);
+        theta.copy_from_slice(&all[self.mixture.theta.len()..]);
         if self.on_data.is_none() || random::uniform(rng) > DATA_BIRTHS {
             return random::logistic(rng) - self.log_observations;
         }
@@ -78,18 +92,11 @@ impl<'a> Birth<'a> {
         self.data_birth_odds() + DATA_BIRTH_SCALE * random::logistic(rng)
     }
 
-    /// The prior's log density of a slot's free coordinates.
-    fn log_prior(&self, slot: &[Slot], theta: &Packed) -> f64 {
-        let mut log_prior = [Lanes::ZERO];
-        self.family.blocks().add_log_prior(slot, theta, &mut Packed::default(), &mut log_prior);
-        self.family.blocks().add_log_jacobian(slot, theta, &mut log_prior);
-        log_prior[0].0[0]
-    }
-
     /// The log density of [`Self::draw`].
     pub fn log_density(&self, odds: f64, theta: &[f64]) -> f64 {
-        let packed = Packed::from_rows(theta.len(), [theta]);
-        let empty = self.log_prior(self.slot, &packed) + logistic_log_density(odds + self.log_observations);
+        let prior =
+            log_prior(self.family, &self.slots, &[&self.mixture.theta, theta].concat()) - self.log_prior;
+        let empty = prior + logistic_log_density(odds + self.log_observations);
         let Some(OnData { coefficients, slot }) = &self.on_data else { return empty };
 
         let (mut features, mut scores) =
@@ -102,7 +109,7 @@ impl<'a> Birth<'a> {
         let location = constant + log_sum_exp(weighted);
         let weight = logistic_log_density((odds - self.data_birth_odds()) / DATA_BIRTH_SCALE)
             - libm::log(DATA_BIRTH_SCALE);
-        let on_data = self.log_prior(slot, &packed) + location + weight;
+        let on_data = prior - log_prior(self.family, slot, theta) + location + weight;
         log_sum_exp([empty + libm::log(1.0 - DATA_BIRTHS), on_data + libm::log(DATA_BIRTHS)].into_iter())
     }
 }

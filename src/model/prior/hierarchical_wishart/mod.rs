@@ -1,0 +1,210 @@
+//! A Wishart prior on precision matrices, whose shape and size are learnt from the components:
+//!
+//! ```text
+//! Λ[j] ~ Wishart(df, rate df spread[j]² Ω)        Ω ~ Wishart(ν, mean V)
+//! ```
+//!
+//! A large df gives the components one shape, which is how clusters are found in many columns and few rows.
+//! Ω integrates out. With B = ν V⁻¹, t = spread², and m components that share Ω, the density is
+//! Π (df t)^(df d / 2) |Λ|^((df − d − 1) / 2) / Γ(df / 2) × |B|^(ν / 2) Γ(N / 2) / (Γ(ν / 2) |B + df Σ t Λ|^(N / 2)),
+//! where N = m df + ν and Γ is d-variate. The spreads do not, so each is the coordinate after its matrix's.
+
+mod update;
+
+use std::sync::Arc;
+
+use super::cholesky;
+use super::contract::{BatchDensity, Place, Places, Prior};
+use super::gamma_prior::GammaPrior;
+use super::link::Link;
+use super::range::Range;
+use super::regimes::{Regime, Regimes};
+use super::table::{Argument, PriorTable};
+use super::wishart::{Factored, check_freedom, multivariate_log_gamma};
+use crate::Result;
+use crate::math::level::vectorised;
+use crate::math::linear::{Matrix, entry};
+use crate::math::packed::{Lanes, Packed};
+use crate::math::random::Rng;
+use crate::math::vector::*;
+
+/// The default degrees of freedom, in units of d + 2, the fewest that give a covariance a mean. Chains pass
+/// between values that differ twofold. Past the last, a component pays hardly less for its covariance, and mixes slower.
+const DEFAULT_DFS: [f64; 4] = [1.0, 2.0, 4.0, 8.0];
+/// Components with shapes of their own are the exception, which the data must ask for.
+const DEFAULT_SHARED: f64 = 0.95;
+/// Nominal nanoseconds for each matrix of the density: for each column, and each of its d³ / 6 products.
+const MATRIX_COST: [f64; 2] = [2.5, 0.15];
+
+pub(crate) struct HierarchicalWishart {
+    name: &'static str,
+    regimes: Vec<Regime>,
+    hyper_df: f64,
+    /// B, and the log of its determinant.
+    hyper_rate: Matrix,
+    log_hyper_determinant: f64,
+    /// Without it, every spread is 1.
+    spread: Option<Arc<GammaPrior>>,
+}
+
+impl HierarchicalWishart {
+    /// Reads `NAME.hierarchical_wishart` for `d` columns. The default is scaled to the data's covariance.
+    pub fn read(
+        table: &mut PriorTable,
+        name: &'static str,
+        d: usize,
+        covariance: Option<&Matrix>,
+    ) -> Result<Self> {
+        let path = format!("{name}.hierarchical_wishart");
+        let arguments = [
+            table.list(&path, "dfs", Range::SHAPE, DEFAULT_DFS.map(|df| df * (d + 2) as f64).into()),
+            Argument::number("hyper_df", Range::SHAPE, d as f64),
+            Argument::matrix("hyper_mean", d, covariance.cloned()),
+            Regime::shared_argument(DEFAULT_SHARED),
+        ];
+        let [dfs, hyper_df, mean, shared] = table.prior(&path, 1, arguments)?;
+        check_freedom(&dfs, d, &path, "dfs")?;
+        check_freedom(&hyper_df, d, &path, "hyper_df")?;
+        let (hyper_df, root) = (hyper_df[0], table.root(&format!("{path}.hyper_mean"), d, &mean)?);
+        Ok(Self {
+            name,
+            regimes: Regime::all(&dfs, shared[0]),
+            hyper_df,
+            hyper_rate: root.inverse_lower().transposed().gram().scaled(hyper_df),
+            log_hyper_determinant: d as f64 * libm::log(hyper_df) - 2.0 * root.log_diagonal(),
+            spread: None,
+        })
+    }
+
+    /// The same with spreads, which must be the next parameter.
+    pub fn with_spread(self, spread: Option<Arc<GammaPrior>>) -> Self {
+        Self { spread, ..self }
+    }
+
+    #[inline(always)]
+    fn d(&self) -> usize {
+        self.hyper_rate.size()
+    }
+
+    /// Where a place's ln spread is.
+    #[inline(always)]
+    fn spread_at(&self, place: Place) -> Option<usize> {
+        self.spread.as_ref().map(|_| place.at + entry(self.d(), 0))
+    }
+
+    /// spread².
+    fn size(&self, place: Place, theta: &[f64]) -> f64 {
+        self.spread_at(place).map_or(1.0, |at| libm::exp(2.0 * theta[at]))
+    }
+
+    /// A draw of Ω given the components that share it, unless rounding prevents it.
+    fn draw_shape(&self, df: f64, sharers: &[Place], theta: &[f64], rng: &mut Rng) -> Option<Matrix> {
+        let mut rate = self.hyper_rate.clone();
+        for &place in sharers {
+            rate.add_scaled(df * self.size(place, theta), &cholesky::precision(self.d(), &theta[place.at..]));
+        }
+        let posterior = Factored { df: self.hyper_df + df * sharers.len() as f64, root: rate.cholesky()? };
+        Some(posterior.draw(rng).transposed().gram())
+    }
+}
+
+impl Prior for HierarchicalWishart {
+    fn name(&self) -> &'static str {
+        self.name
+    }
+
+    fn link(&self) -> Link {
+        Link::Cholesky(self.d())
+    }
+
+    fn range(&self) -> Range {
+        Range::REAL
+    }
+
+    fn is_same(&self, _: usize, _: usize) -> bool {
+        true
+    }
+
+    /// Given its own spread too.
+    fn draw(&self, earlier: Places, place: Place, theta: &mut [f64], rng: &mut Rng) {
+        let Regime { strength: df, is_shared, .. } = self.regimes[self.draw_regime(earlier, theta, rng)];
+        let sharers: Vec<Place> = earlier.free().filter(|_| is_shared).collect();
+        let rate =
+            self.draw_shape(df, &sharers, theta, rng).map(|shape| shape.scaled(df * self.size(place, theta)));
+        if let Some(root) = rate.and_then(|rate| rate.cholesky()) {
+            cholesky::store(&Factored { df, root }.draw(rng), &mut theta[place.at..]);
+        }
+    }
+
+    fn cost(&self, components: usize) -> f64 {
+        let d = self.d() as f64;
+        (2 * components + self.regimes.len()) as f64 * d * (MATRIX_COST[0] + MATRIX_COST[1] * d * d / 6.0)
+    }
+
+    /// The precisions' scale is multiplied.
+    fn widened(self, factor: f64) -> Self {
+        let log_hyper_determinant = self.log_hyper_determinant + self.d() as f64 * libm::log(factor);
+        Self { hyper_rate: self.hyper_rate.scaled(factor), log_hyper_determinant, ..self }
+    }
+}
+
+impl Regimes for HierarchicalWishart {
+    fn log_terms(&self, places: Places, theta: &Packed) -> Packed {
+        let (d, count) = (self.d(), places.free().count() as f64);
+        let hyper =
+            self.hyper_df / 2.0 * self.log_hyper_determinant - multivariate_log_gamma(d, self.hyper_df / 2.0);
+        // What a regime's term has besides the matrices, and the power of each |B + df Σ t Λ|.
+        let constants = |&Regime { log_weight, strength: df, is_shared }: &Regime| {
+            let (shapes, sharers) = if is_shared { (1.0, count) } else { (count, 1.0) };
+            let power = (sharers * df + self.hyper_df) / 2.0;
+            let each = df * d as f64 / 2.0 * libm::log(df) - multivariate_log_gamma(d, df / 2.0);
+            (log_weight + count * each + shapes * (hyper + multivariate_log_gamma(d, power)), power)
+        };
+        let constants: Vec<_> = self.regimes.iter().map(constants).collect();
+        let (mut terms, entries) = (Packed::new(theta.rows(), self.regimes.len()), entry(d, 0));
+        // Each slot's t Λ, and then their sum.
+        let mut weighted = vec![Lanes::ZERO; (places.slots.len() + 1) * entries];
+        let (mut rate, mut row) = (vec![Lanes::ZERO; entries], vec![Lanes::ZERO; d]);
+        vectorised!(simd => for pack in 0..theta.packs() {
+            let (theta, zero) = (theta.pack(pack), splat(simd, 0.0));
+            let (mut log_roots, mut log_spreads) = (zero, zero);
+            let (each, total) = weighted.split_at_mut(places.slots.len() * entries);
+            total.fill(Lanes::ZERO);
+            for place in places.free() {
+                let log_spread = self.spread_at(place).map_or(&Lanes::ZERO, |at| &theta[at]).load(simd);
+                let own = &mut each[place.slot * entries..][..entries];
+                cholesky::weighted_precision(simd, &theta[place.at..], (log_spread * 2.0).exp(), &mut row, own);
+                for (total, own) in total.iter_mut().zip(own) {
+                    *total = (total.load(simd) + own.load(simd)).lanes();
+                }
+                log_spreads += log_spread;
+                for i in 0..d {
+                    log_roots += theta.at(simd, place.at + entry(i, i));
+                }
+            }
+            for ((term, regime), &(constant, power)) in terms.pack_mut(pack).iter_mut().zip(&self.regimes).zip(&constants) {
+                let df = regime.strength;
+                let mut sum = log_roots.fma(df - d as f64 - 1.0, log_spreads.fma(df * d as f64, constant));
+                for (slot, matrix) in weighted.chunks_exact(entries).enumerate() {
+                    let is_own = places.slots.get(slot).map(|slot| slot.free[places.parameter]);
+                    if is_own.map_or(regime.is_shared, |is_free| is_free && !regime.is_shared) {
+                        for i in 0..d {
+                            for (at, &hyper) in (entry(i, 0)..).zip(&self.hyper_rate.row(i)[..=i]) {
+                                rate[at] = matrix[at].load(simd).fma(df, hyper).lanes();
+                            }
+                        }
+                        sum = cholesky::log_determinant(simd, &mut rate, &mut row).fma(-power, sum);
+                    }
+                }
+                *term = sum.lanes();
+            }
+        });
+        terms
+    }
+}
+
+impl BatchDensity for HierarchicalWishart {
+    fn add_log_density(&self, places: Places, theta: &Packed, out: &mut [Lanes]) {
+        self.add_mixture(places, theta, out);
+    }
+}
