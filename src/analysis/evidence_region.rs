@@ -24,7 +24,8 @@ impl<'a> Region<'a> {
         let step = draws.len().div_ceil(400);
         let columns = draws.columns.iter().map(|column| column.iter().step_by(step).copied().collect());
         let sample = Draws { columns: columns.collect() };
-        Self { target, labels: sets.iter().map(|set| Labels::learn(set, &sample)).collect() }
+        let labels: Vec<_> = sets.iter().map(|set| Labels::learn(set, &sample)).collect();
+        Self { target, labels: if labels.iter().all(Labels::are_sorted) { Vec::new() } else { labels } }
     }
 
     /// Moves draws into a region of learned labels.

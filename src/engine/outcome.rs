@@ -129,8 +129,12 @@ impl Prefix<'_> {
             return Ok(());
         }
         let wanted = (LABEL_VALUES / width).clamp(FEWEST_LABEL_DRAWS, MOST_LABEL_DRAWS);
-        let sample = sample_draws(self.sink, self.chains, self.draws, width, wanted)?;
+        let mut sample = sample_draws(self.sink, self.chains, self.draws, width, wanted)?;
         let labels: Vec<_> = sets.iter().map(|set| Labels::learn(set, &sample)).collect();
+        // Chains make sorted draws. If an earlier check had learnt other labels, the sample would show it.
+        if labels.iter().all(|labels| labels.are_sorted() && !labels.apply(&mut sample)) {
+            return Ok(());
+        }
         let change = |draws: &mut Draws| labels.iter().filter(|labels| labels.apply(draws)).count() > 0;
         (0..self.chains).into_par_iter().try_for_each(|chain| self.sink.rewrite(chain, width, &change))
     }

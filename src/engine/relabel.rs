@@ -3,10 +3,13 @@
 //! Each label has a centre and a spread in every parameter, and each draw takes the permutation that
 //! is closest to them (after Celeux 1998). A permutation cannot make different modes look alike, so
 //! chains that disagree still do. The result does not depend on the labels that the draws had.
+//!
+//! Components with one parameter are sorted by it instead, unless one is often empty. That one could be anywhere
+//! in the order, and would push the others' labels up and down.
 
 use crate::math::linear::Matrix;
 use crate::math::matching::cheapest;
-use crate::sampler::{Draws, Interchangeable};
+use crate::sampler::{Draws, Interchangeable, OftenEmpty};
 
 /// The most rounds of matching draws to labels, in case a few draws keep changing.
 const MOST_ROUNDS: usize = 20;
@@ -16,7 +19,7 @@ const LARGEST_COST: f64 = 1e100;
 /// What each label of one set looks like.
 pub(crate) struct Labels<'a> {
     set: &'a Interchangeable,
-    /// One for each label and parameter.
+    /// One for each label and parameter. With none, draws are sorted.
     shapes: Vec<Vec<Shape>>,
 }
 
@@ -48,9 +51,18 @@ fn shape(values: impl Iterator<Item = f64> + Clone) -> Shape {
     Shape { centre, inverse_sd: 1.0 / (reach * variance.max(1e-6).sqrt()) }
 }
 
+fn is_often_empty(set: &Interchangeable, sample: &Draws, OftenEmpty { below, share }: OftenEmpty) -> bool {
+    let weights = set.members.iter().map(|columns| &sample.columns[columns[columns.len() - 1]]);
+    let with_empty = (0..sample.len()).filter(|&draw| weights.clone().any(|weights| weights[draw] < below));
+    with_empty.count() as f64 > share * sample.len() as f64
+}
+
 impl<'a> Labels<'a> {
     /// Learns the labels from a sample of draws, and numbers them by their first parameter.
     pub fn learn(set: &'a Interchangeable, sample: &Draws) -> Self {
+        if set.sorted_unless.is_some_and(|often| !is_often_empty(set, sample, often)) {
+            return Self { set, shapes: Vec::new() };
+        }
         let mut sorted = vec![Members::new(); sample.len()];
         for (draw, members) in sorted.iter_mut().enumerate() {
             read(set, sample, draw, members);
@@ -70,6 +82,11 @@ impl<'a> Labels<'a> {
         let mut labels = if second.tightness() > first.tightness() { second } else { first };
         labels.shapes.sort_by(|a, b| a[0].centre.total_cmp(&b[0].centre));
         labels
+    }
+
+    /// Whether they are just the order of the first parameter.
+    pub fn are_sorted(&self) -> bool {
+        self.shapes.is_empty()
     }
 
     fn describe(set: &'a Interchangeable, draws: &[Members]) -> Self {
@@ -110,6 +127,12 @@ impl<'a> Labels<'a> {
 
     /// Sets `order` to the member that each label should take, and says whether that moves any.
     fn reorders(&self, members: &Members, costs: &mut Matrix, order: &mut Vec<usize>) -> bool {
+        if self.are_sorted() {
+            order.clear();
+            order.extend(0..members.len());
+            order.sort_by(|&a, &b| members[a][0].total_cmp(&members[b][0]));
+            return !order.is_sorted();
+        }
         for (member, values) in members.iter().enumerate() {
             for (label, shapes) in self.shapes.iter().enumerate() {
                 let squares = values

@@ -34,15 +34,34 @@ pub(crate) struct Answers {
     /// Evenly spaced draws, by column.
     sample: Vec<Vec<f64>>,
     pub counts: Option<FittedCounts>,
+    /// The fit's priors as JSON, if the case's spec leaves some to each group's data. They decide the model's
+    /// columns and resolution.
+    priors: Option<String>,
 }
+
+type AnswersV1 = (
+    Vec<String>,
+    Option<PathBuf>,
+    Vec<String>,
+    (Vec<Vec<f64>>, Vec<f64>),
+    Vec<Vec<f64>>,
+    Option<FittedCounts>,
+);
 
 impl Versioned for Answers {
     const NAME: &str = "a fit's answers";
-    const VERSION: u8 = 1;
+    const VERSION: u8 = 2;
+
+    fn upgrade(_version: u8, body: &[u8]) -> Option<Self> {
+        let ((labels, source, names, rows, sample, counts), rest) =
+            postcard::take_from_bytes::<AnswersV1>(body).ok()?;
+        rest.is_empty().then_some(Self { labels, source, names, rows, sample, counts, priors: None })
+    }
 }
 
 impl Answers {
-    fn new(problem: &Problem, source: Option<PathBuf>, rows: Rows, sample: Draws) -> Self {
+    fn new(sampled: &Sampled, source: Option<PathBuf>, rows: Rows, sample: Draws) -> Self {
+        let (problem, priors) = (sampled.problem, &sampled.model.resolved().prior);
         Self {
             labels: problem.group.labels.clone(),
             source,
@@ -50,6 +69,7 @@ impl Answers {
             rows: (rows.columns, rows.frequency),
             sample: sample.columns,
             counts: None,
+            priors: (*priors != problem.spec.prior).then(|| serde_json::json!(priors).to_string()),
         }
     }
 
@@ -71,7 +91,9 @@ impl Answers {
 
     pub fn model(&self, spec: &Spec) -> Result<Box<dyn Predictive>> {
         let (columns, frequency) = self.rows.clone();
-        spec.predictive(&Rows { columns, frequency }, &self.names)
+        let own = self.priors.as_ref().and_then(|priors| serde_json::from_str(priors).ok());
+        let own = own.map(|prior| Spec { prior, ..spec.clone() });
+        own.as_ref().unwrap_or(spec).predictive(&Rows { columns, frequency }, &self.names)
     }
 }
 
@@ -99,7 +121,7 @@ fn answer_rows(
     cost: f64,
     source: Option<PathBuf>,
 ) -> Result<(FitCheck, Answers)> {
-    let problem @ Problem { group, groups, plan, .. } = sampled.problem;
+    let Problem { group, groups, plan, .. } = sampled.problem;
     let (rows, columns) = (&group.rows, model.parameters().len());
     let steps = plan.chains as f64 * sampled.outcome.draws as f64 * plan.thin as f64;
     let budget = Budget((SHARE * steps * cost).max(LEAST_BUDGET[usize::from(!group.labels.is_empty())]));
@@ -108,7 +130,7 @@ fn answer_rows(
     let sample = sampled.draws(columns, wanted)?;
 
     let (check, counts) = Replication { model, rows, draws: &sample, key: plan.key }.compare(budget);
-    Ok((check, Answers { counts, ..Answers::new(problem, source, Rows::default(), sample) }))
+    Ok((check, Answers { counts, ..Answers::new(sampled, source, Rows::default(), sample) }))
 }
 
 /// Keeps what a curve needs: all its rows, and some draws.
@@ -119,5 +141,5 @@ fn answer_curve(
 ) -> Result<(FitCheck, Answers)> {
     let sample = sampled.draws(model.parameters().len(), Curve::draws_wanted(model))?;
     let check = FitCheck { jittered: Curve::new(model, &sample).jittered_share(), ..FitCheck::default() };
-    Ok((check, Answers::new(sampled.problem, source, sampled.problem.group.rows.clone(), sample)))
+    Ok((check, Answers::new(sampled, source, sampled.problem.group.rows.clone(), sample)))
 }

@@ -106,6 +106,9 @@ pub struct PriorModel {
 }
 
 impl Spec {
+    /// The edition of the default priors. It rises whenever the same data would get other ones.
+    pub(crate) const DEFAULT_PRIORS: u32 = 2;
+
     /// The columns to read, and the rule that each row must follow. Also checks the priors.
     pub fn request(&self, roles: &Roles) -> Result<Request> {
         self.without_unused_keys()?;

@@ -32,6 +32,8 @@ pub(crate) struct Case {
     priors: Vec<String>,
     priors_of: Option<usize>,
     parameters: Vec<Parameter>,
+    /// The keys of `[model.prior]` that defaults filled.
+    default_priors: Vec<String>,
     /// How many of the first parameters each belong to a row.
     row_parameters: usize,
 }
@@ -62,6 +64,9 @@ impl Case {
         let (sound, model) = first.or_else(|error| models.find_map(Result::ok).ok_or(error))?;
         let row_parameters = row_parameters(sound);
         let parameters = model.kernel(settings.sampler.moves())?.parameters().to_vec();
+        let default_priors =
+            model.resolved().prior.keys().filter(|name| !settings.model.prior.contains_key(*name));
+        let default_priors = default_priors.cloned().collect();
         let priors_of = (groups.len() > 1 && *model.resolved() != settings.model).then_some(sound);
         if priors_of.is_none() {
             settings.model = model.resolved().clone();
@@ -78,9 +83,30 @@ impl Case {
             title: model.title(),
             priors: model.priors(),
             priors_of,
+            default_priors,
             parameters,
             row_parameters,
         })
+    }
+
+    /// The keys of `[model.prior]` that the user left out.
+    pub fn default_priors(&self) -> Vec<String> {
+        self.default_priors.clone()
+    }
+
+    /// The same case, as an earlier release fitted it. Priors that each group's data decided were not recorded,
+    /// and brought no columns of their own.
+    pub fn under_earlier_defaults(mut self) -> Self {
+        if self.priors_of.take().is_some() {
+            self.priors =
+                vec!["as in run.json, and otherwise an earlier release's defaults for each group".into()];
+            let bare =
+                self.settings.model.without_data(&self.dataset.table.description.columns).ok().flatten();
+            if let Some(model) = bare.as_ref().and_then(|bare| bare.model.row_model()) {
+                self.parameters = model.parameters().to_vec();
+            }
+        }
+        self
     }
 
     /// Whether its run has a sweep or groups, so that a failed fit is recorded and the rest go on.

@@ -64,6 +64,7 @@ pub(super) fn with_earlier_cases(plan: &RunPlan) -> Option<RunPlan> {
         identity: plan.identity.clone(),
         sweep: plan.sweep.clone(),
         seconds_reading: plan.seconds_reading,
+        has_earlier_defaults: plan.has_earlier_defaults,
     })
 }
 
@@ -72,6 +73,7 @@ fn reopen(plan: &RunPlan, variant: Variant, datasets: &mut Datasets) -> Option<C
     let folder = plan.folder.sub_folder(&variant.folder());
     let settings = serde_json::from_value(folder.manifest().ok()??.config).ok()?;
     let case = Case::new(&plan.config, variant, settings, plan.cases[0].case.compared, datasets).ok()?;
+    let case = if plan.has_earlier_defaults { case.under_earlier_defaults() } else { case };
     let identity = Identity::new(&case.settings, case.data_hash());
     // Its ids include its name only if another case had the same identity when it was made.
     let (fit_ids, stored) = ["", case.name()].into_iter().find_map(|twin| {

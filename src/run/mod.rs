@@ -2,6 +2,7 @@
 
 mod case_folder;
 mod earlier_cases;
+mod earlier_defaults;
 mod experiment;
 mod fingerprint;
 mod identity;

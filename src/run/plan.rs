@@ -8,6 +8,7 @@ use serde_json::json;
 use toml::Table;
 
 use super::case_folder::{CaseFolder, Stored};
+use super::earlier_defaults;
 use super::fingerprint::fingerprint;
 use super::identity::{Identity, refuse_build};
 use super::options::Options;
@@ -33,6 +34,8 @@ pub(crate) struct RunPlan {
     pub(super) identity: Identity,
     pub(super) sweep: Option<SweepFolder>,
     pub(super) seconds_reading: f64,
+    /// Whether the folder's run is kept under an earlier release's default priors.
+    pub(super) has_earlier_defaults: bool,
 }
 
 /// A sweep's keys, and what earlier commands left in its top folder.
@@ -52,9 +55,20 @@ impl RunPlan {
         let started = Instant::now();
         let mut base = config.table.clone();
         let sweep = Sweep::take(&mut base).map_err(|error| config.locate(error, &[]))?;
-        let cases = read_cases(config, &base, &sweep, &options)?;
+        let mut datasets = Datasets::default();
+        let mut cases = read_cases(config, &base, &sweep, &options, &mut datasets)?;
+        let folder =
+            top_folder(config, &options, &cases[0], &identity_of_run(base.clone(), &sweep, &cases[0]));
+        let has_earlier_defaults =
+            !options.force && earlier_defaults::applies(folder.manifest()?.as_ref(), &cases);
+        if has_earlier_defaults {
+            let as_stored = |case| {
+                let folder = folder_of(&case, &folder);
+                earlier_defaults::as_stored(case, &folder, config, &mut datasets)
+            };
+            cases = cases.into_iter().map(as_stored).collect::<Result<_>>()?;
+        }
         let identity = identity_of_run(base, &sweep, &cases[0]);
-        let folder = top_folder(config, &options, &cases[0], &identity);
         let manifest = identity.find_in(&folder, options.force)?.unwrap_or_default();
         let cases = open_folders(cases, &folder, options.force)?;
         let sweep = Some(sweep.keys()).filter(|keys| !keys.is_empty()).map(|keys| SweepFolder {
@@ -64,7 +78,13 @@ impl RunPlan {
             uncovered: manifest.other_folders.unwrap_or_default(),
         });
         let seconds_reading = started.elapsed().as_secs_f64();
-        Ok(Self { cases, folder, options, config: config.clone(), identity, sweep, seconds_reading })
+        let config = config.clone();
+        let plan =
+            Self { cases, folder, options, config, identity, sweep, seconds_reading, has_earlier_defaults };
+        if has_earlier_defaults && !plan.is_finished() {
+            return Err(earlier_defaults::refusal(&plan.folder));
+        }
+        Ok(plan)
     }
 
     /// The cases, without their folders.
@@ -148,6 +168,10 @@ fn top_folder(config: &Config, options: &Options, first: &Case, identity: &Ident
     }))
 }
 
+fn folder_of(case: &Case, top: &Folder) -> Folder {
+    if case.name().is_empty() { top.clone() } else { top.sub_folder(&case.variant.folder()) }
+}
+
 /// Gives each case its folder and ids, and reads what is stored there unless it is to be replaced.
 fn open_folders(cases: Vec<Case>, top: &Folder, replace: bool) -> Result<Vec<CaseFolder>> {
     let mut identities = HashSet::new();
@@ -157,8 +181,7 @@ fn open_folders(cases: Vec<Case>, top: &Folder, replace: bool) -> Result<Vec<Cas
         // Only a second case with the same identity adds its name.
         let twin = if identities.insert(identity.hash()) { "" } else { case.name() };
         let fit_ids = identity.fit_ids(twin, &case.data().groups);
-        let folder =
-            if case.name().is_empty() { top.clone() } else { top.sub_folder(&case.variant.folder()) };
+        let folder = folder_of(&case, top);
         let manifest = identity.find_in(&folder, replace)?;
         let stored =
             if manifest.is_some() { Stored::read(&case, &folder, &fit_ids)? } else { Stored::default() };
@@ -174,7 +197,13 @@ fn open_folders(cases: Vec<Case>, top: &Folder, replace: bool) -> Result<Vec<Cas
 }
 
 /// Checks every variant's settings, and only then reads data, which may be slow.
-fn read_cases(config: &Config, base: &Table, sweep: &Sweep, options: &Options) -> Result<Vec<Case>> {
+fn read_cases(
+    config: &Config,
+    base: &Table,
+    sweep: &Sweep,
+    options: &Options,
+    datasets: &mut Datasets,
+) -> Result<Vec<Case>> {
     let locate = |variant: &Variant, error| {
         let swept: Vec<_> =
             variant.assignments.iter().map(|set| (set.key.as_str(), set.place.as_str())).collect();
@@ -185,9 +214,9 @@ fn read_cases(config: &Config, base: &Table, sweep: &Sweep, options: &Options) -
     let settings = variants.iter().map(check).collect::<Result<Vec<_>>>()?;
 
     let compared = sweep.keys().iter().any(|key| key == COMPONENTS);
-    let (mut datasets, mut fits) = (Datasets::default(), 0);
+    let mut fits = 0;
     let read = |(variant, settings): (Variant, Settings)| {
-        let case = Case::new(config, variant.clone(), settings, compared, &mut datasets)
+        let case = Case::new(config, variant.clone(), settings, compared, datasets)
             .map_err(|error| locate(&variant, error))?;
         fits += case.data().groups.len();
         if fits > MOST_FITS {

@@ -14,6 +14,7 @@ use super::session::Session;
 use crate::Result;
 use crate::engine::Driver;
 use crate::fit::{Record, Status};
+use crate::model::Spec;
 use crate::report::tables::{AnswerTables, comparison_table, fits_table, summary_table};
 use crate::report::{ReportRequest, has_report, remove_report, write_report};
 use crate::results::{Fit, Results, warnings};
@@ -174,6 +175,7 @@ impl Publisher<'_> {
             format_version: FORMAT_VERSION,
             version: env!("CARGO_PKG_VERSION").to_owned(),
             build: fingerprint(),
+            default_priors: Some(Spec::DEFAULT_PRIORS),
             config,
             data_hash: identity.data_hash().map(str::to_owned),
             threads: self.threads,

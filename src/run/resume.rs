@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::case_folder::CaseFolder;
+use super::earlier_defaults;
 use super::fingerprint::fingerprint;
 use super::identity::{refuse, refuse_build};
 use super::plan::RunPlan;
@@ -78,6 +79,9 @@ pub(crate) fn continuation(plan: &RunPlan) -> Option<String> {
         ),
         None if !plan.cases.iter().all(CaseFolder::is_finished) => {
             format!("Continuing the run in {folder}, which has {} a chain.", counted(stored, "draw"))
+        }
+        None if plan.has_earlier_defaults => {
+            format!("{folder} already holds this run, so nothing was sampled. {}", earlier_defaults::NOTE)
         }
         None if wider => format!("{folder} already holds these fits, in a wider sweep that is kept."),
         None => format!("{folder} already holds this run, so nothing was sampled."),

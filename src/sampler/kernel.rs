@@ -35,12 +35,21 @@ pub struct Interchangeable {
     pub matrices: Vec<Vec<Vec<usize>>>,
     /// The places in each member whose values are matched by their logs, so that a long tail decides no label.
     pub logarithmic: Vec<usize>,
+    /// If set, sorting by the first column labels the draws well enough, unless a member is often empty.
+    pub(crate) sorted_unless: Option<OftenEmpty>,
+}
+
+/// In more than this `share` of draws, some member's last column, its weight, is `below` this.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct OftenEmpty {
+    pub below: f64,
+    pub share: f64,
 }
 
 impl Interchangeable {
     /// Components whose columns move together when their labels change.
     pub fn new(members: Vec<Vec<usize>>) -> Self {
-        Self { members, matrices: Vec::new(), logarithmic: Vec::new() }
+        Self { members, matrices: Vec::new(), logarithmic: Vec::new(), sorted_unless: None }
     }
 
     /// Adds a matrix, such as one of transitions, where `columns[a][b]` belongs to members a and b. Both its

@@ -25,6 +25,9 @@ pub(crate) struct Manifest {
     pub version: String,
     /// The fingerprint of the code that made its draws.
     pub build: String,
+    /// Which edition of the default priors it had. The first release wrote none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub default_priors: Option<u32>,
     /// A case's settings with their defaults written out, or a sweep's config as it was given.
     pub config: Value,
     /// None for a sweep over the data.

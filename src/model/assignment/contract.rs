@@ -67,6 +67,9 @@ pub(crate) trait Assignment: Send + Sync {
     /// Whether a move may change a component's weight and nothing else, as a split-merge does.
     fn has_free_weight(&self, component: usize) -> bool;
 
+    /// Whether its prior favours empty components.
+    fn is_sparse(&self) -> bool;
+
     /// Works out its parameters, log prior and log Jacobian at each point.
     fn expand(&self, points: &Packed, out: &mut Expansion);
 

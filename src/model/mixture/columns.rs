@@ -4,7 +4,16 @@ use super::space::Space;
 use crate::model::assignment::ZeroInflation;
 use crate::model::component::Blocks;
 use crate::model::prior::Link;
-use crate::sampler::{Interchangeable, Parameter};
+use crate::sampler::{Interchangeable, OftenEmpty, Parameter};
+
+/// Under a flat prior, an empty component's weight is worth fewer rows than this in 95% of draws.
+const EMPTY_ROWS: f64 = 3.0;
+/// With fewer rows than this for each component, an empty one cannot be told from a small one.
+const ROWS_TO_TELL: f64 = 10.0;
+/// Sorting gives way to learnt labels if a component is empty in this share of draws,
+const EMPTY_SHARE: f64 = 0.75;
+/// or in this share under a prior that is meant to empty it. Few fits are near either, so seeds seldom differ on it.
+const SPARSE_EMPTY_SHARE: f64 = 0.1;
 
 /// The columns, and where each is in a row that holds one component after another, then the
 /// weights, then the log posterior.
@@ -16,7 +25,6 @@ pub(super) struct Columns {
     /// Places that hold a fixed value, which is reported exactly as it was given.
     pub fixed: Vec<(usize, f64)>,
     pub first_weight: usize,
-    pub interchangeable: Vec<Interchangeable>,
     /// The column of each place in the row.
     places: Vec<usize>,
     per_component: usize,
@@ -56,12 +64,27 @@ impl Columns {
         columns.sources.push(columns.parameters.len());
         columns.places = (0..columns.sources.len()).collect();
         columns.places.sort_by_key(|&column| columns.sources[column]);
-        // Sorting has settled the labels of components with one free coordinate.
-        let unsettled = space.classes.iter().map(|class| &class.members);
-        let unsettled =
-            unsettled.filter(|class| class.len() > 1 && space.free_coordinates(class[0]).len() > 1);
-        columns.interchangeable = unsettled.map(|class| columns.to_relabel(blocks, class)).collect();
         columns
+    }
+
+    /// The classes whose labels are to be learnt from draws that were fitted to so many observations.
+    pub fn interchangeable(&self, blocks: &Blocks, space: &Space, observations: f64) -> Vec<Interchangeable> {
+        let share = if space.assignment.is_sparse() { SPARSE_EMPTY_SHARE } else { EMPTY_SHARE };
+        let often = OftenEmpty { below: EMPTY_ROWS / observations, share };
+        let can_empty = |component: usize| {
+            space.assignment.has_free_weight(component)
+                && observations >= ROWS_TO_TELL * space.components as f64
+        };
+        let classes = space.classes.iter().map(|class| &class.members).filter(|class| class.len() > 1);
+        let set = |class: &Vec<usize>| {
+            let sorted_unless = match space.free_coordinates(class[0]).len() {
+                1 if can_empty(class[0]) => Some(often),
+                0 | 1 => return None,
+                _ => None,
+            };
+            Some(Interchangeable { sorted_unless, ..self.to_relabel(blocks, class) })
+        };
+        classes.filter_map(set).collect()
     }
 
     /// The free columns of one class's components.
@@ -77,7 +100,7 @@ impl Columns {
         let logs = blocks
             .all()
             .iter()
-            .filter(|block| block.link == Link::Log)
+            .filter(|block| matches!(block.link, Link::Log | Link::LogSd))
             .map(|block| first[block.reported.start]);
         set.logarithmic =
             logs.filter_map(|log| set.members[0].iter().position(|&column| column == log)).collect();

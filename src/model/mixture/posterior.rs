@@ -32,6 +32,7 @@ pub(crate) struct MixturePosterior {
     subsample: Subsample,
     /// Found once, by the first chain that asks.
     groupings: OnceLock<Vec<Vec<f64>>>,
+    interchangeable: Vec<Interchangeable>,
     observations: f64,
     costs: Costs,
 }
@@ -64,6 +65,11 @@ impl MixturePosterior {
         Self {
             subsample: Subsample::new(family, rows),
             groupings: OnceLock::new(),
+            interchangeable: mixture.columns.interchangeable(
+                family.blocks(),
+                &mixture.space,
+                rows.observations(),
+            ),
             observations: rows.observations(),
             costs,
             data,
@@ -201,7 +207,7 @@ impl Target for MixturePosterior {
     }
 
     fn interchangeable(&self) -> &[Interchangeable] {
-        &self.mixture.columns.interchangeable
+        &self.interchangeable
     }
 
     fn dimension(&self) -> usize {

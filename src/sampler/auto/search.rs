@@ -1,4 +1,4 @@
-//! Looks for modes with short Gibbs runs, from fresh starts and from changes to the best point so far.
+//! Looks for modes with short Gibbs runs: from the model's own starts, from random ones, and from changes to the best point so far.
 
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +20,8 @@ use crate::sampler::tuning::slice::NARROWEST;
 pub(super) struct Candidate {
     pub point: Vec<f64>,
     pub log_density: f64,
+    /// The same with its mode's volume, which ranks the candidates.
+    pub log_mass: f64,
     /// The log density that it might yet reach, going by how fast it was rising.
     pub potential: f64,
     /// The size of a sweep's move in each coordinate.
@@ -39,7 +41,8 @@ impl Candidate {
             .map(|at| path.mean_squared_move(at, sweeps - third).sqrt().max(NARROWEST))
             .collect();
         let potential = log_density + optimism(third) * rise.max(0.0);
-        Self { point, log_density, potential, scales, sweeps }
+        let log_mass = log_density + local.conditionals.map_or(0.0, |model| model.log_volume(&point));
+        Self { point, log_density, log_mass, potential, scales, sweeps }
     }
 
     /// Whether its mode might hold real mass, beside a mode of this log density.
@@ -69,21 +72,25 @@ impl Search {
     pub fn step(&mut self, local: LocalMove, rng: &mut Rng) -> Option<Vec<Candidate>> {
         let affordable = BUDGET_SHARE * cost::FREE_BUDGET / (SHORT_RUN as f64 * local.cost());
         let patience = affordable.clamp(LEAST_PATIENCE, MOST_PATIENCE) as usize;
-        let candidate =
-            if self.runs_since_progress < patience && self.candidates.len() < MOST_STREAKS * patience {
-                self.explore(local, rng)
-            } else if let Some(start) = self.next_targeted_start(local) {
-                // A run that is still rising goes on for longer, or it would rank too low to be climbed.
-                let (found, best) =
-                    (Candidate::after(SHORT_RUN, local, start, rng), self.candidates[0].log_density);
-                let is_rising = found.log_density < best && found.potential > best;
-                if is_rising { Candidate::after(LONG_RUN, local, found.point, rng) } else { found }
-            } else if let Some(doubtful_rival) = self.doubtful_rival(local) {
-                Candidate::after(LONG_RUN, local, self.candidates.remove(doubtful_rival).point, rng)
-            } else {
-                return Some(std::mem::take(&mut self.candidates));
-            };
-        let place = self.candidates.partition_point(|other| other.log_density >= candidate.log_density);
+        let good_starts = local.conditionals.map_or(&[][..], |model| model.good_starts());
+        let candidate = if let Some(start) =
+            good_starts.get(self.candidates.len()).filter(|_| self.asked_at.is_empty())
+        {
+            Candidate::after(SHORT_RUN, local, start.clone(), rng)
+        } else if self.runs_since_progress < patience && self.candidates.len() < MOST_STREAKS * patience {
+            self.explore(local, rng)
+        } else if let Some(start) = self.next_targeted_start(local) {
+            // A run that is still rising goes on for longer, or it would rank too low to be climbed.
+            let (found, best) =
+                (Candidate::after(SHORT_RUN, local, start, rng), self.candidates[0].log_density);
+            let is_rising = found.log_density < best && found.potential > best;
+            if is_rising { Candidate::after(LONG_RUN, local, found.point, rng) } else { found }
+        } else if let Some(doubtful_rival) = self.doubtful_rival(local) {
+            Candidate::after(LONG_RUN, local, self.candidates.remove(doubtful_rival).point, rng)
+        } else {
+            return Some(std::mem::take(&mut self.candidates));
+        };
+        let place = self.candidates.partition_point(|other| other.log_mass >= candidate.log_mass);
         self.candidates.insert(place, candidate);
         None
     }
@@ -96,8 +103,7 @@ impl Search {
         };
         let noise = noise(point.len());
         let found = Candidate::after(SHORT_RUN, local, point, rng);
-        let progress =
-            self.candidates.first().is_none_or(|best| found.log_density > best.log_density + noise);
+        let progress = self.candidates.first().is_none_or(|best| found.log_mass > best.log_mass + noise);
         self.runs_since_progress = if progress { 0 } else { self.runs_since_progress + 1 };
         found
     }
@@ -134,7 +140,7 @@ pub(super) fn candidates(target: &dyn Target, rng: &mut Rng) -> Vec<Candidate> {
             if is_costly { vec![1.0; point.len()] } else { scales::slice_widths(target, &mut point, rng) };
         let (log_density, scales) =
             (target.log_density_at(&point), widths.into_iter().map(scales::sd).collect());
-        Candidate { point, log_density, potential: f64::INFINITY, scales, sweeps: 0 }
+        Candidate { point, log_density, log_mass: log_density, potential: f64::INFINITY, scales, sweeps: 0 }
     };
     let mut candidates: Vec<Candidate> = (0..count).map(candidate).collect();
     candidates.sort_by(|a, b| b.log_density.total_cmp(&a.log_density));

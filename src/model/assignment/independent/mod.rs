@@ -71,6 +71,10 @@ impl Assignment for Independent {
         matches!(self.0.each[component], Weight::Free(_))
     }
 
+    fn is_sparse(&self) -> bool {
+        self.0.each.iter().any(|weight| matches!(weight, Weight::Free(concentration) if *concentration < 1.0))
+    }
+
     fn expand(&self, points: &Packed, out: &mut Expansion) {
         vectorised!(simd => for pack in 0..points.packs() {
             let log_weights = out.log_values.pack_mut(pack);
