@@ -35,6 +35,8 @@ pub struct Interchangeable {
     pub matrices: Vec<Vec<Vec<usize>>>,
     /// The places in each member whose values are matched by their logs, so that a long tail decides no label.
     pub logarithmic: Vec<usize>,
+    /// For multivariate normals: each one's mean, covariance by rows and weight, which then decide the labels.
+    pub(crate) normals: Option<Vec<Vec<usize>>>,
     /// If set, sorting by the first column labels the draws well enough, unless a member is often empty.
     pub(crate) sorted_unless: Option<OftenEmpty>,
 }
@@ -49,7 +51,7 @@ pub(crate) struct OftenEmpty {
 impl Interchangeable {
     /// Components whose columns move together when their labels change.
     pub fn new(members: Vec<Vec<usize>>) -> Self {
-        Self { members, matrices: Vec::new(), logarithmic: Vec::new(), sorted_unless: None }
+        Self { members, matrices: Vec::new(), logarithmic: Vec::new(), normals: None, sorted_unless: None }
     }
 
     /// Adds a matrix, such as one of transitions, where `columns[a][b]` belongs to members a and b. Both its

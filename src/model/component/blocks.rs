@@ -45,6 +45,11 @@ impl Blocks {
         &self.0[0]
     }
 
+    /// The parameter that is a covariance matrix, if there is one.
+    pub fn covariance(&self) -> Option<&Block> {
+        self.0.iter().find(|block| matches!(block.link, Link::Cholesky(_)))
+    }
+
     /// The coordinates of one component.
     pub fn width(&self) -> usize {
         self.0.last().map_or(0, |block| block.coordinates.end)

@@ -97,6 +97,18 @@ impl Columns {
         };
         let (mut set, first) =
             (Interchangeable::new(class.iter().map(free).collect()), self.of_component(class[0]));
+        if let Some(covariance) = blocks.covariance() {
+            let normal = |&component: &usize| {
+                let all = self.of_component(component);
+                [
+                    &all[blocks.location().reported.clone()],
+                    &all[covariance.reported.clone()],
+                    &all[all.len() - 1..],
+                ]
+                .concat()
+            };
+            return Interchangeable { normals: Some(class.iter().map(normal).collect()), ..set };
+        }
         let logs = blocks
             .all()
             .iter()

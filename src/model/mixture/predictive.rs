@@ -9,7 +9,6 @@ use crate::math::random::{self, Rng};
 use crate::math::vector::OneLane;
 use crate::model::component::{Observations, RowShape};
 use crate::model::predictive::{Encoded, Predictive, RowModel, Scorer};
-use crate::model::prior::Link;
 use crate::sampler::{Draws, Parameter};
 
 /// A mixture at a batch of points.
@@ -57,8 +56,7 @@ impl RowModel for Mixture {
     }
 
     fn covariance_columns(&self, component: usize) -> Option<Vec<usize>> {
-        let block =
-            self.family.blocks().all().iter().find(|block| matches!(block.link, Link::Cholesky(_)))?;
+        let block = self.family.blocks().covariance()?;
         Some(self.columns.of_component(component)[block.reported.clone()].to_vec())
     }
 

@@ -1,12 +1,17 @@
 //! Gives interchangeable components the same labels in every draw of every chain.
 //!
-//! Each label has a centre and a spread in every parameter, and each draw takes the permutation that
-//! is closest to them (after Celeux 1998). A permutation cannot make different modes look alike, so
-//! chains that disagree still do. The result does not depend on the labels that the draws had.
+//! Labels are described from a sample of draws, and each draw takes the permutation that is closest to them.
+//! A permutation cannot make different modes look alike, so chains that disagree still do. The result does not
+//! depend on the labels that the draws had.
 //!
 //! Components with one parameter are sorted by it instead, unless one is often empty. That one could be anywhere
 //! in the order, and would push the others' labels up and down.
 
+mod normals;
+mod parameters;
+
+use self::normals::NormalLabel;
+use self::parameters::ParameterLabel;
 use crate::math::linear::Matrix;
 use crate::math::matching::cheapest;
 use crate::sampler::{Draws, Interchangeable, OftenEmpty};
@@ -16,39 +21,35 @@ const MOST_ROUNDS: usize = 20;
 /// A cost is capped, so that sums of costs stay finite.
 const LARGEST_COST: f64 = 1e100;
 
-/// What each label of one set looks like.
+/// One draw's members, each with the values that it is matched on.
+type Members = Vec<Vec<f64>>;
+
+/// What one label looks like.
+trait Label: Sync {
+    /// How unlike it a member is.
+    fn cost(&self, values: &[f64]) -> f64;
+
+    /// Lower is better, summed over the labels.
+    fn looseness(&self) -> f64;
+
+    /// The mean of its first value.
+    fn position(&self) -> f64;
+}
+
+/// The labels of one set.
 pub(crate) struct Labels<'a> {
     set: &'a Interchangeable,
-    /// One for each label and parameter. With none, draws are sorted.
-    shapes: Vec<Vec<Shape>>,
+    /// With none, draws are sorted.
+    each: Vec<Box<dyn Label>>,
 }
-
-/// Where one parameter of one label lies.
-#[derive(Clone, Copy)]
-struct Shape {
-    centre: f64,
-    inverse_sd: f64,
-}
-
-/// One draw's members, each with its parameters on the scales that they are matched on.
-type Members = Vec<Vec<f64>>;
 
 fn read(set: &Interchangeable, draws: &Draws, draw: usize, members: &mut Members) {
     members.resize(set.members.len(), Vec::new());
-    for (values, columns) in members.iter_mut().zip(&set.members) {
+    for (values, columns) in members.iter_mut().zip(set.normals.as_ref().unwrap_or(&set.members)) {
         values.clear();
         values.extend(columns.iter().map(|&column| draws.columns[column][draw]));
         set.logarithmic.iter().for_each(|&at| values[at] = libm::log(values[at].max(f64::MIN_POSITIVE)));
     }
-}
-
-/// Deviations are scaled by the largest, so their squares cannot overflow. Equal values get a tiny sd.
-fn shape(values: impl Iterator<Item = f64> + Clone) -> Shape {
-    let n = values.clone().count() as f64;
-    let centre = values.clone().map(|value| value / n).sum::<f64>();
-    let reach = values.clone().fold(1e-300, |reach: f64, value| reach.max((value - centre).abs()));
-    let variance = values.map(|value| ((value - centre) / reach).powi(2)).sum::<f64>() / n;
-    Shape { centre, inverse_sd: 1.0 / (reach * variance.max(1e-6).sqrt()) }
 }
 
 fn is_often_empty(set: &Interchangeable, sample: &Draws, OftenEmpty { below, share }: OftenEmpty) -> bool {
@@ -61,7 +62,7 @@ impl<'a> Labels<'a> {
     /// Learns the labels from a sample of draws, and numbers them by their first parameter.
     pub fn learn(set: &'a Interchangeable, sample: &Draws) -> Self {
         if set.sorted_unless.is_some_and(|often| !is_often_empty(set, sample, often)) {
-            return Self { set, shapes: Vec::new() };
+            return Self { set, each: Vec::new() };
         }
         let mut sorted = vec![Members::new(); sample.len()];
         for (draw, members) in sorted.iter_mut().enumerate() {
@@ -70,36 +71,37 @@ impl<'a> Labels<'a> {
         }
         // Sorting is a poor start when first parameters tie, so the most probable draw is a second start.
         let log_posterior = &sample.columns[sample.columns.len() - 1];
-        let best = &sorted
-            [(0..sorted.len()).max_by(|&a, &b| log_posterior[a].total_cmp(&log_posterior[b])).unwrap_or(0)];
-        let pooled: Vec<f64> = (0..best[0].len())
-            .map(|at| shape(sorted.iter().flatten().map(|values| values[at])).inverse_sd)
-            .collect();
-        let around = |(&centre, &inverse_sd): (&f64, &f64)| Shape { centre, inverse_sd };
-        let shapes = best.iter().map(|values| values.iter().zip(&pooled).map(around).collect()).collect();
+        let best =
+            (0..sorted.len()).max_by(|&a, &b| log_posterior[a].total_cmp(&log_posterior[b])).unwrap_or(0);
+        let around_best = match set.normals {
+            Some(_) => Self::describe(set, &sorted[best..=best]),
+            None => Self { set, each: ParameterLabel::around(&sorted[best], &sorted) },
+        };
         let [first, second] =
-            [Self::describe(set, &sorted), Self { set, shapes }].map(|start| start.refine(sorted.clone()));
-        let mut labels = if second.tightness() > first.tightness() { second } else { first };
-        labels.shapes.sort_by(|a, b| a[0].centre.total_cmp(&b[0].centre));
+            [Self::describe(set, &sorted), around_best].map(|start| start.refine(sorted.clone()));
+        let mut labels = if second.looseness() < first.looseness() { second } else { first };
+        labels.each.sort_by(|a, b| a.position().total_cmp(&b.position()));
         labels
     }
 
     /// Whether they are just the order of the first parameter.
     pub fn are_sorted(&self) -> bool {
-        self.shapes.is_empty()
+        self.each.is_empty()
     }
 
     fn describe(set: &'a Interchangeable, draws: &[Members]) -> Self {
-        let label = |label: usize| {
-            (0..set.members[0].len())
-                .map(|at| shape(draws.iter().map(|members| members[label][at])))
-                .collect()
+        let label = |label: usize| -> Box<dyn Label> {
+            let values: Vec<&[f64]> = draws.iter().map(|members| &members[label][..]).collect();
+            match set.normals {
+                Some(_) => Box::new(NormalLabel::new(&values)),
+                None => Box::new(ParameterLabel::new(&values)),
+            }
         };
-        Self { set, shapes: (0..set.members.len()).map(label).collect() }
+        Self { set, each: (0..set.members.len()).map(label).collect() }
     }
 
-    fn tightness(&self) -> f64 {
-        self.shapes.iter().flatten().map(|shape| libm::log(shape.inverse_sd)).sum()
+    fn looseness(&self) -> f64 {
+        self.each.iter().map(|label| label.looseness()).sum()
     }
 
     /// Alternates between matching the draws to the labels and describing the labels.
@@ -122,7 +124,7 @@ impl<'a> Labels<'a> {
     }
 
     fn blank_costs(&self) -> Matrix {
-        Matrix::from_fn(self.shapes.len(), |_, _| 0.0)
+        Matrix::from_fn(self.each.len(), |_, _| 0.0)
     }
 
     /// Sets `order` to the member that each label should take, and says whether that moves any.
@@ -133,16 +135,16 @@ impl<'a> Labels<'a> {
             order.sort_by(|&a, &b| members[a][0].total_cmp(&members[b][0]));
             return !order.is_sorted();
         }
-        for (member, values) in members.iter().enumerate() {
-            for (label, shapes) in self.shapes.iter().enumerate() {
-                let squares = values
-                    .iter()
-                    .zip(shapes)
-                    .map(|(value, shape)| ((value - shape.centre) * shape.inverse_sd).powi(2));
-                costs[(member, label)] = squares.sum::<f64>().min(LARGEST_COST);
+        // Rounding can tie the costs of nearly empty members, so their own order must not decide.
+        let mut rows: Vec<usize> = (0..members.len()).collect();
+        rows.sort_by(|&a, &b| members[a][0].total_cmp(&members[b][0]));
+        for (row, &member) in rows.iter().enumerate() {
+            for (column, label) in self.each.iter().enumerate() {
+                costs[(row, column)] = label.cost(&members[member]).min(LARGEST_COST);
             }
         }
         cheapest(costs, order);
+        order.iter_mut().for_each(|row| *row = rows[*row]);
         !order.is_sorted()
     }
 
