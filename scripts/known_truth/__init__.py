@@ -1,0 +1,1 @@
+"""The parts of recovery.py. A new model needs a class in families.py, and cells in cells.py."""
