@@ -121,7 +121,7 @@ impl Spec {
         let (names, mut table) = (vec![String::new(); request.columns.len()], self.table(None));
         match self.kind {
             Kind::Mixture => drop(self.mixture(&names, None, &mut table)?),
-            Kind::PoissonGamma => drop(poisson_gamma::Priors::read(None, &mut table)?),
+            Kind::PoissonGamma => _ = poisson_gamma::Priors::read(None, &mut table)?,
             Kind::Gp => drop(gp::read_priors(roles.inputs.len(), None, &mut table)?),
             Kind::Density => {}
         }

@@ -1,6 +1,6 @@
 //! Adds exact draws of the rates to a chain that moves β and α alone.
 
-use super::units::{ALPHA, BETA, Units, log_gamma_lanes};
+use super::units::{ALPHA, BETA, Shared, Units};
 use crate::Result;
 use crate::math::level::vectorised;
 use crate::math::packed::{LANES, Lanes, flat, flat_mut};
@@ -48,6 +48,14 @@ impl Chain for CompletedChain<'_> {
             lanes
         });
         let [mut shapes, mut rates, mut log_posterior] = [(); 3].map(|()| vec![Lanes::ZERO; packs]);
+        let mut inverse_means = vec![[Lanes::ZERO; 2]; packs];
+        vectorised!(simd => for pack in 0..packs {
+            let values = [beta[pack].load(simd), alpha[pack].load(simd)];
+            let shared = Shared { values, logs: [values[BETA].ln(), values[ALPHA].ln()] };
+            let [inverse_mean, log] = shared.inverse_mean();
+            inverse_means[pack] = [inverse_mean.lanes(), log.lanes()];
+            log_posterior[pack] = units.log_shared(shared).lanes();
+        });
         let mut scratch = Vec::new();
         for (unit, column) in units.rows.iter().zip(&mut draws.columns) {
             shapes
@@ -59,19 +67,13 @@ impl Chain for CompletedChain<'_> {
                 let total = beta[pack].load(simd) + unit.exposure;
                 let log_rate = rates[pack].load(simd) - total.ln_positive();
                 let rate = log_rate.exp();
-                let term = (shapes[pack].load(simd) - 1.0).fma(log_rate, rate.fma(-total, unit.offset));
+                let inverse_mean = [inverse_means[pack][0].load(simd), inverse_means[pack][1].load(simd)];
+                let term = unit.log_joint(alpha[pack].load(simd), inverse_mean, [rate, log_rate]);
                 (rates[pack], log_posterior[pack]) = (rate.lanes(), (log_posterior[pack].load(simd) + term).lanes());
             });
             column.extend_from_slice(&flat(&rates)[..length]);
         }
-        vectorised!(simd => for pack in 0..packs {
-            let values = [beta[pack].load(simd), alpha[pack].load(simd)];
-            let logs = [values[BETA].ln(), values[ALPHA].ln()];
-            let each = values[ALPHA] * logs[BETA] - log_gamma_lanes(values[ALPHA], 0.0, units.fixed[ALPHA].is_some());
-            let rest = each.fma(units.rows.len() as f64, units.log_prior(values, logs));
-            log_posterior[pack] = (log_posterior[pack].load(simd) + rest).lanes();
-        });
-        let last = [Some(beta), units.fixed[ALPHA].is_none().then_some(alpha), Some(log_posterior)];
+        let last = [Some(beta), units.priors.fixed[ALPHA].is_none().then_some(alpha), Some(log_posterior)];
         for (column, values) in draws.columns[units.rows.len()..].iter_mut().zip(last.iter().flatten()) {
             column.extend_from_slice(&flat(values)[..length]);
         }

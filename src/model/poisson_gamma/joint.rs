@@ -3,9 +3,17 @@
 use std::sync::Arc;
 
 use super::units::{ALPHA, BETA, Units};
-use crate::math::packed::{Lanes, Packed, flat, flat_mut};
+use crate::math::level::vectorised;
+use crate::math::packed::{Lanes, Packed, flat};
 use crate::math::random::{self, Rng};
+use crate::math::vector::*;
 use crate::sampler::{Conditionals, Draws, Factors, Parameter, Target, slice};
+
+/// Steps compare sums of terms such as y ln λ and α ln β. Up to here, these keep three decimal places.
+pub(super) const LARGEST_COUNT: f64 = 1e9;
+const LARGEST_ALPHA: f64 = 1e11;
+/// A slice step for ln α or ln β starts with this width over the root of the number of rates.
+const SLICE_WIDTH: f64 = 3.0;
 
 pub(super) struct Joint(pub Arc<Units>);
 
@@ -33,25 +41,25 @@ impl Joint {
     /// The two factors that hold α or β, with the Jacobians: the rates' Gamma densities, and the
     /// priors. Splitting the first would give heights that pull against each other and pin the chain.
     fn shared_factors(&self, totals: &Totals, logs: [f64; 2]) -> [f64; 2] {
-        let values @ [beta, alpha] = logs.map(libm::exp);
-        let prior = |which: usize| {
-            let prior = self.0.priors[which];
-            prior.shape * logs[which] - prior.rate * values[which] + prior.log_constant
-        };
+        let [beta, alpha] = logs.map(libm::exp);
+        if alpha > LARGEST_ALPHA && self.0.priors.fixed[ALPHA].is_none() {
+            return [f64::NEG_INFINITY; 2];
+        }
+        let prior = vectorised!(simd => {
+            let values = [splat(simd, beta), splat(simd, alpha)];
+            self.0.priors.log_density(values, [splat(simd, logs[BETA]), splat(simd, logs[ALPHA])]).lanes().0[0]
+        });
         let rates = totals.n * (alpha * logs[BETA] - libm::lgamma(alpha)) + alpha * totals.log_rates
             - beta * totals.rates;
-        [rates, self.0.free().map(prior).sum()]
+        [rates, prior + self.0.free().map(|which| logs[which]).sum::<f64>()]
     }
 
-    fn log_density_of(&self, point: &[f64]) -> f64 {
-        let rows = self
-            .0
-            .rows
-            .iter()
-            .zip(point)
-            .map(|(unit, &log)| unit.count * log - unit.exposure * libm::exp(log) + unit.offset);
-        let sum = rows.chain(self.shared_factors(&self.totals(point), self.logs(point))).sum::<f64>();
-        if sum.is_finite() { sum } else { f64::NEG_INFINITY }
+    /// A slice step for ln β and ln α, along a `direction`.
+    fn step(&self, totals: &Totals, logs: [f64; 2], direction: [f64; 2], rng: &mut Rng) -> [f64; 2] {
+        let moved = |offset: f64| [BETA, ALPHA].map(|which| logs[which] + offset * direction[which]);
+        let at = |offset: f64| self.shared_factors(totals, moved(offset)).iter().sum::<f64>();
+        let height = at(0.0) + libm::log(random::uniform(rng));
+        moved(slice::draw(SLICE_WIDTH / totals.n.sqrt(), rng, |offset| at(offset) >= height).0)
     }
 
     fn draw_rates(&self, point: &mut [f64], rng: &mut Rng) {
@@ -73,9 +81,19 @@ impl Target for Joint {
 
     fn log_density(&self, points: &Packed, out: &mut Vec<Lanes>) {
         out.resize(points.packs(), Lanes::ZERO);
-        for (row, out) in flat_mut(out)[..points.rows()].iter_mut().enumerate() {
-            *out = self.log_density_of(&points.row(row).collect::<Vec<_>>());
-        }
+        vectorised!(simd => for (pack, out) in out.iter_mut().enumerate() {
+            let (log_rates, coordinates) = points.pack(pack).split_at(self.0.rows.len());
+            let shared = self.0.shared(simd, coordinates);
+            let (mut sum, inverse_mean) = (self.0.log_shared(shared), shared.inverse_mean());
+            for (unit, log) in self.0.rows.iter().zip(log_rates) {
+                let log = log.load(simd);
+                sum += unit.log_joint(shared.values[ALPHA], inverse_mean, [log.exp(), log]);
+            }
+            for coordinate in points.pack(pack) {
+                sum += coordinate.load(simd);
+            }
+            *out = sum.is_finite().select(sum, splat(simd, f64::NEG_INFINITY)).lanes();
+        });
     }
 
     fn report(&self, points: &Packed, log_density: &[Lanes], draws: &mut Draws) {
@@ -84,8 +102,8 @@ impl Target for Joint {
             let logs = self.logs(&point);
             let rates = point[..self.0.rows.len()].iter().copied().map(libm::exp);
             let shared = [
-                Some(self.0.fixed[BETA].unwrap_or(libm::exp(logs[BETA]))),
-                self.0.fixed[ALPHA].is_none().then(|| libm::exp(logs[ALPHA])),
+                Some(self.0.priors.fixed[BETA].unwrap_or(libm::exp(logs[BETA]))),
+                self.0.priors.fixed[ALPHA].is_none().then(|| libm::exp(logs[ALPHA])),
             ];
             let values =
                 rates.chain(shared.into_iter().flatten()).chain([log_density - point.iter().sum::<f64>()]);
@@ -105,21 +123,20 @@ impl Target for Joint {
 }
 
 impl Conditionals for Joint {
-    /// Equation 11, and a slice step for α, which has no conjugate prior.
+    /// Equation 11, and a slice step for whatever has no conjugate prior.
     fn sweep(&self, point: &mut [f64], rng: &mut Rng) -> f64 {
-        let before = self.log_density_of(point);
+        let before = self.log_density_at(point);
         self.draw_rates(point, rng);
         let (totals, mut logs) = (self.totals(point), self.logs(point));
-        if self.0.fixed[BETA].is_none() {
-            logs[BETA] =
-                self.0.priors[BETA].log_posterior_draw(totals.n * libm::exp(logs[ALPHA]), totals.rates, rng);
+        let priors = &self.0.priors;
+        if let Some(prior) = priors.conjugate() {
+            logs[BETA] = prior.log_posterior_draw(totals.n * libm::exp(logs[ALPHA]), totals.rates, rng);
+        } else if priors.fixed[BETA].is_none() {
+            logs = self.step(&totals, logs, [1.0, 0.0], rng);
         }
-        if self.0.fixed[ALPHA].is_none() {
-            let at = |offset: f64| {
-                self.shared_factors(&totals, [logs[BETA], logs[ALPHA] + offset]).iter().sum::<f64>()
-            };
-            let height = at(0.0) + libm::log(random::uniform(rng));
-            logs[ALPHA] += slice::draw(3.0 / totals.n.sqrt(), rng, |offset| at(offset) >= height).0;
+        if priors.fixed[ALPHA].is_none() {
+            // The rates pin α / β, so α moves furthest if β goes with it.
+            logs = self.step(&totals, logs, [f64::from(priors.fixed[BETA].is_none()), 1.0], rng);
         }
         point[self.0.rows.len()..].iter_mut().zip(self.0.free()).for_each(|(log, which)| *log = logs[which]);
         before

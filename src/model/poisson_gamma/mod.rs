@@ -1,4 +1,4 @@
-//! A rate for each row: yᵢ ~ Poisson(λᵢ tᵢ), λᵢ ~ Gamma(α, β), with Gamma priors on β and α.
+//! A rate for each row: yᵢ ~ Poisson(λᵢ tᵢ), λᵢ ~ Gamma(α, β), with priors on β and α.
 //!
 //! Given α and β the rates are independent, λᵢ ~ Gamma(yᵢ + α, tᵢ + β), and integrate out. Most
 //! methods therefore move α and β alone and then draw the rates exactly, so that α mixes however
@@ -8,14 +8,16 @@
 mod completed;
 mod joint;
 mod marginal;
+mod priors;
+mod saddle;
 mod units;
 
 use std::sync::Arc;
 
 use self::completed::Completed;
-use self::joint::Joint;
+use self::joint::{Joint, LARGEST_COUNT};
 use self::marginal::Marginal;
-pub(super) use self::units::Priors;
+pub(super) use self::priors::Priors;
 use self::units::Units;
 use super::Roles;
 use super::family;
@@ -58,6 +60,13 @@ impl Posterior for PoissonGamma {
             return Err(Error::input(message)
                 .for_key("sampler.method")
                 .with_help("use `auto`, or give each unit a row"));
+        }
+        if joint && units.rows.iter().any(|unit| unit.count > LARGEST_COUNT) {
+            return Err(Error::input(format!(
+                "this method loses its precision on counts above {LARGEST_COUNT:e}"
+            ))
+            .for_key("sampler.method")
+            .with_help("use `auto`, which takes counts up to 2^53"));
         }
         match moves.plain() {
             Some(Method::Gibbs) => Ok(Box::new(Gibbs(&self.joint))),
