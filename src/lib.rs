@@ -46,7 +46,7 @@ pub use store::fuzz as store_fuzz;
 pub use crate::{
     analysis::{Evidence, Loo},
     config::Config,
-    engine::{Camp, Disagreement, Driver, Length, Outcome, Plan},
+    engine::{Camp, Cause, Disagreement, Driver, Length, Outcome, Plan, Stall},
     error::{Error, ErrorKind, Location, Result},
     fit::Status,
     model::LogDensity,

@@ -48,6 +48,12 @@ pub fn number(value: f64, decimals: i32) -> String {
     }
 }
 
+/// A value from a data file, without the noise that arithmetic leaves in its last digits.
+pub fn recorded(value: f64) -> String {
+    let tidy: f64 = format!("{value:.11e}").parse().unwrap_or(value);
+    if tidy == 0.0 || (1e-6..1e16).contains(&tidy.abs()) { tidy.to_string() } else { format!("{tidy:e}") }
+}
+
 /// A probability to three decimal places, which is never rounded to 0 or 1.
 pub fn probability(value: f64) -> String {
     match value {

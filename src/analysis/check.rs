@@ -12,6 +12,11 @@ const MOST_CLASSES: usize = 10;
 const EDGE_SAMPLE: f64 = 2000.0;
 /// Extremes have long tails, so they must lie this many more sds out.
 const EXTREME_ALLOWANCE: f64 = 1.5;
+/// Values beyond an end of the data are missed if a right model would leave so many out this seldom.
+const ABSENCE_CHANCE: f64 = 0.001;
+/// The data end abruptly if their last class is at most this many times as wide as the next. A normal's tail
+/// gives about 3 in a hundred rows, and more in more.
+const ABRUPT_END: f64 = 2.0;
 
 /// A feature of one column of a data set.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,6 +31,10 @@ pub enum Feature {
     Smallest,
     /// The number of values above the first bound and up to the second. A bound may be infinite.
     Between(f64, f64),
+    /// The number of values below this one, at which the data begin abruptly.
+    Below(f64),
+    /// The number of values above this one, at which the data end abruptly.
+    Above(f64),
 }
 
 /// A feature of the data, beside the same feature of the replicates.
@@ -69,6 +78,40 @@ struct Column {
     centre: f64,
     /// Each lies midway between two observed values, so rounded data fall on the right side.
     edges: Vec<f64>,
+    /// The low end, and the high.
+    ends: [End; 2],
+}
+
+/// Where the observed values stop.
+#[derive(Clone, Copy)]
+struct End {
+    value: f64,
+    /// Past this, a value would not have been rounded to `value`. It is infinite if the data thin out gradually.
+    bound: f64,
+}
+
+impl End {
+    /// The low end if `outward` is −1, and the high end if it is 1.
+    fn new(values: &[f64], edges: &[f64], outward: f64, counts: bool) -> Self {
+        let furthest = |within: f64| {
+            values
+                .iter()
+                .map(|value| outward * value)
+                .filter(|value| *value < within)
+                .fold(f64::MIN, f64::max)
+        };
+        let last = furthest(f64::INFINITY);
+        let bound = last + if counts { 0.5 } else { (last - furthest(last)) / 2.0 };
+        let is_abrupt = match (edges, outward < 0.0) {
+            // Counts that begin at 1 are suspect however few the ones are.
+            (_, true) if counts && last == -1.0 => true,
+            ([outer, inner, ..], true) | ([.., inner, outer], false) => {
+                bound - outward * outer <= ABRUPT_END * (outer - inner).abs()
+            }
+            _ => false,
+        };
+        Self { value: outward * last, bound: outward * if is_abrupt { bound } else { f64::INFINITY } }
+    }
 }
 
 /// Running sums over one data set.
@@ -85,6 +128,7 @@ struct Sums {
     squares: f64,
     zeros: f64,
     extremes: [f64; 2],
+    beyond: [f64; 2],
     classes: [f64; MOST_CLASSES],
 }
 
@@ -99,8 +143,11 @@ impl Statistics {
         });
         let classes = (observations as usize / 10).clamp(1, MOST_CLASSES);
         let columns = samples.into_iter().zip(&rows.columns);
-        let columns = columns
-            .map(|(sample, all)| Column { centre: total(all) / exposure, edges: edges(sample, classes) });
+        let columns = columns.map(|(sample, all)| {
+            let edges = edges(sample, classes);
+            let ends = [-1.0, 1.0].map(|outward| End::new(all, &edges, outward, shape.counts));
+            Column { centre: total(all) / exposure, edges, ends }
+        });
         Self { columns: columns.collect(), shape, top }
     }
 
@@ -111,40 +158,53 @@ impl Statistics {
 
     /// Each column's features, in the order of [`Tally::finish`].
     fn features(&self) -> impl Iterator<Item = (usize, Feature)> {
-        self.columns.iter().enumerate().flat_map(|(index, Column { edges, .. })| {
+        self.columns.iter().enumerate().flat_map(|(index, Column { edges, ends: [low, high], .. })| {
             let lower = [f64::NEG_INFINITY].into_iter().chain(edges.iter().copied());
             let classes =
                 lower.zip(edges.iter().copied().chain([f64::INFINITY])).map(|(a, b)| Feature::Between(a, b));
             let low_end = if self.top.is_some() { Feature::Zeros } else { Feature::Smallest };
-            [Feature::Dispersion, low_end, Feature::Largest]
-                .into_iter()
-                .chain(classes)
-                .map(move |feature| (index, feature))
+            [
+                Feature::Dispersion,
+                low_end,
+                Feature::Largest,
+                Feature::Below(low.value),
+                Feature::Above(high.value),
+            ]
+            .into_iter()
+            .chain(classes)
+            .map(move |feature| (index, feature))
         })
     }
 
     /// A misfit lies beyond every replicate, and so many sds from their mean that a normal variable
-    /// would be there in under 1% of fits, counting all features. Both sides hold a `share` of the data.
+    /// would be there in under 1% of fits, counting all features. A count of none is judged by its own
+    /// chance, since counts near 0 are skewed. Both sides hold a `share` of the data.
     pub fn judge(&self, observed: &[f64], replicates: &[Replicate], share: f64) -> FitCheck {
         let limit = (2.0 * libm::log(50.0 * observed.len() as f64)).sqrt();
         let counts = self.top.is_some();
         let mut misfits: Vec<(f64, Finding)> = Vec::new();
         for (index, ((column, feature), &observed)) in self.features().zip(observed).enumerate() {
             let values = replicates.iter().map(|replicate| replicate.statistics[index]);
-            if values.clone().any(|value| value <= observed) && values.clone().any(|value| value >= observed)
-            {
+            let reaches = |side: fn(&f64, &f64) -> bool| values.clone().any(|value| side(&value, &observed));
+            if reaches(f64::le) && reaches(f64::ge) {
                 continue;
             }
             let spread = Spread::new(values);
             // Whole numbers that barely vary are far from normal, so their sd has a floor.
-            let (limit, floor, scale) = match feature {
-                Feature::Dispersion => (limit, 0.0, 1.0),
-                Feature::Largest | Feature::Smallest => {
-                    (limit + EXTREME_ALLOWANCE, if counts { 0.5 } else { 0.0 }, 1.0)
-                }
-                Feature::Zeros | Feature::Between(..) => (limit, 1.0, 1.0 / share),
+            let beyond = |limit, floor| {
+                (observed - spread.mean).abs() / (spread.widened(limit) * spread.sd.max(floor))
             };
-            let excess = (observed - spread.mean).abs() / (spread.widened(limit) * spread.sd.max(floor));
+            let (excess, scale) = match feature {
+                Feature::Dispersion => (beyond(limit, 0.0), 1.0),
+                Feature::Largest | Feature::Smallest => {
+                    (beyond(limit + EXTREME_ALLOWANCE, if counts { 0.5 } else { 0.0 }), 1.0)
+                }
+                Feature::Zeros | Feature::Between(..) => (beyond(limit, 1.0), 1.0 / share),
+                Feature::Below(_) | Feature::Above(_) => {
+                    let chance = ABSENCE_CHANCE / self.columns.len() as f64;
+                    (spread.log_chance_of_none() / libm::log(chance), 1.0 / share)
+                }
+            };
             if excess > 1.0 && excess.is_finite() {
                 let [observed, expected] = [observed, spread.mean].map(|value| scale * value);
                 let band = spread.band.map(|end| scale * end.max(spread.least).min(spread.most));
@@ -158,10 +218,22 @@ impl Statistics {
             }
         }
         let mut misfits: Vec<Finding> = misfits.into_iter().map(|(_, finding)| finding).collect();
-        if misfits.iter().any(|finding| finding.feature == Feature::Zeros) {
-            misfits.retain(|finding| !matches!(finding.feature, Feature::Between(_, upper) if upper < 1.0));
-        }
+        let found: Vec<_> = misfits.iter().map(|finding| (finding.column, finding.feature)).collect();
+        misfits.retain(|it| {
+            !found.iter().any(|(column, other)| *column == it.column && implies(*other, it.feature))
+        });
         FitCheck { misfits, counts, replicates: replicates.len(), jittered: 0.0 }
+    }
+}
+
+/// Whether a misfit in one feature says all that a misfit in another would.
+fn implies(feature: Feature, other: Feature) -> bool {
+    match (feature, other) {
+        (Feature::Zeros, Feature::Between(_, upper)) => upper < 1.0,
+        (Feature::Below(_), Feature::Zeros | Feature::Smallest) | (Feature::Above(_), Feature::Largest) => {
+            true
+        }
+        _ => false,
     }
 }
 
@@ -196,18 +268,21 @@ impl Tally<'_> {
             sums.squares += frequency * residual * residual / exposure.max(f64::MIN_POSITIVE);
             sums.zeros += frequency * f64::from(value == 0.0);
             sums.extremes = [sums.extremes[0].max(value), sums.extremes[1].min(value)];
+            sums.beyond[0] += frequency * f64::from(value < column.ends[0].bound);
+            sums.beyond[1] += frequency * f64::from(value > column.ends[1].bound);
             sums.classes[column.edges.iter().filter(|&&edge| edge < value).count()] += frequency;
         }
     }
 
     /// The value of each feature.
     pub fn finish(self) -> Vec<f64> {
-        let mut features = Vec::with_capacity(self.sums.len() * (3 + MOST_CLASSES));
+        let mut features = Vec::with_capacity(self.sums.len() * (5 + MOST_CLASSES));
         for (sums, column) in self.sums.iter().zip(&self.statistics.columns) {
             let variance =
                 (sums.squares - sums.residuals * sums.residuals / self.exposure) / self.observations;
             let low_end = if self.statistics.top.is_some() { sums.zeros } else { sums.extremes[1] };
             features.extend([variance.max(0.0).sqrt(), low_end, sums.extremes[0]]);
+            features.extend(sums.beyond);
             features.extend(&sums.classes[..=column.edges.len()]);
         }
         features

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::evidence_region::Region;
+use super::pruning::pruned;
 use super::psis::{PARETO_LIMIT, Smoother};
 use crate::diagnostics::ess_mean;
 use crate::math::level::vectorised;
@@ -28,6 +29,10 @@ const UNDERFLOWED: f64 = 1e20;
 const MOST_PARTS: usize = 16;
 /// A variance of the log weights that leaves nothing worth gaining from more parts.
 const EVEN_WEIGHTS: f64 = 0.3;
+/// With fewer coordinates, the noise in their covariance matters little.
+const PRUNED_FROM: usize = 50;
+/// The degrees of freedom of a pruned t. With so many coordinates, heavier tails put most points at a wrong radius.
+const PRUNED_FREEDOM: u32 = 120;
 
 /// An estimate of ln p(data), over every labelling of the components.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -49,6 +54,8 @@ pub struct Bridge<'a> {
     halves: [Packed; 2],
     /// The log density of the second half.
     log_density: Vec<Lanes>,
+    /// The part of that which another prior changes.
+    log_prior: Vec<Lanes>,
     /// The rows of the second half whose true coordinates are lost, because a value underflowed.
     lost: Vec<usize>,
 }
@@ -77,6 +84,12 @@ fn log_density(target: &dyn Normalised, points: &Packed) -> Vec<Lanes> {
         out
     };
     rows.par_chunks(32 * LANES).flat_map_iter(score).collect()
+}
+
+/// The log prior at each point, which needs no pass over the rows; or the whole density if it has no such part.
+fn log_prior(target: &dyn Normalised, points: &Packed) -> Vec<Lanes> {
+    let mut out = Vec::new();
+    if target.log_prior(points, &mut out) { out } else { log_density(target, points) }
 }
 
 fn log_weights(proposal: &Proposal, points: &Packed, log_density: &[Lanes]) -> Vec<Lanes> {
@@ -147,7 +160,8 @@ impl<'a> Bridge<'a> {
             }
         }
         let log_density = log_density(target, &halves[1]);
-        Some(Self { target, region, chains, halves, log_density, lost })
+        let log_prior = log_prior(target, &halves[1]);
+        Some(Self { target, region, chains, halves, log_density, log_prior, lost })
     }
 
     /// Meng and Wong's (1996) optimal bridge, with Frühwirth-Schnatter's (2004) error, in which the
@@ -159,8 +173,7 @@ impl<'a> Bridge<'a> {
             return Some(Evidence { log_marginal_likelihood, se: 0.0, trusted: true });
         }
         let proposal = imitate(target, Some(training).filter(|points| points.rows() > 1)?)?;
-        let count = points.rows();
-        let mut drawn = log_weights(&proposal, points, &self.log_density);
+        let (count, (proposal, mut drawn)) = (points.rows(), self.pruned_if_better(proposal));
         // The proposal was fitted without the lost points, and has no density to speak of there.
         self.lost.iter().for_each(|&row| flat_mut(&mut drawn)[row] = f64::INFINITY);
         let mut batch = Batch::default();
@@ -197,12 +210,26 @@ impl<'a> Bridge<'a> {
         })
     }
 
+    /// The proposal or its [`pruned`] form, whichever gives the draws more even log weights, and those weights.
+    fn pruned_if_better(&self, proposal: Proposal) -> (Proposal, Vec<Lanes>) {
+        let points = &self.halves[1];
+        let weigh = |proposal| {
+            let weights = log_weights(&proposal, points, &self.log_density);
+            (variance(&flat(&weights)[..points.rows()]), (proposal, weights))
+        };
+        let prune = |part: &Part| Part { root: pruned(&part.root), ..part.clone() };
+        let sparse = (points.width() >= PRUNED_FROM)
+            .then(|| weigh(Proposal::new(proposal.parts().iter().map(prune).collect(), PRUNED_FREEDOM)));
+        let full = weigh(proposal);
+        sparse.filter(|sparse| sparse.0 < full.0).unwrap_or(full).1
+    }
+
     /// The evidence of `other`, which differs in its priors alone, from the mean ratio of its density
     /// to this one's. It is trusted only if the ratios are even and their tail is light.
     pub fn reweighted(&self, base: Evidence, other: &dyn Normalised) -> Evidence {
         let points = &self.halves[1];
-        let other = log_density(other, points);
-        let log_ratios = flat(&other).iter().zip(flat(&self.log_density)).map(|(other, base)| other - base);
+        let other = log_prior(other, points);
+        let log_ratios = flat(&other).iter().zip(flat(&self.log_prior)).map(|(other, base)| other - base);
         let log_ratios = log_ratios.take(points.rows());
         let smoothed = Smoother::new(points.rows()).smooth(log_ratios.clone());
         let ratios: Vec<f64> = log_ratios.map(|log_ratio| libm::exp(log_ratio - smoothed.log_mean)).collect();

@@ -5,8 +5,9 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::budget::Budget;
-use super::check::{FitCheck, Statistics};
+use super::check::{Feature, FitCheck, Statistics};
 use super::fitted_counts::{Bins, FittedCounts};
+use super::piles::Ties;
 use super::replicates::{Replicate, for_each_row};
 use crate::data::Rows;
 use crate::math::level::vectorised;
@@ -98,7 +99,13 @@ impl Replication<'_> {
 
         let mut observed = statistics.tally();
         for_each_row(rows, share, |row, frequency| observed.add(row, frequency));
-        let check = statistics.judge(&observed.finish(), &replicates, share);
+        let mut check = statistics.judge(&observed.finish(), &replicates, share);
+        // A pile at an end holds the values that are absent beyond it. That is censoring, and not truncation.
+        check.misfits.retain(|finding| match finding.feature {
+            Feature::Below(end) | Feature::Above(end) => Ties::new(rows, shape, finding.column)
+                .is_none_or(|ties| ties.piles().iter().all(|pile| pile.value != end)),
+            _ => true,
+        });
         (check, bins.map(|bins| bins.fit(rows, &replicates, share)))
     }
 

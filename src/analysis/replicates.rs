@@ -56,6 +56,12 @@ impl Spread {
         spread
     }
 
+    /// ln P(0) for a count that is negative binomial with this mean and sd, or Poisson if it varies less.
+    pub fn log_chance_of_none(&self) -> f64 {
+        let excess = self.sd * self.sd / self.mean - 1.0;
+        if excess > 0.0 { -self.mean * libm::log1p(excess) / excess } else { -self.mean }
+    }
+
     /// A normal quantile, widened to Student's for a mean and sd that are estimated.
     pub fn widened(&self, z: f64) -> f64 {
         z * (1.0 + (z * z + 1.0) / (4.0 * (self.count - 1.0))) * (1.0 + 1.0 / self.count).sqrt()

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::checks::{cell_error, check_label, check_row, check_sums, encoding_error};
-use super::collect::{Group, GroupsBuilder, LabelFault};
+use super::collect::{FirstRows, Group, GroupsBuilder, LabelFault};
 use super::column_picker::ColumnPicker;
 use super::number::{Fault, MAX_COUNT, Notation};
 use super::records::{Hints, Records};
@@ -54,7 +54,9 @@ pub fn read(path: &Path, options: &ReadOptions, request: &Request) -> Result<Tab
     let mut tallied = Vec::new();
     while records.advance()? {
         let group = reader.take(&records)?;
-        if let Some(group) = group.filter(|_| request.collapse && records.tally_repeats()) {
+        // Tallied lines are passed over, so a group's are not tallied until its first rows are in.
+        let may_tally = |&group: &usize| request.collapse && !reader.first_rows.wants(group);
+        if let Some(group) = group.filter(|group| may_tally(group) && records.tally_repeats()) {
             tallied.push((group, reader.values.clone()));
         }
     }
@@ -74,7 +76,7 @@ pub(crate) fn read_first(path: &Path, options: &ReadOptions, request: Request, m
     while reader.description.rows_read < most && records.advance()? {
         reader.take(&records)?;
     }
-    Ok(Table { groups: reader.groups.finish(), description: reader.description })
+    Ok(Table { groups: reader.groups.finish(reader.first_rows), description: reader.description })
 }
 
 fn open(path: &Path, options: &ReadOptions, request: &Request) -> Result<Records> {
@@ -97,6 +99,7 @@ struct Reader<'a> {
     /// The current row's number in each field.
     values: Vec<f64>,
     groups: GroupsBuilder,
+    first_rows: FirstRows,
     totals: Totals,
     observations: u64,
     description: Description,
@@ -124,6 +127,8 @@ impl<'a> Reader<'a> {
                 .collect(),
             values: vec![0.0; indices.len()],
             totals: Totals::new(records.names().len(), &indices, &by),
+            // The order of a frequency table's rows is not that of its observations.
+            first_rows: FirstRows::new(width, request.collapse && request.frequency.is_none()),
             observations: 0,
             description: Description {
                 columns: indices[..width].iter().map(name).collect(),
@@ -167,6 +172,7 @@ impl<'a> Reader<'a> {
         check_row(records, check, &self.values[..self.request.columns.len()], |column| {
             self.fields[column].index
         })?;
+        self.first_rows.offer(group, &self.values);
         self.add(group, 1);
         Ok(Some(group))
     }
@@ -219,6 +225,6 @@ impl<'a> Reader<'a> {
         let grouping = saw(|notation| notation.saw_grouping).then_some("thousands separators");
         notes.splice(place..place, decimal.into_iter().chain(grouping).map(String::from));
         self.description.dialect = (!notes.is_empty()).then(|| notes.join(", "));
-        Ok(Table { groups: self.groups.finish(), description: self.description })
+        Ok(Table { groups: self.groups.finish(self.first_rows), description: self.description })
     }
 }

@@ -5,14 +5,16 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use rayon::prelude::*;
 use rustix::time::{ClockId, clock_gettime};
 
+use super::cause::Cause;
 use super::outcome::{Judgement, Outcome, Prefix, least_ess};
 use super::plan::Plan;
 use super::progress::{Progress, Snapshot};
 use super::segment::ChainState;
 use super::sink::Sink;
+use super::stall::Stall;
 use crate::diagnostics::Summary;
 use crate::math::threads::thread_pool;
-use crate::sampler::{Acceptance, Kernel};
+use crate::sampler::{Acceptance, Kernel, Parameter};
 use crate::{Error, Result};
 
 /// A pool of threads that runs chains. Results never depend on its size.
@@ -145,20 +147,22 @@ impl Driver {
 
             let prefix = Prefix { sink, chains: plan.chains, draws: draws as usize };
             prefix.relabel(kernel.interchangeable(), parameters.len() + 1)?;
-            let ess = match prefix.judge(&mut order, self.memory, &settles, remaining.is_empty())? {
-                Judgement::Short(summary) => least_ess(&summary),
-                Judgement::Whole(summaries) => {
-                    expect(draws);
-                    return Ok(Outcome {
-                        draws,
-                        converged: plan.is_converged(parameters, &summaries),
-                        disagreement: prefix.disagreement(&summaries)?,
-                        summaries,
-                        acceptance: mean_acceptance(&states),
-                        warmup: states.iter().filter_map(ChainState::warmup).collect(),
-                        cpu_seconds_warmup: states.iter().map(|state| state.cpu_seconds_warmup).sum(),
-                        cpu_seconds_sampling: states.iter().map(|state| state.cpu_seconds_sampling).sum(),
-                    });
+            let (mut is_last, mut stall) = (remaining.is_empty(), None);
+            let ess = loop {
+                match prefix.judge(&mut order, self.memory, &settles, is_last)? {
+                    Judgement::Short(parameter, summary) => {
+                        if plan.is_out_of_reach(draws, least_ess(&summary)) {
+                            stall = Stall::find(&prefix, parameter, &summary)?;
+                            is_last = stall.is_some_and(|stall| plan.gives_up_on(&stall));
+                        }
+                        if !is_last {
+                            break least_ess(&summary);
+                        }
+                    }
+                    Judgement::Whole(summaries) => {
+                        expect(draws);
+                        return conclude(&prefix, plan, parameters, summaries, stall, &states);
+                    }
                 }
             };
             let enough = remaining.iter().find(|&&later| later as f64 * ess >= draws as f64 * thresholds.ess);
@@ -210,6 +214,36 @@ impl Driver {
         let helped = alone && running < self.threads();
         (result, if helped { (after[1] - before[1]) / running as f64 } else { after[0] - before[0] })
     }
+}
+
+/// The outcome of chains that have ended, with the `stall` that ended them if one did.
+fn conclude(
+    prefix: &Prefix,
+    plan: &Plan,
+    parameters: &[Parameter],
+    summaries: Vec<Summary>,
+    stall: Option<Stall>,
+    states: &[ChainState],
+) -> Result<Outcome> {
+    let fails = |&at: &usize| !plan.needs_no_more(&parameters[at], &summaries[at]);
+    let mut failing: Vec<usize> = (0..parameters.len()).filter(fails).collect();
+    failing.sort_by(|&a, &b| least_ess(&summaries[a]).total_cmp(&least_ess(&summaries[b])));
+    let stall = match (stall, failing.first()) {
+        (None, Some(&worst)) => Stall::find(prefix, worst, &summaries[worst])?,
+        _ => stall,
+    };
+    Ok(Outcome {
+        draws: prefix.draws as u64,
+        converged: plan.is_converged(parameters, &summaries),
+        disagreement: prefix.disagreement(&summaries)?,
+        stall,
+        cause: Cause::find(prefix, &summaries, &failing)?,
+        summaries,
+        acceptance: mean_acceptance(states),
+        warmup: states.iter().filter_map(ChainState::warmup).collect(),
+        cpu_seconds_warmup: states.iter().map(|state| state.cpu_seconds_warmup).sum(),
+        cpu_seconds_sampling: states.iter().map(|state| state.cpu_seconds_sampling).sum(),
+    })
 }
 
 fn mean_acceptance(states: &[ChainState]) -> Vec<Acceptance> {

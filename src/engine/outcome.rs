@@ -5,14 +5,16 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::cause::Cause;
 use super::relabel::Labels;
 use super::sink::{Sink, sample_draws};
+use super::stall::Stall;
 use crate::Result;
 use crate::diagnostics::{Summariser, Summary, chain_groups};
 use crate::sampler::{Acceptance, Draws, Interchangeable};
 
 /// R-hat above this is more than a short run's noise.
-const DISAGREEING_RHAT: f64 = 1.1;
+pub(super) const DISAGREEING_RHAT: f64 = 1.1;
 /// Labels are learned from this many draws, which give each centre to a twentieth of its sd.
 const MOST_LABEL_DRAWS: usize = 400;
 /// A model with very many columns takes fewer, to hold about this many values,
@@ -34,6 +36,10 @@ pub struct Outcome {
     pub converged: bool,
     /// Set when the chains sit in different places.
     pub disagreement: Option<Disagreement>,
+    /// Set when a parameter misses the thresholds, and its ESS has stopped growing.
+    pub stall: Option<Stall>,
+    /// The shape of the posterior that is behind poor mixing or several modes, if the draws show one.
+    pub cause: Option<Cause>,
     /// The draws that each chain discarded.
     pub warmup: Vec<u64>,
     /// Each Metropolis-Hastings move's acceptance rate, averaged over the chains that make it.
@@ -97,8 +103,8 @@ pub(crate) fn column_by_column<T: Send>(
 
 /// What a check of the draws so far found.
 pub(super) enum Judgement {
-    /// The worst of the parameters that were seen to fail.
-    Short(Summary),
+    /// A parameter that fails, and its summary.
+    Short(usize, Summary),
     /// Every parameter's summary.
     Whole(Vec<Summary>),
 }
@@ -108,6 +114,7 @@ pub(super) fn least_ess(summary: &Summary) -> f64 {
 }
 
 /// The first `draws` draws of every chain in a sink.
+#[derive(Clone, Copy)]
 pub(super) struct Prefix<'a> {
     pub sink: &'a dyn Sink,
     pub chains: usize,
@@ -115,7 +122,8 @@ pub(super) struct Prefix<'a> {
 }
 
 impl Prefix<'_> {
-    fn read(&self, column: usize, values: &mut Vec<f64>) -> Result<()> {
+    /// One column, chain after chain.
+    pub fn read(&self, column: usize, values: &mut Vec<f64>) -> Result<()> {
         values.resize(self.chains * self.draws, 0.0);
         values
             .chunks_mut(self.draws)
@@ -140,7 +148,8 @@ impl Prefix<'_> {
     }
 
     /// Summarises columns in `order`, as many at once as `memory` bytes allow. Unless this is the `last`
-    /// check, it stops soon after one fails, and puts the failures first for the next check.
+    /// check, it stops soon after one fails, and puts that one first for the next check. It is the first
+    /// failure in the order, so the number of threads does not choose it.
     pub fn judge(
         &self,
         order: &mut [usize],
@@ -158,13 +167,11 @@ impl Prefix<'_> {
                 self.read(batch[index], values)?;
                 Ok((batch[index], summariser.summarise(values)))
             })?);
-            if !last && done[first..].iter().any(|(column, summary)| !passes(*column, summary)) {
-                let rank = |(column, summary): &(usize, Summary)| {
-                    (passes(*column, summary), least_ess(summary).to_bits())
-                };
-                done.sort_by_key(rank);
-                order.iter_mut().zip(&done).for_each(|(place, (column, _))| *place = *column);
-                return Ok(Judgement::Short(done.swap_remove(0).1));
+            let failure = (first..done.len()).find(|&at| !passes(done[at].0, &done[at].1));
+            if let Some(at) = failure.filter(|_| !last) {
+                order[..=at].rotate_right(1);
+                let (column, summary) = done.swap_remove(at);
+                return Ok(Judgement::Short(column, summary));
             }
         }
         done.sort_by_key(|(column, _)| *column);

@@ -1,6 +1,7 @@
 //! How many chains a fit runs, and for how long.
 
 use super::outcome::Outcome;
+use super::stall::Stall;
 use crate::diagnostics::{Summary, Thresholds};
 use crate::math::random;
 use crate::sampler::Parameter;
@@ -17,6 +18,10 @@ const FEWEST_DRAWS: usize = 64;
 const MOST_DRAWS: usize = 1 << 15;
 /// The draws per chain at the first check. R-hat and ESS from fewer are too noisy to stop on.
 const FIRST_CHECK: u64 = 100;
+/// No run is given up with fewer draws per chain, since a rare jump between modes may be yet to come.
+const LEAST_PATIENCE: u64 = 10_000;
+/// A run is given up only if it would reach under this share of the ESS wanted, which allows for a noisy ESS.
+const HOPELESS_SHARE: f64 = 0.5;
 
 /// The draws of `width` columns at which a segment ends.
 pub(super) fn most_draws(width: usize) -> usize {
@@ -52,7 +57,7 @@ pub struct Plan {
 pub enum Length {
     /// After this many draws per chain.
     Fixed(u64),
-    /// At the first check that every parameter passes.
+    /// At the first check that every parameter passes, or once one has stalled beyond hope.
     Until {
         /// What each parameter must reach.
         thresholds: Thresholds,
@@ -112,6 +117,7 @@ impl Plan {
             Length::Fixed(draws) => outcome.draws >= draws,
             Length::Until { max_draws, .. } => {
                 outcome.draws >= max_draws
+                    || outcome.stall.is_some_and(|stall| self.gives_up_on(&stall))
                     || pairs.all(|(parameter, summary)| self.needs_no_more(parameter, summary))
             }
         }
@@ -120,6 +126,18 @@ impl Plan {
     /// The stopping rule for one parameter: it is fixed, has converged, or cannot gain from more draws.
     pub(super) fn needs_no_more(&self, parameter: &Parameter, summary: &Summary) -> bool {
         parameter.fixed || self.thresholds().settled_by(summary)
+    }
+
+    /// Whether an ESS would fall far short at the most draws allowed, even if it grew in proportion from now on.
+    pub(super) fn is_out_of_reach(&self, draws: u64, ess: f64) -> bool {
+        let Length::Until { thresholds, max_draws } = self.length else { return false };
+        draws >= LEAST_PATIENCE && ess * (max_draws as f64 / draws as f64) < HOPELESS_SHARE * thresholds.ess
+    }
+
+    /// Whether a stall ends a run.
+    pub(super) fn gives_up_on(&self, stall: &Stall) -> bool {
+        let [.., (draws, ess)] = stall.history;
+        stall.is_sustained() && self.is_out_of_reach(draws, ess)
     }
 
     /// The bytes that running `width` columns up to the first check takes, besides the draws that a sink

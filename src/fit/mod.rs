@@ -2,11 +2,14 @@
 
 mod answers;
 mod assessment;
+mod first_layout;
 mod problem;
 mod record;
+mod variation;
 
 pub(crate) use answers::{Answers, answer};
-pub(crate) use assessment::{Refits, WIDTHS, assess, refit};
+pub(crate) use assessment::{Refits, VariedPrior, assess, refit};
 pub(crate) use problem::{Problem, Sampled};
 pub use record::Status;
 pub(crate) use record::{Finished, Record, draws_of};
+pub(crate) use variation::{Variation, Width};

@@ -1,5 +1,6 @@
 //! What one fit is given, and the same with its draws.
 
+use super::variation::Variation;
 use crate::Result;
 use crate::data::Group;
 use crate::engine::{Outcome, Plan, Sink, sample_draws};
@@ -23,9 +24,9 @@ impl Problem<'_> {
         self.spec.build(&self.group.rows, self.names)
     }
 
-    /// The model under a prior `width` times as wide, unless that prior is too extreme to compute with.
-    pub(super) fn widened(&self, width: f64) -> Option<Model> {
-        self.spec.build_widened(&self.group.rows, self.names, 0, width).ok()
+    /// The model with one prior changed, unless that prior is too extreme to compute with.
+    pub(super) fn varied(&self, Variation { prior, width }: Variation) -> Option<Model> {
+        self.spec.build_widened(&self.group.rows, self.names, prior, width.factor()).ok()
     }
 }
 

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::assessment::Assessment;
+use super::first_layout;
 use crate::analysis::FitCheck;
 use crate::engine::Outcome;
 use crate::store::Versioned;
@@ -23,7 +24,11 @@ pub(crate) type Record = Result<Finished, String>;
 
 impl Versioned for Record {
     const NAME: &str = "a fit's results";
-    const VERSION: u8 = 1;
+    const VERSION: u8 = 2;
+
+    fn upgrade(version: u8, body: &[u8]) -> Option<Self> {
+        (version == 1).then(|| first_layout::record(body))?
+    }
 }
 
 /// The draws per chain.

@@ -148,7 +148,7 @@ fn comparison(results: &Results) -> Vec<Block> {
             choices
                 .iter()
                 .filter_map(|choice| choice.best)
-                .for_each(|best| *wins.entry(best.components).or_default() += 1.0);
+                .for_each(|best| *wins.entry(best).or_default() += 1.0);
             let bars = Series::new(
                 "",
                 Mark::Bars(1.0),

@@ -6,13 +6,13 @@ use std::sync::OnceLock;
 use serde_json::json;
 
 use super::case::Case;
-use super::choice::{Choice, missing_refits};
+use super::choice::Choice;
 use super::columns::COMPONENTS;
 use super::one_fit::Fit;
 use super::verdict::{verdict, warnings};
 use crate::Result;
 use crate::engine::Driver;
-use crate::fit::{Record, Refits, Status, WIDTHS, refit};
+use crate::fit::{Record, Refits, Status, refit};
 use crate::store::FitId;
 
 /// A case, with an id and a record for each of its groups.
@@ -41,21 +41,26 @@ impl<'a> Results<'a> {
         driver: &Driver,
     ) -> Result<Self> {
         let mut results = Self { cases, swept, refits };
-        let missing: Vec<_> =
-            results.rivals().flat_map(|fits| missing_refits(&fits, &results.refits)).collect();
-        let made = vec![OnceLock::new(); missing.len()];
-        driver.for_each(missing.len(), |index| {
-            let (fit, width) = missing[index];
-            let evidence = refit(&fit.case.problem(fit.group), WIDTHS[width], driver)?;
-            made[index].get_or_init(|| evidence);
-            Ok(())
-        })?;
-        let keys: Vec<_> = missing.iter().map(|(fit, width)| (fit.id, *width)).collect();
-        results
-            .refits
-            .0
-            .extend(keys.into_iter().zip(made.into_iter().map(|made| made.into_inner().flatten())));
-        Ok(results)
+        // Each refit may spare the next, so a choice asks for one at a time.
+        loop {
+            let wanted: Vec<_> =
+                results.choices().filter_map(|choice| choice.next_refit(&results.refits)).collect();
+            if wanted.is_empty() {
+                return Ok(results);
+            }
+            let made = vec![OnceLock::new(); wanted.len()];
+            driver.for_each(wanted.len(), |index| {
+                let (fit, variation) = wanted[index];
+                let evidence = refit(&fit.case.problem(fit.group), variation, driver)?;
+                made[index].get_or_init(|| evidence);
+                Ok(())
+            })?;
+            let keys: Vec<_> = wanted.iter().map(|(fit, variation)| (fit.id, *variation)).collect();
+            results
+                .refits
+                .0
+                .extend(keys.into_iter().zip(made.into_iter().map(|made| made.into_inner().flatten())));
+        }
     }
 
     /// The fits, by case and then by group.

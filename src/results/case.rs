@@ -11,6 +11,7 @@ use crate::config::{Config, Settings, Variant};
 use crate::data::{Role, Table};
 use crate::engine::{Outcome, Plan};
 use crate::fit::{Finished, Problem};
+use crate::model::RowShape;
 use crate::sampler::{LOG_POSTERIOR, Parameter};
 use crate::{Error, Result};
 
@@ -25,6 +26,8 @@ pub(crate) struct Case {
     pub compared: bool,
     /// Whether its rows come from components.
     pub has_memberships: bool,
+    /// Which numbers of a row are which, if its rows are taken to be independent draws from components.
+    shape: Option<RowShape>,
     path: PathBuf,
     dataset: Arc<Dataset>,
     roles: Vec<Role>,
@@ -77,6 +80,7 @@ impl Case {
             by: label_columns(&description.by, &parameters),
             compared,
             has_memberships: model.posterior().row_model().is_some(),
+            shape: model.posterior().row_model().map(|model| model.shape()),
             path: path.unwrap_or_default(),
             dataset,
             roles: request.columns.iter().map(|column| column.role).collect(),
@@ -134,6 +138,11 @@ impl Case {
         self.roles.iter().copied().zip(self.data().description.columns.iter().map(String::as_str))
     }
 
+    /// What is odd about a group's rows for a mixture, in words.
+    pub(super) fn data_notes(&self, group: usize) -> &[String] {
+        self.shape.map_or(&[], |shape| self.dataset.notes(shape, group))
+    }
+
     pub fn data_hash(&self) -> &str {
         &self.dataset.hash
     }
@@ -166,6 +175,11 @@ impl Case {
         present.min(self.row_parameters)..self.row_parameters
     }
 
+    /// How many of the first parameters of a group's fit each belong to a row.
+    pub(super) fn row_parameters_of(&self, group: usize) -> usize {
+        self.absent(group).start
+    }
+
     /// The parameters of one group's fit.
     pub fn parameters_of(&self, group: usize) -> impl Iterator<Item = &Parameter> + Clone {
         let absent = self.absent(group);
@@ -182,12 +196,16 @@ impl Case {
         self.settings.sampler.plan(&self.data().groups[group].labels)
     }
 
+    /// A group's labels, such as `gene=TP53`. Empty if there are no groups.
+    pub(super) fn group_name(&self, group: usize) -> String {
+        let labels = self.by.iter().zip(&self.data().groups[group].labels);
+        labels.map(|(by, label)| format!("{by}={label}")).collect::<Vec<_>>().join(", ")
+    }
+
     /// The case's name and a group's labels, such as `components=2, gene=TP53`.
     pub fn fit_name(&self, group: usize) -> String {
-        let labels =
-            self.by.iter().zip(&self.data().groups[group].labels).map(|(by, label)| format!("{by}={label}"));
-        let case = Some(self.name().to_owned()).filter(|name| !name.is_empty());
-        case.into_iter().chain(labels).collect::<Vec<_>>().join(", ")
+        let parts = [self.name().to_owned(), self.group_name(group)];
+        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")
     }
 
     /// The size of one draw from every chain of every group in `draws.parquet`, if that file is wanted.

@@ -1,20 +1,9 @@
-//! The choice of k among fits that differ in nothing else, and whether the prior decides it.
+//! The choice of k among fits that differ in nothing else, and whether a prior decides it.
 
+use super::contest::{Contest, Entry};
 use super::one_fit::Fit;
 use crate::analysis::Evidence;
-use crate::fit::{Refits, WIDTHS};
-
-/// A fit whose log evidence is further behind than this is out of the running.
-const HOPELESS_GAP: f64 = 8.0;
-
-/// The leader among some estimates of the evidence.
-#[derive(Clone, Copy)]
-pub(crate) struct Winner {
-    /// Its number of components.
-    pub components: usize,
-    /// Whether every estimate near the lead is trusted, and the lead is over two standard errors.
-    pub clear: bool,
-}
+use crate::fit::{Refits, Status, Variation, Width};
 
 /// One group's fits that differ in k alone.
 pub(crate) struct Choice<'a> {
@@ -23,74 +12,37 @@ pub(crate) struct Choice<'a> {
     /// The posterior probability of each one's k, under equal prior probabilities.
     pub probabilities: Vec<Option<f64>>,
     /// The k with the most evidence.
-    pub best: Option<Winner>,
-    /// The same under a tenfold wider prior, then a tenfold narrower.
-    pub best_otherwise: [Option<Winner>; 2],
+    pub best: Option<usize>,
     /// The other swept values and the group's labels. Empty if there are none.
     pub name: String,
+    /// The names of the priors that are varied.
+    pub(super) priors: Vec<&'a str>,
+    /// Under the fits' own priors.
+    own: Contest,
+    varied: Vec<(Variation, Contest)>,
 }
 
-/// How far each estimate is behind the highest.
-fn gaps(estimates: &[Option<Evidence>]) -> impl Iterator<Item = Option<f64>> + Clone {
-    let values = estimates.iter().map(|estimate| estimate.map(|estimate| estimate.log_marginal_likelihood));
-    let top = values.clone().flatten().fold(f64::MIN, f64::max);
-    values.map(move |value| Some(top - value?))
-}
-
-/// Whether each fit could win, given rough estimates. A lone contender needs no second look.
-fn contenders(fits: &[Fit], rough: &[Option<Evidence>]) -> Vec<bool> {
-    let evidence: Vec<_> = fits.iter().map(Fit::evidence).collect();
-    let near = |gap: Option<f64>| gap.is_some_and(|gap| gap < HOPELESS_GAP);
-    let near: Vec<_> =
-        gaps(&evidence).zip(gaps(rough)).map(|(gap, rough)| near(gap) || near(rough)).collect();
-    let contested = near.iter().filter(|near| **near).count() > 1;
-    near.into_iter().map(|near| near && contested).collect()
-}
-
-fn winner(fits: &[Fit], estimates: &[Option<Evidence>]) -> Option<Winner> {
-    let first = gaps(estimates).position(|gap| gap == Some(0.0))?;
-    let leader = estimates[first]?;
-    let contenders = contenders(fits, estimates);
-    let clear = estimates.iter().zip(gaps(estimates)).enumerate().all(|(index, pair)| match pair {
-        (Some(other), Some(gap)) if gap < HOPELESS_GAP => {
-            (other.trusted || !contenders[index]) && (index == first || gap > 2.0 * leader.se.hypot(other.se))
-        }
-        (other, _) => other.is_some(),
-    });
-    Some(Winner { components: fits[first].components(), clear })
-}
-
-/// The refits still to make, each with its position in [`WIDTHS`]: those of `fits` that could win under
-/// that prior, and whose draws cannot be reweighted to it.
-pub(super) fn missing_refits<'a>(fits: &[Fit<'a>], refits: &Refits) -> Vec<(Fit<'a>, usize)> {
-    let trusted = |evidence: Option<Evidence>| evidence.is_some_and(|evidence| evidence.trusted);
-    let mut missing = Vec::new();
-    for width in 0..WIDTHS.len() {
-        let rough: Vec<_> = fits.iter().map(|fit| fit.reweighted(width)).collect();
-        for ((fit, rough), could_win) in fits.iter().zip(&rough).zip(contenders(fits, &rough)) {
-            let is_made = refits.0.contains_key(&(fit.id, width));
-            if could_win && trusted(fit.evidence()) && !trusted(*rough) && !is_made {
-                missing.push((*fit, width));
-            }
-        }
-    }
-    missing
+fn contest(fits: &[Fit], evidence: impl Fn(&Fit) -> Option<Evidence>) -> Contest {
+    let entry =
+        |fit| Some(Entry { evidence: evidence(fit)?, unvaried: fit.evidence()?.log_marginal_likelihood });
+    Contest(fits.iter().map(entry).collect())
 }
 
 impl<'a> Choice<'a> {
     pub(super) fn new(name: String, fits: Vec<Fit<'a>>, refits: &Refits) -> Self {
-        let evidence: Vec<_> = fits.iter().map(Fit::evidence).collect();
-        let odds = gaps(&evidence).map(|gap| Some(libm::exp(-gap?)));
-        let total: f64 = odds.clone().flatten().sum();
-        let best_otherwise = [0, 1].map(|width| {
-            let estimate = |fit: &Fit| {
-                let (rough, refit) = (fit.reweighted(width), refits.0.get(&(fit.id, width)));
+        let priors = fits.iter().map(Fit::varied_priors).max_by_key(Vec::len).unwrap_or_default();
+        let variations =
+            (0..priors.len()).flat_map(|prior| Width::BOTH.map(|width| Variation { prior, width }));
+        let under = |variation| {
+            let evidence = |fit: &Fit| {
+                let (rough, refit) = (fit.reweighted(variation), refits.0.get(&(fit.id, variation)));
                 rough.filter(|rough| rough.trusted).or(refit.copied().flatten()).or(rough)
             };
-            winner(&fits, &fits.iter().map(estimate).collect::<Vec<_>>())
-        });
-        let probabilities = odds.map(|odds| Some(odds? / total)).collect();
-        Self { probabilities, best: winner(&fits, &evidence), best_otherwise, name, fits }
+            (variation, contest(&fits, evidence))
+        };
+        let (own, varied) = (contest(&fits, |fit| fit.evidence()), variations.map(under).collect());
+        let best = own.leader().map(|at| fits[at].components());
+        Self { probabilities: own.probabilities(), best, name, priors, own, varied, fits }
     }
 
     /// The posterior probability of the best k.
@@ -100,16 +52,63 @@ impl<'a> Choice<'a> {
 
     /// The fit with the most evidence.
     pub fn best_fit(&self) -> Option<Fit<'a>> {
-        let best = self.best?;
-        self.fits.iter().copied().find(|fit| fit.components() == best.components)
+        Some(self.fits[self.own.leader()?])
     }
 
-    /// Whether the same k clearly wins under all three priors, and the estimate of its evidence is trusted.
+    /// The best k when the prior on the components' locations has this width.
+    pub fn best_if(&self, width: Width) -> Option<usize> {
+        let wanted = Variation { prior: Variation::LOCATION, width };
+        let (_, contest) = self.varied.iter().find(|(variation, _)| *variation == wanted)?;
+        Some(self.fits[contest.leader()?].components())
+    }
+
+    /// Each change of prior under which another k is known to be best, with that k.
+    pub(super) fn upsets(&self) -> impl Iterator<Item = (Variation, usize)> {
+        let known = self.varied.iter().filter(|(_, contest)| contest.doubtful().is_empty());
+        let leaders = known.filter_map(|(variation, contest)| Some((*variation, contest.leader()?)));
+        leaders
+            .map(|(variation, at)| (variation, self.fits[at].components()))
+            .filter(|(_, k)| self.best != Some(*k))
+    }
+
+    /// The changes of prior that make `k` the best when it is not otherwise, such as `weight narrower`.
+    pub fn changes_favouring(&self, k: usize) -> Vec<String> {
+        let changes = self.upsets().filter(|(_, winner)| *winner == k);
+        changes.map(|(Variation { prior, width }, _)| format!("{} {width}", self.priors[prior])).collect()
+    }
+
+    /// The values of k whose fits have not converged. Chains that missed a mode understate the evidence
+    /// without limit, so no gap rules such a rival out.
+    pub(super) fn unconverged(&self) -> impl Iterator<Item = usize> {
+        self.fits.iter().filter(|fit| fit.status() != Status::Converged).map(Fit::components)
+    }
+
+    /// Whether the best k clearly wins under the fits' own priors, and no other is known to win under any.
+    fn may_be_firm(&self) -> bool {
+        self.fits.len() > 1
+            && self.unconverged().next().is_none()
+            && self.own.is_clear()
+            && self.best_fit().is_some_and(|fit| fit.has_trusted_evidence())
+            && self.upsets().next().is_none()
+    }
+
+    /// Whether every fit has converged, and the same k clearly wins under every change of prior.
     pub fn is_firm(&self) -> bool {
-        let Some(best) = self.best.filter(|best| best.clear && self.fits.len() > 1) else { return false };
-        let agrees = |other: Winner| other.clear && other.components == best.components;
-        let trusted = |fit: &Fit| fit.evidence().is_some_and(|evidence| evidence.trusted);
-        self.best_otherwise.iter().all(|other| other.is_some_and(agrees))
-            && self.best_fit().as_ref().is_some_and(trusted)
+        self.may_be_firm() && self.varied.iter().all(|(_, contest)| contest.is_clear())
+    }
+
+    /// The next short run to make, for a reweighted estimate whose error could change a winner. Once the choice
+    /// cannot be firm, only the location's prior is worth one, since its winners are reported.
+    pub(super) fn next_refit(&self, refits: &Refits) -> Option<(Fit<'a>, Variation)> {
+        let may_be_firm = self.may_be_firm();
+        let wanted =
+            self.varied.iter().filter(|(variation, _)| may_be_firm || variation.prior == Variation::LOCATION);
+        wanted
+            .flat_map(|(variation, contest)| {
+                contest.doubtful().into_iter().map(|at| (self.fits[at], *variation))
+            })
+            .find(|(fit, variation)| {
+                fit.has_trusted_evidence() && !refits.0.contains_key(&(fit.id, *variation))
+            })
     }
 }

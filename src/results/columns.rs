@@ -50,6 +50,7 @@ pub(crate) const COMPARISON_COLUMNS: &[&str] = &[
     "best_if_wider",
     "best_if_narrower",
     "firm",
+    "best_if",
 ];
 
 /// The names of the `by` columns in results. One that is named like a result's column gains `_by`.

@@ -2,15 +2,27 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use crate::data::{self, Group, ReadOptions, Request, Rows, Table};
+use super::data_notes::data_notes;
+use crate::data::{self, Group, ReadOptions, Request, Table};
+use crate::model::RowShape;
 use crate::{Error, Result};
 
 pub(super) struct Dataset {
     pub table: Table,
     /// The table's [`data_hash`].
     pub hash: String,
+    notes: OnceLock<Vec<Vec<String>>>,
+}
+
+impl Dataset {
+    /// A group's [`data_notes`]. The cases that share a dataset share the `shape` too, so these are made once.
+    pub fn notes(&self, shape: RowShape, group: usize) -> &[String] {
+        let Table { groups, description } = &self.table;
+        let of_group = |group| data_notes(group, shape, &description.columns);
+        &self.notes.get_or_init(|| groups.iter().map(of_group).collect())[group]
+    }
 }
 
 /// The data read so far, so that a sweep reads each file once.
@@ -27,7 +39,10 @@ impl Datasets {
         let key = format!("{:?}", (path, options, request));
         if !self.0.contains_key(&key) {
             let table = read(path, options, request)?;
-            self.0.insert(key.clone(), Arc::new(Dataset { hash: data_hash(&table), table }));
+            self.0.insert(
+                key.clone(),
+                Arc::new(Dataset { hash: data_hash(&table), table, notes: OnceLock::new() }),
+            );
         }
         Ok(Arc::clone(&self.0[&key]))
     }
@@ -41,7 +56,7 @@ fn read(path: Option<&Path>, options: &ReadOptions, request: &Request) -> Result
             .map_err(|error| if error.key().is_some() { error } else { error.for_key("data.path") }),
         (None, false) => mistake("the config names no data file", "add path = \"FILE\" under [data]"),
         (None, true) if request.by.is_empty() && request.frequency.is_none() => {
-            let groups = vec![Group { labels: Vec::new(), rows: Rows::default() }];
+            let groups = vec![Group::default()];
             Ok(Table { groups, description: Default::default() })
         }
         _ => mistake("the model reads no data", "add model.log_likelihood, or remove [data]"),

@@ -3,7 +3,7 @@
 use super::case::Case;
 use crate::analysis::{Feature, Finding, FitCheck};
 use crate::model::JITTER;
-use crate::wording::{decimals_for, number, thousands};
+use crate::wording::{decimals_for, number, recorded, thousands};
 
 /// One sentence on what the model cannot explain and what to try, or none if it passes the check.
 pub(super) fn misfit(case: &Case, check: &FitCheck) -> Option<String> {
@@ -20,15 +20,30 @@ pub(super) fn misfit(case: &Case, check: &FitCheck) -> Option<String> {
     let excess =
         |feature| check.misfits.iter().find(|it| it.feature == feature).map(|it| it.observed > it.expected);
     let inflated = case.settings.model.zero_inflated_family();
-    let advice = match (excess(Feature::Dispersion), excess(Feature::Zeros), inflated) {
-        (Some(false), ..) => {
+    let advice = match (truncation(check), excess(Feature::Dispersion), excess(Feature::Zeros), inflated) {
+        (Some(unseen), ..) => &format!(
+            "that suggests truncation: if {unseen} could not be recorded, the data need a truncated model, \
+             which mixtures do not offer yet"
+        ),
+        (_, Some(false), ..) => {
             "more components cannot make a model vary less, so check the family and the priors"
         }
-        (_, Some(true), Some(family)) => &format!("try more components, or the {family} family"),
+        (.., Some(true), Some(family)) => &format!("try more components, or the {family} family"),
         _ => "try more components or another family, and check the priors",
     };
     (!faults.is_empty())
         .then(|| format!("the model cannot explain the data: {}; {advice}", faults.join("; ")))
+}
+
+/// The values that seem to have been cut off. Data that fall short at both ends just vary less than the model.
+fn truncation(check: &FitCheck) -> Option<&'static str> {
+    let mut ends = check.misfits.iter().filter_map(|finding| match finding.feature {
+        Feature::Below(1.0) if check.counts => Some("zeros"),
+        Feature::Below(_) => Some("lower values"),
+        Feature::Above(_) => Some("higher values"),
+        _ => None,
+    });
+    ends.next().filter(|_| ends.next().is_none())
 }
 
 fn describe(finding: &Finding, name: &str, counts: bool) -> String {
@@ -38,6 +53,7 @@ fn describe(finding: &Finding, name: &str, counts: bool) -> String {
         [lower, upper] if lower == upper => format!("where it expects {lower}"),
         [lower, upper] => format!("where it expects {lower} to {upper}"),
     };
+    let extreme = |value| if counts { whole(value) } else { recorded(value) };
     match feature {
         Feature::Dispersion => {
             let ratio = (observed / expected) * (observed / expected);
@@ -45,6 +61,9 @@ fn describe(finding: &Finding, name: &str, counts: bool) -> String {
             format!("the variance of `{name}` is {} times what it expects", number(ratio, decimals))
         }
         Feature::Zeros => format!("`{name}` has {} zeros, {}", whole(observed), beside(&whole)),
+        Feature::Below(1.0) if counts => format!("`{name}` has no zeros, {}", beside(&whole)),
+        Feature::Below(end) => format!("`{name}` has no values below {}, {}", extreme(end), beside(&whole)),
+        Feature::Above(end) => format!("`{name}` has no values above {}, {}", extreme(end), beside(&whole)),
         Feature::Largest | Feature::Smallest => {
             let show =
                 |value| if counts { whole(value) } else { number(value, decimals_for(upper - lower, 2)) };

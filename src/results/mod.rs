@@ -1,11 +1,14 @@
 //! A run's cases and finished fits, the choice of k, and the verdict on them. It writes no file.
 
+mod advice;
 mod all_fits;
 mod camps;
 mod case;
 mod choice;
 mod choice_verdict;
 mod columns;
+mod contest;
+mod data_notes;
 mod dataset;
 mod misfit;
 mod one_fit;

@@ -1,13 +1,14 @@
 //! One finished fit: its status, estimates, evidence and troubles.
 
+use super::advice::{cause_in_words, stall_in_words};
 use super::camps::{self, chains_named};
 use super::case::Case;
 use super::misfit::misfit;
 use super::shortfall::shortfalls;
 use crate::analysis::{Evidence, Loo, PARETO_LIMIT};
 use crate::diagnostics::{Statistic, Summary};
-use crate::engine::{Camp, Outcome};
-use crate::fit::{Finished, Record, Status, draws_of};
+use crate::engine::{Camp, Cause, Outcome};
+use crate::fit::{Finished, Record, Status, Variation, VariedPrior, draws_of};
 use crate::sampler::Parameter;
 use crate::store::FitId;
 use crate::wording::{counted, decimals_for, listed, number};
@@ -62,8 +63,22 @@ impl<'a> Fit<'a> {
         self.case.parameters_of(self.group).zip(self.outcome().map_or(&[][..], |outcome| &outcome.summaries))
     }
 
-    fn free_estimates(&self) -> impl Iterator<Item = (&'a Parameter, &'a Summary)> + Clone + use<'a> {
+    pub(super) fn parameter_name(&self, index: usize) -> &'a str {
+        self.case.parameters_of(self.group).nth(index).map_or("", |parameter| &parameter.name)
+    }
+
+    pub(super) fn free_estimates(
+        &self,
+    ) -> impl Iterator<Item = (&'a Parameter, &'a Summary)> + Clone + use<'a> {
         self.estimates().filter(|(parameter, _)| !parameter.fixed)
+    }
+
+    /// The free ones that belong to no single row. Given these, a row's own has a known shape, and its mean is
+    /// the estimate wanted whatever that is.
+    fn shared_estimates(&self) -> impl Iterator<Item = (&'a Parameter, &'a Summary)> + use<'a> {
+        self.estimates()
+            .skip(self.case.row_parameters_of(self.group))
+            .filter(|(parameter, _)| !parameter.fixed)
     }
 
     /// The smallest value of a diagnostic over the free parameters, if all of them have one.
@@ -97,9 +112,22 @@ impl<'a> Fit<'a> {
         Some(self.finished()?.assessment.as_ref()?.loo)
     }
 
-    /// Its evidence under the prior at this position in [`WIDTHS`](crate::fit::WIDTHS).
-    pub(super) fn reweighted(&self, width: usize) -> Option<Evidence> {
-        self.untrusted_unless_converged(self.finished()?.assessment.as_ref()?.reweighted[width])
+    pub(crate) fn has_trusted_evidence(&self) -> bool {
+        self.evidence().is_some_and(|evidence| evidence.trusted)
+    }
+
+    fn varied(&self) -> &'a [VariedPrior] {
+        self.finished().and_then(|finished| finished.assessment.as_ref()).map_or(&[], |it| &it.varied)
+    }
+
+    /// The names of the priors that its draws were reweighted for.
+    pub(super) fn varied_priors(&self) -> Vec<&'a str> {
+        self.varied().iter().map(|prior| prior.name.as_str()).collect()
+    }
+
+    /// Its evidence with one prior changed.
+    pub(super) fn reweighted(&self, Variation { prior, width }: Variation) -> Option<Evidence> {
+        self.untrusted_unless_converged(self.varied().get(prior)?.reweighted[width as usize])
     }
 
     fn untrusted_unless_converged(&self, evidence: Option<Evidence>) -> Option<Evidence> {
@@ -122,7 +150,16 @@ impl<'a> Fit<'a> {
 
     /// The first thing that is wrong with it.
     pub(crate) fn trouble(&self) -> Option<String> {
-        self.disagreement().or_else(|| self.reason()).or_else(|| self.misfit()).or_else(|| self.modes())
+        let obstacle = self.obstacles().into_iter().next();
+        obstacle.or_else(|| self.reason()).or_else(|| self.misfit()).or_else(|| self.modes())
+    }
+
+    /// What keeps its chains from converging, as far as the draws show.
+    pub(super) fn obstacles(&self) -> Vec<String> {
+        if self.status() != Status::Unconverged {
+            return Vec::new();
+        }
+        [self.disagreement(), cause_in_words(self), stall_in_words(self)].into_iter().flatten().collect()
     }
 
     /// A line for each threshold that is missed, naming the parameters that miss it, worst first.
@@ -134,7 +171,8 @@ impl<'a> Fit<'a> {
     /// Why it failed or did not converge.
     pub fn reason(&self) -> Option<String> {
         match self.record {
-            Ok(finished) => (!finished.outcome.converged).then(|| self.shortfalls().join("; ")),
+            Ok(finished) if finished.outcome.converged => None,
+            Ok(_) => Some([self.shortfalls(), self.obstacles()].concat().join("; ")),
             Err(reason) => Some(reason.clone()),
         }
     }
@@ -147,9 +185,11 @@ impl<'a> Fit<'a> {
     }
 
     /// Which chains sit apart, and how their log densities differ.
-    pub(crate) fn disagreement(&self) -> Option<String> {
+    pub(super) fn disagreement(&self) -> Option<String> {
         let disagreement = self.outcome().filter(|outcome| !outcome.converged)?.disagreement.as_ref()?;
         let (parameter, summary) = self.estimates().nth(disagreement.parameter)?;
+        // In a funnel the densities would mislead, since the chains that are lower are the right ones.
+        let is_funnel = matches!(self.outcome()?.cause, Some(Cause::Funnel { .. }));
         let best = disagreement.camps.iter().map(|camp| camp.log_posterior).fold(f64::MIN, f64::max);
         let describe = |camp: &Camp| {
             let chains = chains_named(camp.chains.iter().map(|chain| chain + 1), 6);
@@ -157,14 +197,27 @@ impl<'a> Fit<'a> {
                 0.0 => format!("{best:.1}"),
                 gap => format!("{gap:.1} lower"),
             };
-            (camp.mean, format!("{chains} (mean log density {density})"))
+            (camp.mean, if is_funnel { chains } else { format!("{chains} (mean log density {density})") })
         };
         Some(camps::disagreement(&parameter.name, summary.sd.ok()?, disagreement.camps.iter().map(describe)))
     }
 
+    /// Which parameters of a converged fit have an sd above the width of their 95% interval. A normal's is a
+    /// quarter of it, so a few far draws decide these means.
+    pub(super) fn long_tails(&self) -> Option<String> {
+        let has_long_tail = |summary: &Summary| match (summary.quantiles, summary.sd) {
+            ([Ok(lower), .., Ok(upper)], Ok(sd)) => sd > upper - lower,
+            _ => false,
+        };
+        let long = self.shared_estimates().filter(|(_, summary)| has_long_tail(summary));
+        let names = listed(long.map(|(parameter, _)| &parameter.name), 3);
+        (!names.is_empty() && self.status() == Status::Converged)
+            .then(|| format!("a long tail decides the mean and sd of {names}, so read the quantiles"))
+    }
+
     /// Where the posterior has several modes, if the chains agree that it has.
     pub(crate) fn modes(&self) -> Option<String> {
-        let mut multimodal = self.free_estimates().filter(|(_, summary)| summary.modes.len() > 1);
+        let mut multimodal = self.shared_estimates().filter(|(_, summary)| summary.modes.len() > 1);
         let (parameter, summary) = multimodal.next().filter(|_| self.disagreement().is_none())?;
         let decimals = decimals_for(summary.sd.ok()?, 2);
         let peaks = summary
@@ -173,8 +226,10 @@ impl<'a> Fit<'a> {
             .map(|mode| format!("{} ({:.0}%)", number(mode.location, decimals), 100.0 * mode.mass));
         let others = listed(multimodal.map(|(parameter, _)| &parameter.name), 3);
         let others = if others.is_empty() { others } else { format!("; see also {others}") };
+        let cause = cause_in_words(self).filter(|_| self.status() == Status::Converged);
+        let cause = cause.map_or(String::new(), |cause| format!("; {cause}"));
         Some(format!(
-            "the posterior has several modes, so its means mislead: {} peaks at {}{others}",
+            "the posterior has several modes, so its means mislead: {} peaks at {}{others}{cause}",
             parameter.name,
             listed(peaks, 4)
         ))

@@ -1,10 +1,12 @@
 //! Whether the results can be trusted, and what to do next.
 
+use std::collections::HashSet;
+
+use super::advice::{advice, cause_in_words, draws_needed, on_modes};
 use super::choice::Choice;
 use super::choice_verdict::choice_verdict;
 use super::one_fit::Fit;
-use crate::diagnostics::{Summary, Thresholds, Undefined};
-use crate::engine::Length;
+use crate::diagnostics::Thresholds;
 use crate::fit::Status;
 use crate::wording::{counted, listed, thousands};
 
@@ -12,14 +14,9 @@ use crate::wording::{counted, listed, thousands};
 const MOST_WARNINGS: usize = 100;
 /// The most fits of a batch whose troubles are spelled out.
 const MOST_EXAMPLES: usize = 3;
-/// After this many draws a chain, running longer will not cure an R-hat above [`FAR_APART`].
-const LONG_RUN: u64 = 1_000_000;
-const FAR_APART: f64 = 1.1;
 
 /// The first line of the verdict on draws that have not converged.
 pub(crate) const NOT_CONVERGED: &str = "Not converged: do not rely on these estimates yet.";
-const ON_MODES: &str =
-    "Look at the draws themselves; in a mixture, another number of components may have one mode.";
 
 /// The verdict on `fits`, a line at a time. The `chosen` fits are those that a reader will use.
 pub(super) fn verdict(fits: &[Fit], chosen: &[Fit], choices: &[Choice]) -> Vec<String> {
@@ -27,6 +24,7 @@ pub(super) fn verdict(fits: &[Fit], chosen: &[Fit], choices: &[Choice]) -> Vec<S
         [fit] if !fit.case.is_in_batch() => of_one(fit),
         _ => of_batch(fits, chosen),
     };
+    lines.extend(on_data(fits));
     let doubts = fits.iter().flat_map(|fit| fit.comparison_doubts().map(move |doubt| (fit, doubt)));
     lines.extend(
         doubts.take(MOST_EXAMPLES).map(|(fit, doubt)| format!("Take care: for {}, {doubt}.", fit.name())),
@@ -35,9 +33,37 @@ pub(super) fn verdict(fits: &[Fit], chosen: &[Fit], choices: &[Choice]) -> Vec<S
     lines
 }
 
+/// The first notes on the first group that has any, and how many more there are.
+fn on_data(fits: &[Fit]) -> Vec<String> {
+    let notes: Vec<_> = data_notes(fits.iter().copied()).collect();
+    let shown = notes.iter().take(MOST_EXAMPLES).take_while(|(group, _)| *group == notes[0].0);
+    let line = |(group, note): &(String, &str)| match group.as_str() {
+        "" => format!("Take care: {note}."),
+        group => format!("Take care: for {group}, {note}."),
+    };
+    let mut lines: Vec<String> = shown.map(line).collect();
+    let rest = (notes.len() - lines.len()) as u64;
+    lines.extend(
+        (rest > 0).then(|| format!("The data have {}; see run.json.", counted(rest, "more such warning"))),
+    );
+    lines
+}
+
+/// What is odd about the data whatever was fitted, once for each group, with that group's name.
+fn data_notes<'a>(fits: impl Iterator<Item = Fit<'a>>) -> impl Iterator<Item = (String, &'a str)> {
+    let mut seen = HashSet::new();
+    let of_fit = |Fit { case, group, .. }: Fit<'a>| {
+        case.data_notes(group).iter().map(move |note| (case.group_name(group), note.as_str()))
+    };
+    fits.flat_map(of_fit).filter(move |note| seen.insert(note.clone()))
+}
+
 /// Everything about `fits` that deserves a second look.
-pub(crate) fn warnings<'a>(fits: impl Iterator<Item = Fit<'a>>) -> Vec<String> {
-    let mut all = fits.flat_map(|fit| {
+pub(crate) fn warnings<'a>(fits: impl Iterator<Item = Fit<'a>> + Clone) -> Vec<String> {
+    let named =
+        |name: &str, text: &str| if name.is_empty() { text.to_owned() } else { format!("{name}: {text}") };
+    let notes = data_notes(fits.clone()).map(|(group, note)| named(&group, note));
+    let of_fits = fits.flat_map(|fit| {
         let dropped = fit.case.data().description.rows_dropped;
         let dropped = (fit.group == 0 && dropped > 0)
             .then(|| format!("left out {} with a missing cell", counted(dropped, "row")));
@@ -45,14 +71,13 @@ pub(crate) fn warnings<'a>(fits: impl Iterator<Item = Fit<'a>>) -> Vec<String> {
         let troubles = fit
             .reason()
             .into_iter()
-            .chain(fit.disagreement())
             .chain(fit.modes())
+            .chain(fit.long_tails())
             .chain(fit.misfit())
             .chain(fit.comparison_doubts());
-        dropped
-            .into_iter()
-            .chain(troubles.map(move |text| if name.is_empty() { text } else { format!("{name}: {text}") }))
+        dropped.into_iter().chain(troubles.map(move |text| named(&name, &text)))
     });
+    let mut all = of_fits.chain(notes);
     let mut shown: Vec<String> = all.by_ref().take(MOST_WARNINGS).collect();
     match all.count() {
         0 => {}
@@ -73,12 +98,13 @@ fn of_one(fit: &Fit) -> Vec<String> {
         lines.push(converged_line(fit.case.plan(fit.group).thresholds()));
     } else {
         lines.push(NOT_CONVERGED.to_owned());
-        lines.extend(fit.shortfalls().into_iter().chain(fit.disagreement()).map(|line| format!("  {line}")));
-        lines.push(advice(fit));
+        lines.extend(fit.shortfalls().into_iter().chain(fit.obstacles()).map(|line| format!("  {line}")));
+        lines.extend(advice(fit));
     }
-    lines.extend(fit.misfit().map(|misfit| format!("Take care: {misfit}.")));
+    lines
+        .extend(fit.misfit().into_iter().chain(fit.long_tails()).map(|doubt| format!("Take care: {doubt}.")));
     if let Some(modes) = fit.modes() {
-        lines.extend([format!("Take care: {modes}."), ON_MODES.to_owned()]);
+        lines.extend([format!("Take care: {modes}."), on_modes(fit)]);
     }
     lines
 }
@@ -100,12 +126,16 @@ fn of_batch(fits: &[Fit], chosen: &[Fit]) -> Vec<String> {
     {
         lines.extend((count > 0).then(|| format!("{heading}: {}.", counted(count, "fit"))));
         lines.extend(with(status).take(MOST_EXAMPLES).filter_map(|fit| {
-            let trouble =
-                fit.disagreement().or_else(|| fit.shortfalls().into_iter().next()).or_else(|| fit.reason());
+            let obstacles = Some(fit.obstacles().join("; ")).filter(|obstacles| !obstacles.is_empty());
+            let trouble = obstacles.or_else(|| fit.shortfalls().into_iter().next()).or_else(|| fit.reason());
             Some(format!("  {}: {}", fit.name(), trouble?))
         }));
     }
-    lines.extend(with(Status::Unconverged).max_by_key(draws_needed).as_ref().map(advice));
+    let (slow, stuck): (Vec<_>, Vec<_>) =
+        with(Status::Unconverged).partition(|fit| draws_needed(fit).is_some());
+    lines.extend(
+        slow.iter().max_by_key(|fit| draws_needed(fit)).into_iter().chain(stuck.first()).flat_map(advice),
+    );
     let mut misfits =
         chosen.iter().filter_map(|fit| Some(format!("Take care: for {}, {}.", fit.name(), fit.misfit()?)));
     lines.extend(misfits.by_ref().take(MOST_EXAMPLES));
@@ -113,56 +143,14 @@ fn of_batch(fits: &[Fit], chosen: &[Fit]) -> Vec<String> {
     lines.extend(
         (rest > 0).then(|| format!("The model fails that check in {} too.", counted(rest, "other fit"))),
     );
-    let multimodal =
-        listed(chosen.iter().filter(|fit| fit.modes().is_some()).map(|fit| fit.name()), MOST_EXAMPLES);
-    if !multimodal.is_empty() {
-        lines.extend([
-            format!("Take care: several modes make the means misleading for {multimodal}."),
-            ON_MODES.to_owned(),
-        ]);
+    let long_tailed = chosen.iter().filter_map(|fit| Some((fit.name(), fit.long_tails()?)));
+    lines.extend(long_tailed.take(1).map(|(name, tails)| format!("Take care: for {name}, {tails}.")));
+    let multimodal = chosen.iter().filter(|fit| fit.modes().is_some());
+    if let Some(first) = multimodal.clone().next() {
+        let names = listed(multimodal.map(Fit::name), MOST_EXAMPLES);
+        lines.push(format!("Take care: several modes make the means misleading for {names}."));
+        lines.extend(cause_in_words(first).map(|cause| format!("For {}, {cause}.", first.name())));
+        lines.push(on_modes(first));
     }
     lines
-}
-
-/// A round number of draws per chain that should reach the ESS wanted, with room to spare.
-fn draws_needed(fit: &Fit) -> u64 {
-    let shortfall = fit.least_ess().map_or(1.0, |ess| fit.case.plan(fit.group).thresholds().ess / ess);
-    let draws = (fit.draws() as f64 * (1.5 * shortfall).clamp(2.0, 100.0)).max(1000.0);
-    let unit = 10_u64.pow((draws as u64).ilog10());
-    (draws as u64).div_ceil(unit) * unit
-}
-
-fn advice(fit: &Fit) -> String {
-    let draws = draws_needed(fit);
-    let longer = match fit.case.plan(fit.group).length {
-        Length::Fixed(_) => format!("run the same command with --draws {draws}"),
-        Length::Until { .. } => format!("run the same command with --set sampler.stop.max_draws={draws}"),
-    };
-    let rethink = "try a firmer prior or, in a mixture, another number of components";
-    let thresholds = fit.case.plan(fit.group).thresholds();
-    let is_pinned = |summary: &Summary| {
-        thresholds.blocked_by_ties(summary)
-            || (fit.draws() >= LONG_RUN && summary.rhat == Err(Undefined::Constant))
-    };
-    if let Some((parameter, _)) =
-        fit.estimates().find(|(parameter, summary)| !parameter.fixed && is_pinned(summary))
-    {
-        return format!(
-            "Many draws of {} are equal, as when a very vague prior puts an empty component beyond what \
-             a float can hold.\nNext: {rethink}.",
-            parameter.name
-        );
-    }
-    if fit.draws() >= LONG_RUN && fit.largest_rhat().is_none_or(|rhat| rhat > FAR_APART) {
-        return format!(
-            "Chains that are still apart after so many draws are unlikely to meet.\nNext: {rethink}."
-        );
-    }
-    match fit.disagreement() {
-        Some(_) => format!(
-            "Chains with a much lower log density are stuck; similar densities mean several real modes.\n\
-             Next: {rethink}; or {longer}."
-        ),
-        None => format!("Next: {longer}. It continues from these draws."),
-    }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::work_order::WorkOrder;
 use crate::engine::ChainState;
-use crate::fit::{Answers, Record, Refits};
+use crate::fit::{Answers, Record, Refits, Variation, Width};
 use crate::store::{Item, PartReader, STATE, Versioned, decode, encode, read_sole_value};
 
 /// A value's bytes, as they are stored.
@@ -56,6 +56,25 @@ fn a_fits_values_keep_their_first_layout() {
 #[test]
 fn refits_keep_their_first_layout() {
     assert_layout::<Refits>(&[fixture("run-folder/run").join(STATE), fixture("run-parts/refits")], |_| true);
+}
+
+#[test]
+fn an_upgraded_assessment_has_varied_the_location_alone() {
+    let refits: Refits = read_sole_value(&fixture("run-parts/refits")).unwrap();
+    assert!(refits.0.keys().all(|(_, variation)| variation.prior == Variation::LOCATION));
+    assert!(refits.0.keys().any(|(_, variation)| variation.width == Width::Narrower));
+
+    let state = fixture("run-folder/run/components=1").join(STATE);
+    let part = PartReader::open(&state).unwrap();
+    let finished = part.values::<Record>(|item| item == Item::Record).find_map(|entry| entry.unwrap().1.ok());
+    let again = decode::<Record>(&encode(&Record::Ok(finished.unwrap())).unwrap(), &state).unwrap().unwrap();
+    let assessment = again.assessment.unwrap();
+    let [location] = &assessment.varied[..] else { panic!("{assessment:?}") };
+    // The data lie well within the prior, so a wider one only dilutes the evidence.
+    let [own, wider] =
+        [assessment.evidence, location.reweighted[0]].map(|it| it.unwrap().log_marginal_likelihood);
+    assert!((own + 1664.228).abs() < 1e-3 && wider < own);
+    assert!(again.outcome.draws == 300 && again.outcome.stall.is_none() && !again.check.misfits.is_empty());
 }
 
 #[test]

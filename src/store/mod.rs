@@ -47,4 +47,4 @@ pub use table::Table;
 pub(crate) use table::rename_clashes;
 pub use user_files::Existing;
 pub(crate) use user_files::UserFiles;
-pub(crate) use versions::{Versioned, decode, encode, unless_damaged};
+pub(crate) use versions::{Versioned, decode, decode_body, encode, unless_damaged};

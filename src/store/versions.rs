@@ -39,8 +39,13 @@ pub(crate) trait Versioned: Serialize + DeserializeOwned {
 
     /// The inverse of [`Self::to_body`]. Bytes that are left over show that the layout was another.
     fn from_body(body: &[u8]) -> Option<Self> {
-        postcard::take_from_bytes(body).ok().and_then(|(value, rest)| rest.is_empty().then_some(value))
+        decode_body(body)
     }
+}
+
+/// A value that takes up the whole of `body`.
+pub(crate) fn decode_body<T: DeserializeOwned>(body: &[u8]) -> Option<T> {
+    postcard::take_from_bytes(body).ok().and_then(|(value, rest)| rest.is_empty().then_some(value))
 }
 
 pub(crate) fn encode<T: Versioned>(value: &T) -> io::Result<Bytes> {

@@ -2,18 +2,21 @@
 
 use hashbrown::HashMap;
 
+use super::first_rows::FirstRows;
 use super::rows_builder::RowsBuilder;
 use crate::data::records::{Record, tidy};
 use crate::data::rows::{Rows, sort_key};
 use crate::data::tuning::tuned;
 
 /// The rows that share a label in each `by` column.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Group {
     /// A label for each `by` column, without surrounding spaces.
     pub labels: Vec<String>,
     /// Its rows, of which there is at least one.
     pub rows: Rows,
+    /// The numbers of its first rows, row after row in the file's order, where merging has lost that order.
+    pub first_rows: Vec<f64>,
 }
 
 /// Why the cell at this index is no label.
@@ -167,15 +170,15 @@ impl GroupsBuilder {
     }
 
     /// The groups that have observations, sorted by label.
-    pub fn finish(mut self) -> Vec<Group> {
+    pub fn finish(mut self, first_rows: FirstRows) -> Vec<Group> {
         self.empty_queue();
-        let mut tallies = self.tallies.into_iter();
+        let (mut tallies, mut first_rows) = (self.tallies.into_iter(), first_rows.by_group().into_iter());
         let groups = self.labels.into_iter().zip(self.rows).map(|(labels, mut rows)| {
             let counts = tallies.next().into_iter().flat_map(|tallies| (0u8..).zip(tallies));
             for (count, tally) in counts.filter(|&(_, tally)| tally > 0) {
                 rows.push(&[count.into()], tally.into());
             }
-            Group { labels, rows: rows.finish() }
+            Group { labels, rows: rows.finish(), first_rows: first_rows.next().unwrap_or_default() }
         });
         let mut groups: Vec<Group> = groups.filter(|group| group.rows.observations() > 0.0).collect();
         groups.sort_by_cached_key(|group| {

@@ -9,8 +9,10 @@
 //! | Rows queue, and are added a group at a time | `groups` | More groups than fit in the cache |
 //! | Rows are looked up in a hash index | `rows_builder` | Other rows that repeat |
 
+mod first_rows;
 mod groups;
 mod rows_builder;
 
+pub(super) use first_rows::FirstRows;
 pub use groups::Group;
 pub(super) use groups::{GroupsBuilder, LabelFault};

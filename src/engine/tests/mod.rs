@@ -135,3 +135,29 @@ fn the_cap_ends_a_run_whose_chains_disagree() {
     assert_eq!([&camps[0].chains[..], &camps[1].chains[..]], [&[0, 1, 3][..], &[2]]);
     assert!((camps[0].log_posterior - camps[1].log_posterior - 50.0).abs() < 0.2);
 }
+
+#[test]
+fn chains_that_stay_apart_end_the_run_early_on_any_threads() {
+    let kernel = Toy { strays: |chain| chain == 2, ..toy(0.1) };
+    let [(outcome, _), (again, _)] = [1, 5].map(|threads| run(&kernel, &Plan::new(1), threads));
+    assert!(!outcome.converged && outcome.draws < 20_000 && outcome.stall.is_some(), "{outcome:?}");
+    assert_eq!((again.draws, again.stall), (outcome.draws, outcome.stall));
+    // The same request needs no more, and a far more patient one does.
+    let patient = Length::Until { thresholds: Plan::DEFAULT_THRESHOLDS, max_draws: 1 << 30 };
+    assert!(Plan::new(1).is_long_enough(&kernel.parameters, &outcome));
+    assert!(!Plan { length: patient, ..Plan::new(1) }.is_long_enough(&kernel.parameters, &outcome));
+}
+
+/// The autocorrelation times are 100, 2,000 and 40,000, so none reaches the ESS wanted before the cap.
+#[test]
+fn slow_but_steady_mixing_is_no_stall() {
+    let length = Length::Until { thresholds: Thresholds { rhat: 1.01, ess: 1e5 }, max_draws: 40_000 };
+    for correlation in [0.98, 0.999, 0.99995] {
+        for seed in 1..=4 {
+            let plan = Plan { length: length.clone(), warmup: Some(400_000), ..Plan::new(seed) };
+            let (outcome, _) = run(&toy(correlation), &plan, 2);
+            assert!(outcome.draws == 40_000 && outcome.stall.is_none(), "{correlation}: {:?}", outcome.stall);
+            assert_eq!(outcome.cause, None);
+        }
+    }
+}

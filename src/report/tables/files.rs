@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::diagnostics::{Statistic, Summary};
-use crate::fit::Status;
+use crate::fit::{Status, Width};
 use crate::results::{COMPARISON_COLUMNS, COMPONENTS, FIT_COLUMNS, Fit, Results, SUMMARY_COLUMNS};
 use crate::store::{Table, rename_clashes};
 
@@ -90,9 +90,10 @@ pub(crate) fn comparison_table<'a>(results: &'a Results) -> Option<Table<'a>> {
     results.components_axis()?;
     let rows = || {
         results.choices().flat_map(|choice| {
-            let [wider, narrower] = choice.best_otherwise.map(|best| Some(best?.components));
-            let (best, firm) = (choice.best.map(|best| best.components), choice.is_firm());
-            choice.fits.into_iter().zip(choice.probabilities).map(move |(fit, probability)| {
+            let [wider, narrower] = Width::BOTH.map(|width| choice.best_if(width));
+            let (best, firm) = (choice.best, choice.is_firm());
+            (0..choice.fits.len()).map(move |at| {
+                let (fit, probability) = (choice.fits[at], choice.probabilities[at]);
                 let (evidence, loo, k) = (fit.evidence(), fit.loo(), fit.components());
                 let cells = vec![
                     json!(k),
@@ -103,12 +104,13 @@ pub(crate) fn comparison_table<'a>(results: &'a Results) -> Option<Table<'a>> {
                     json!(loo.and_then(|loo| loo.se)),
                     json!(best == Some(k)),
                     json!(fit.status() == Status::Converged),
-                    json!(evidence.is_some_and(|evidence| evidence.trusted)),
+                    json!(fit.has_trusted_evidence()),
                     json!(loo.map(|loo| loo.max_pareto_k)),
                     json!(loo.map(|loo| loo.unreliable)),
                     json!(wider == Some(k)),
                     json!(narrower == Some(k)),
                     json!(firm && best == Some(k)),
+                    json!(choice.changes_favouring(k).join("; ")),
                 ];
                 (fit, cells)
             })

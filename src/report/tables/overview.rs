@@ -29,7 +29,7 @@ pub(crate) fn fit_row(fit: &Fit) -> Vec<String> {
 }
 
 pub(crate) fn choice_row(choice: &Choice) -> Vec<String> {
-    let best = choice.best.map_or(UNDEFINED.to_owned(), |best| best.components.to_string());
+    let best = choice.best.map_or(UNDEFINED.to_owned(), |best| best.to_string());
     let firm = if choice.is_firm() { "yes" } else { "no" };
     vec![choice.name.clone(), best, probability_cell(choice.best_probability()), firm.to_owned()]
 }
@@ -39,7 +39,7 @@ pub(crate) fn each_k_rows(choice: &Choice) -> Vec<Vec<String>> {
     let rows = choice.fits.iter().zip(&choice.probabilities).map(|(fit, &probability)| {
         let (evidence, loo) = (fit.evidence(), fit.loo());
         let notes = [
-            (choice.best.is_some_and(|best| best.components == fit.components()), "best"),
+            (choice.best == Some(fit.components()), "best"),
             (evidence.is_some_and(|evidence| !evidence.trusted), "evidence untrusted"),
             (loo.is_some_and(|loo| loo.unreliable > 0), "high Pareto k"),
         ];
