@@ -13,6 +13,7 @@ mod point_evaluator;
 pub(crate) mod proposal;
 mod propriety;
 mod scales;
+mod shared_search;
 mod standard;
 mod target;
 #[cfg(test)]

@@ -193,6 +193,8 @@ pub(super) mod laplace {
 
 /// The search for modes by short runs.
 pub(super) mod search {
+    /// The independent searches whose results every chain gets. So many threads can share the work.
+    pub const PARTS: usize = 4;
     /// The sweeps in a first run. Shorter runs try more starts, and rank them less well.
     pub const SHORT_RUN: usize = 12;
     /// The sweeps in a second run, for a candidate whose rank is in doubt.
@@ -223,6 +225,12 @@ pub(super) mod search {
     /// The gain in log density that counts as progress. Within one normal mode its sd is √(d / 2).
     pub fn noise(d: usize) -> f64 {
         5.0 + 2.0 * (d as f64).sqrt()
+    }
+
+    /// How far below the best a candidate's log mass may be by chance. Chains start at any such candidate, so that
+    /// they can disagree.
+    pub fn doubt(d: usize) -> f64 {
+        3.0 + 0.3 * (d as f64).sqrt()
     }
 
     /// The multiple of its last rise that a run might yet gain, when that rise was over `sweeps` sweeps.

@@ -90,6 +90,15 @@ impl Blocks {
         }
     }
 
+    /// See [`Prior::log_narrowing`].
+    pub fn log_narrowing(&self, slots: &[Slot], theta: &[f64], members: &[f64]) -> f64 {
+        let each = self.0.iter().enumerate();
+        each.map(|(parameter, block)| {
+            block.prior.log_narrowing(self.places(parameter, slots), theta, members)
+        })
+        .sum()
+    }
+
     /// See [`Prior::cost`].
     pub fn cost(&self, components: usize) -> f64 {
         self.0.iter().map(|block| block.prior.cost(components)).sum()

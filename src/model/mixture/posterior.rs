@@ -302,14 +302,16 @@ impl Conditionals for MixturePosterior {
         space.unpack(point, &mut components);
         let log_weights = &components.log_weights[..space.components];
         let log_total = log_sum_exp(log_weights.iter().copied());
-        let each = components.theta.chunks(space.width).zip(log_weights).enumerate();
-        let each = each.map(|(component, (theta, log_weight))| {
-            let (free, members) =
-                (space.free_coordinates(component), self.observations * libm::exp(log_weight - log_total));
-            free.iter().map(|&at| family.log_unit(theta, at)).sum::<f64>()
-                - 0.5 * (free.len() + 1) as f64 * libm::log1p(members)
-        });
-        each.sum()
+        let members: Vec<f64> =
+            log_weights.iter().map(|log| self.observations * libm::exp(log - log_total)).collect();
+        let each = components.theta.chunks(space.width).zip(&members).enumerate().map(
+            |(component, (theta, members))| {
+                let free = space.free_coordinates(component);
+                let log_units: f64 = free.iter().map(|&at| family.log_unit(theta, at)).sum();
+                log_units - 0.5 * (free.len() + 1) as f64 * libm::log1p(*members)
+            },
+        );
+        each.sum::<f64>() - family.blocks().log_narrowing(&space.slots, &components.theta, &members)
     }
 
     fn split_merge_cost(&self) -> f64 {

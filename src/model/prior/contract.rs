@@ -72,6 +72,11 @@ pub(crate) trait Prior: BatchDensity + Send + Sync {
     /// Draws one place's coordinates, given those of the `earlier` places.
     fn draw(&self, earlier: Places, place: Place, theta: &mut [f64], rng: &mut Rng);
 
+    /// Roughly the log of the factor by which it narrows the posterior at a point, given each slot's members.
+    fn log_narrowing(&self, _places: Places, _theta: &[f64], _members: &[f64]) -> f64 {
+        0.0
+    }
+
     /// Nominal nanoseconds for the density of each point in a batch, beyond a little for each coordinate.
     fn cost(&self, _components: usize) -> f64 {
         0.0

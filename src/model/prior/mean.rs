@@ -16,11 +16,15 @@ use crate::math::packed::Lanes;
 use crate::math::random::{self, Rng};
 use crate::math::vector::*;
 
-/// The heaviest tail that still gives an empty component a mean. A far row is then explained by a far mean
-/// more cheaply than by a huge spread, so the posterior has one mode for it and not two.
-const DEFAULT_DF: f64 = 2.0;
-/// The default scale matrix over the data's covariance. For one component it is worth under one row.
-const DEFAULT_WIDTH: f64 = 2.0;
+/// The heaviest tail in which an empty component's mean has a variance. A far row is still explained by a far mean
+/// more cheaply than by a huge spread.
+const DEFAULT_DF: f64 = 3.0;
+/// The default scale matrix over the data's covariance, in many columns. There a t's scale adapts, and any more
+/// would be charged in each column for each component.
+const DEFAULT_WIDTH: f64 = 4.0 / 3.0;
+/// The prior's volume is then multiplied by this. Otherwise a second component on top of a first would cost so
+/// little that chance would often favour it.
+const DEFAULT_VOLUME: f64 = 7.0;
 
 /// One component's prior.
 #[derive(Clone, PartialEq)]
@@ -73,7 +77,9 @@ impl MeanPrior {
             let each = each.map(|(mean, sd)| Ellipse::new(mean.to_vec(), Matrix::diagonal(sd), None));
             return Ok(Self { name, length, each: each.collect(), df: None });
         }
-        let scale = moments.map(|(_, covariance)| covariance.scaled(DEFAULT_WIDTH));
+        let scale = moments.map(|(_, covariance)| {
+            covariance.scaled(DEFAULT_WIDTH * libm::pow(DEFAULT_VOLUME, 2.0 / d as f64))
+        });
         let scale = match length {
             None => Argument::number("scale", Range::SCALE, scale.map(|scale| scale[(0, 0)].sqrt())),
             Some(d) => Argument::matrix("scale_matrix", d, scale),

@@ -1,6 +1,6 @@
 //! The default sampler: sweeps, interleaved with independence steps and the model's split-merge move.
 //!
-//! Each chain tunes itself alone, in stages: `search` makes short runs from many starts, `pilot` measures
+//! Chains tune in stages: `search`, which they share, makes short runs from many starts, `pilot` measures
 //! the sweeps, `modes` climbs to the modes that were found, `adapt_proposal` fits a proposal to them, and
 //! `schedule` fixes the mix of moves. Every choice comes from counts and nominal costs, never from the clock.
 
@@ -25,6 +25,7 @@ use self::search::Search;
 use super::kernel::{Acceptance, Chain, Draws, Interchangeable, Kernel, Parameter, decode, encode};
 use super::moves::independence::Independence;
 use super::path::Path;
+use super::shared_search::{Furthest, SharedSearch};
 use super::target::{Conditionals, Target};
 use super::tuning::cost::FREE_BUDGET;
 use super::tuning::pilot::SLICE_TAU;
@@ -36,11 +37,12 @@ use crate::math::random::Rng;
 pub struct Auto<'a> {
     target: &'a dyn Target,
     conditionals: Option<&'a dyn Conditionals>,
+    search: Furthest<Search>,
 }
 
 #[derive(Serialize, Deserialize)]
 enum Stage {
-    Searching(Search),
+    Searching(SharedSearch<Search>),
     Climbing(ModeFinder),
     Adapting(ProposalAdaptation),
     Frozen(Schedule),
@@ -70,12 +72,12 @@ struct AutoChain<'a> {
 impl<'a> Auto<'a> {
     /// For a model with a Gibbs sweep.
     pub fn new(model: &'a dyn Conditionals) -> Self {
-        Self { target: model, conditionals: Some(model) }
+        Self { target: model, conditionals: Some(model), search: Furthest::default() }
     }
 
     /// For a log density alone, of at most 64 coordinates.
     pub fn without_conditionals(target: &'a dyn Target) -> Self {
-        Self { target, conditionals: None }
+        Self { target, conditionals: None, search: Furthest::default() }
     }
 
     fn chain(&self, state: State) -> Box<dyn Chain + '_> {
@@ -108,7 +110,7 @@ impl Kernel for Auto<'_> {
 
     fn start(&self, rng: &mut Rng) -> Result<Box<dyn Chain + '_>> {
         let stage = match self.conditionals {
-            Some(_) => Stage::Searching(Search::default()),
+            Some(_) => Stage::Searching(SharedSearch::new(Search::parts(), rng)),
             None => {
                 Stage::Climbing(ModeFinder::new(search::candidates(self.target, rng), FREE_BUDGET, SLICE_TAU))
             }
@@ -136,19 +138,22 @@ impl Chain for AutoChain<'_> {
         }
         let local = self.kernel.local(root, *with_split_merge);
         let next = match stage {
-            Stage::Searching(search) => search.step(local, rng).map(|candidates| {
-                point.clone_from(&candidates[0].point);
-                *with_split_merge = pilot::split_merge_pays(local, point, rng);
-                match pilot::run(
-                    LocalMove { with_split_merge: *with_split_merge, ..local },
-                    candidates,
-                    point,
-                    rng,
-                ) {
-                    Decision::FitProposal(finder) => Stage::Climbing(finder),
-                    Decision::SweepsOnly(schedule) => Stage::Frozen(schedule),
-                }
-            }),
+            Stage::Searching(search) => {
+                search.advance(&self.kernel.search, |part, rng| part.step(local, rng)).map(|parts| {
+                    let candidates;
+                    (candidates, *point) = Search::finish(parts, rng);
+                    *with_split_merge = pilot::split_merge_pays(local, point, rng);
+                    match pilot::run(
+                        LocalMove { with_split_merge: *with_split_merge, ..local },
+                        candidates,
+                        point,
+                        rng,
+                    ) {
+                        Decision::FitProposal(finder) => Stage::Climbing(finder),
+                        Decision::SweepsOnly(schedule) => Stage::Frozen(schedule),
+                    }
+                })
+            }
             Stage::Climbing(finder) => finder.step(self.kernel.target).map(|adaptation| {
                 if self.kernel.conditionals.is_none() {
                     point.clone_from(&adaptation.main_mode().centre);

@@ -1,5 +1,6 @@
 //! Looks for modes with short Gibbs runs: from the model's own starts, from random ones, and from changes to the best point so far.
 
+use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use super::local_move::LocalMove;
@@ -41,7 +42,12 @@ impl Candidate {
             .map(|at| path.mean_squared_move(at, sweeps - third).sqrt().max(NARROWEST))
             .collect();
         let potential = log_density + optimism(third) * rise.max(0.0);
-        let log_mass = log_density + local.conditionals.map_or(0.0, |model| model.log_volume(&point));
+        let log_volume = |row: usize| {
+            local
+                .conditionals
+                .map_or(0.0, |model| model.log_volume(&path.points.row(row).collect::<Vec<_>>()))
+        };
+        let log_mass = log_density + (sweeps - third..sweeps).map(log_volume).sum::<f64>() / third as f64;
         Self { point, log_density, log_mass, potential, scales, sweeps }
     }
 
@@ -56,8 +62,11 @@ impl Candidate {
     }
 }
 
-#[derive(Default, Serialize, Deserialize)]
+/// One part of the search.
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Search {
+    /// The next of the model's own starts that falls to this part.
+    next_good_start: usize,
     /// Best first.
     candidates: Vec<Candidate>,
     runs_since_progress: usize,
@@ -68,15 +77,28 @@ pub(super) struct Search {
 }
 
 impl Search {
-    /// One run. Returns the candidates once many in a row have found nothing better.
-    pub fn step(&mut self, local: LocalMove, rng: &mut Rng) -> Option<Vec<Candidate>> {
+    pub fn parts() -> impl Iterator<Item = Self> {
+        (0..PARTS).map(|next_good_start| Self { next_good_start, ..Self::default() })
+    }
+
+    /// Every part's candidates, best first, and a chain's start: any of those that may be the best.
+    pub fn finish(parts: Vec<Self>, rng: &mut Rng) -> (Vec<Candidate>, Vec<f64>) {
+        let mut candidates: Vec<_> = parts.into_iter().flat_map(|part| part.candidates).collect();
+        candidates.sort_by(|a, b| b.log_mass.total_cmp(&a.log_mass));
+        let least = candidates[0].log_mass - doubt(candidates[0].point.len());
+        let tied = candidates.iter().take_while(|candidate| candidate.log_mass >= least).count().max(1);
+        let start = candidates[rng.random_range(0..tied)].point.clone();
+        (candidates, start)
+    }
+
+    /// One run. Says whether the search is over, as many in a row have found nothing better.
+    pub fn step(&mut self, local: LocalMove, rng: &mut Rng) -> bool {
         let affordable = BUDGET_SHARE * cost::FREE_BUDGET / (SHORT_RUN as f64 * local.cost());
         let patience = affordable.clamp(LEAST_PATIENCE, MOST_PATIENCE) as usize;
         let good_starts = local.conditionals.map_or(&[][..], |model| model.good_starts());
-        let candidate = if let Some(start) =
-            good_starts.get(self.candidates.len()).filter(|_| self.asked_at.is_empty())
-        {
-            Candidate::after(SHORT_RUN, local, start.clone(), rng)
+        let candidate = if let Some(start) = good_starts.get(self.next_good_start) {
+            self.next_good_start += PARTS;
+            Candidate::after(LONG_RUN, local, start.clone(), rng)
         } else if self.runs_since_progress < patience && self.candidates.len() < MOST_STREAKS * patience {
             self.explore(local, rng)
         } else if let Some(start) = self.next_targeted_start(local) {
@@ -88,11 +110,11 @@ impl Search {
         } else if let Some(doubtful_rival) = self.doubtful_rival(local) {
             Candidate::after(LONG_RUN, local, self.candidates.remove(doubtful_rival).point, rng)
         } else {
-            return Some(std::mem::take(&mut self.candidates));
+            return true;
         };
         let place = self.candidates.partition_point(|other| other.log_mass >= candidate.log_mass);
         self.candidates.insert(place, candidate);
-        None
+        false
     }
 
     /// A short run from a fresh start, or every other time from a change to the best point.
@@ -119,11 +141,13 @@ impl Search {
         self.targeted_starts.pop()
     }
 
-    /// A rival to the best candidate that has had only a short run. A long run may carry it to the best
+    /// The best candidate or a rival to it, if that has had only a short run. A long run may carry it to the best
     /// one's mode or show that it is negligible, which is worth trying where a climb costs far more.
     fn doubtful_rival(&self, local: LocalMove) -> Option<usize> {
         let best = &self.candidates[0];
-        let is_rival = |other: &Candidate| other.is_rival(local.target, best.log_density, &best.point);
+        let is_rival = |other: &Candidate| {
+            std::ptr::eq(other, best) || other.is_rival(local.target, best.log_density, &best.point)
+        };
         let pays = climb_cost(local.target) > LONG_RUNS_PER_CLIMB * LONG_RUN as f64 * local.cost();
         self.candidates.iter().position(|other| pays && other.sweeps < LONG_RUN && is_rival(other))
     }

@@ -136,6 +136,22 @@ impl Prior for HierarchicalWishart {
         }
     }
 
+    /// In each entry, a component's precision grows by df rows, and Ω's falls from that given the components
+    /// to that given the rows.
+    fn log_narrowing(&self, places: Places, theta: &[f64], members: &[f64]) -> f64 {
+        let terms = self.log_terms(places, &Packed::from_rows(theta.len(), [theta]));
+        let likeliest = terms.row(0).zip(&self.regimes).max_by(|a, b| a.0.total_cmp(&b.0));
+        let Some((_, &Regime { strength: df, is_shared, .. })) = likeliest else { return 0.0 };
+        let members: Vec<f64> = places.free().map(|place| members[place.slot]).collect();
+        let of_sharers = |members: &[f64]| {
+            let own: f64 = members.iter().map(|n| libm::log((n + df) / (n + 1.0))).sum();
+            let rows: f64 = members.iter().map(|n| n * df / (n + df)).sum();
+            own + libm::log((self.hyper_df + rows) / (self.hyper_df + members.len() as f64 * df))
+        };
+        let sets = members.chunks(if is_shared { members.len().max(1) } else { 1 });
+        0.5 * entry(self.d(), 0) as f64 * sets.map(of_sharers).sum::<f64>()
+    }
+
     fn cost(&self, components: usize) -> f64 {
         let d = self.d() as f64;
         (2 * components + self.regimes.len()) as f64 * d * (MATRIX_COST[0] + MATRIX_COST[1] * d * d / 6.0)
