@@ -82,6 +82,12 @@ impl Matrix {
         &self.values[row * self.size..][..self.size]
     }
 
+    /// The same, to change.
+    #[inline(always)]
+    pub fn row_mut(&mut self, row: usize) -> &mut [f64] {
+        &mut self.values[row * self.size..][..self.size]
+    }
+
     /// Aᵀ.
     pub fn transposed(&self) -> Self {
         Self::from_fn(self.size, |row, column| self[(column, row)])

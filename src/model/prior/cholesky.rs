@@ -49,7 +49,14 @@ pub(super) fn covariance<S: Simd>(simd: S, d: usize, coordinates: &[Lanes], out:
 
 /// UᵀU.
 pub(crate) fn precision(d: usize, coordinates: &[f64]) -> Matrix {
-    factor(d, coordinates).transposed().gram()
+    let (factor, mut precision) = (factor(d, coordinates), Matrix::from_fn(d, |_, _| 0.0));
+    for r in 0..d {
+        let row = &factor.row(r)[..=r];
+        for (i, entry) in row.iter().enumerate() {
+            precision.row_mut(i).iter_mut().zip(row).for_each(|(sum, other)| *sum += entry * other);
+        }
+    }
+    precision
 }
 
 /// Sets `out` to the lower triangle of `weight` UᵀU, with `row` as scratch space for d vectors.

@@ -35,7 +35,7 @@ pub(crate) trait PrecisionMatrixPrior: Send + Sync {
 
 /// ln Γ of a d-variate argument.
 pub(super) fn multivariate_log_gamma(d: usize, x: f64) -> f64 {
-    (0..d).map(|i| libm::lgamma(x - i as f64 / 2.0) + i as f64 / 2.0 * libm::log(PI)).sum()
+    (0..d).map(|i| libm::lgamma(x - i as f64 / 2.0)).sum::<f64>() + (d * (d - 1)) as f64 / 4.0 * libm::log(PI)
 }
 
 /// Refuses degrees of freedom that are too few for a proper Wishart on `d` columns.

@@ -19,20 +19,22 @@ const BINS: usize = 8;
 const DRAWS_PER_BIN: usize = 8;
 const THIN: u64 = 8;
 /// A right sampler's p-value is below this for one parameter in 10,000.
-const ALARM: f64 = 1e-4;
+pub const ALARM: f64 = 1e-4;
 
 /// A model's prior and data, drawn without the code under test.
-struct Case {
-    components: usize,
+pub struct Case {
+    pub components: usize,
+    /// The columns that each parameter has for one component.
+    pub widths: &'static [usize],
     /// The true parameters in column order, and data from them.
-    simulate: fn(&mut Rng) -> (Vec<f64>, Rows),
+    pub simulate: fn(&mut Rng) -> (Vec<f64>, Rows),
 }
 
 /// The smallest p-value of a chi-squared test on each parameter's ranks, and the share of the fits that
 /// took each path.
 #[derive(Debug, Default)]
-struct Calibration {
-    p_value: f64,
+pub struct Calibration {
+    pub p_value: f64,
     split_merge_after_sweeps: f64,
     targeted_starts: f64,
     relabelled: f64,
@@ -42,12 +44,17 @@ impl Case {
     /// Sorts the components by their first parameter, so that ranks do not depend on the labels.
     fn in_order(&self, values: &[f64]) -> Vec<f64> {
         let mut order: Vec<usize> = (0..self.components).collect();
-        order.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
-        values.chunks(self.components).flat_map(|block| order.iter().map(|&j| block[j])).collect()
+        order.sort_by(|&a, &b| values[a * self.widths[0]].total_cmp(&values[b * self.widths[0]]));
+        let (mut sorted, mut rest) = (Vec::new(), values);
+        for &width in self.widths {
+            sorted.extend(order.iter().flat_map(|&j| &rest[j * width..][..width]));
+            rest = &rest[self.components * width..];
+        }
+        sorted
     }
 
     /// Fits the model `table`, with the split-merge moves of the model `moves`.
-    fn calibrate(&self, table: &str, moves: &str, replications: u64) -> Calibration {
+    pub fn calibrate(&self, table: &str, moves: &str, replications: u64) -> Calibration {
         let specs = [table, moves].map(|table| spec(&format!("components = {}\n{table}", self.components)));
         let (driver, share) = (Driver::new(1, 1 << 28).unwrap(), 1.0 / replications as f64);
         let (mut result, mut counts) = (Calibration::default(), Vec::new());
@@ -86,6 +93,7 @@ impl Case {
 }
 
 const FEW_COUNTS: Case = Case {
+    widths: &[1, 1],
     components: 2,
     simulate: |rng| {
         let (rates, weights) =
@@ -109,6 +117,7 @@ fn the_wrong_prior_is_not() {
 
 /// Many distinct rows make points costly, and short exposures leave the components overlapping.
 const MANY_SHORT_EXPOSURES: Case = Case {
+    widths: &[1, 1],
     components: 3,
     simulate: |rng| {
         let (rates, weights) = ([(); 3].map(|()| gamma(4.0, 2.0, rng)), dirichlet(&[1.0; 3], rng));
@@ -137,6 +146,7 @@ fn the_wrong_prior_in_the_split_merge_move_alone_is_not() {
 
 /// Means that are often close, so that the spreads decide the labels.
 const NORMALS: Case = Case {
+    widths: &[1, 1, 1],
     components: 2,
     simulate: |rng| {
         let (means, sds) = ([(); 2].map(|()| normal(rng)), [(); 2].map(|()| gamma(2.0, 2.0, rng).powf(-0.5)));
@@ -192,6 +202,14 @@ impl Conditionals for Watched<'_> {
     fn split_merge(&self, point: &mut [f64], steps: usize, rng: &mut Rng) -> Transition {
         self.calls.lock().unwrap().last_was_sweep = false;
         self.moves.split_merge(point, steps, rng)
+    }
+
+    fn good_starts(&self) -> &[Vec<f64>] {
+        self.model.good_starts()
+    }
+
+    fn log_volume(&self, point: &[f64]) -> f64 {
+        self.model.log_volume(point)
     }
 
     fn split_merge_cost(&self) -> f64 {

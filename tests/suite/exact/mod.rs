@@ -1,6 +1,7 @@
 //! The samplers against answers that were found without them.
 
 mod calibration;
+mod default_priors;
 mod families;
 mod geweke;
 mod hard;

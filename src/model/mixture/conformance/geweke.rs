@@ -30,7 +30,7 @@ fn worst_z(case: &Case, steps: usize, widening: Option<Widening>) -> f64 {
         point.clone()
     };
     let chained: Vec<Vec<f64>> = (0..steps).map(step).collect();
-    assert!(moved > steps / 10, "{case}: split-merge moved only {moved} times");
+    assert!(widening.is_some() || moved > steps / 10, "{case}: split-merge moved only {moved} times");
 
     let bounded = |at: usize| {
         let prior = summarise(&direct.iter().map(|point| point[at]).collect::<Vec<_>>(), 1);

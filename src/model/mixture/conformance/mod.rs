@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::model::Mixture;
 use super::posterior::MixturePosterior;
 use crate::data::Rows;
+use crate::math::linear::dot;
 use crate::math::logs::log_sum_exp;
 use crate::math::packed::{Lanes, Packed, flat};
 use crate::math::random::{self, Rng};
@@ -142,6 +143,17 @@ fn misfit(columns: &[Vec<f64>], log_density: &[f64], counts: bool) -> f64 {
     worst.into_iter().fold(0.0, f64::max)
 }
 
+/// Each column less its regression on the first. That keeps volumes, and keeps a thin band inside its boxes.
+fn sheared(columns: &[Vec<f64>]) -> Vec<Vec<f64>> {
+    let mean = columns[0].iter().sum::<f64>() / columns[0].len() as f64;
+    let first: Vec<f64> = columns[0].iter().map(|value| value - mean).collect();
+    let residuals = columns[1..].iter().map(|column| {
+        let slope = dot(column, &first) / dot(&first, &first);
+        column.iter().zip(&first).map(|(value, first)| value - slope * first).collect()
+    });
+    [columns[0].clone()].into_iter().chain(residuals).collect()
+}
+
 #[test]
 fn simulated_rows_follow_the_density() {
     for case in cases() {
@@ -155,7 +167,7 @@ fn simulated_rows_follow_the_density() {
                 scorer.score(0, &mixture.encode(&rows, 0..rows.len()), &mut scores);
                 let total = |row| log_sum_exp(scores.row(row).collect::<Vec<_>>().into_iter()).max(-300.0);
                 misfit(
-                    &rows.columns[..shape.values],
+                    &sheared(&rows.columns[..shape.values]),
                     &(0..rows.len()).map(total).collect::<Vec<_>>(),
                     shape.counts,
                 )

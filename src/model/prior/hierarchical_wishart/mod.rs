@@ -11,7 +11,7 @@
 
 mod update;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::cholesky;
 use super::contract::{BatchDensity, Place, Places, Prior};
@@ -43,6 +43,8 @@ pub(crate) struct HierarchicalWishart {
     /// B, and the log of its determinant.
     hyper_rate: Matrix,
     log_hyper_determinant: f64,
+    /// [`HierarchicalWishart::constants`] for each number of components, once it is needed.
+    constants: Vec<OnceLock<Vec<(f64, f64)>>>,
     /// Without it, every spread is 1.
     spread: Option<Arc<GammaPrior>>,
 }
@@ -72,6 +74,7 @@ impl HierarchicalWishart {
             hyper_df,
             hyper_rate: root.inverse_lower().transposed().gram().scaled(hyper_df),
             log_hyper_determinant: d as f64 * libm::log(hyper_df) - 2.0 * root.log_diagonal(),
+            constants: vec![OnceLock::new(); table.components + 1],
             spread: None,
         })
     }
@@ -84,6 +87,21 @@ impl HierarchicalWishart {
     #[inline(always)]
     fn d(&self) -> usize {
         self.hyper_rate.size()
+    }
+
+    /// For so many components: what each regime's term has besides the matrices, and the power of each |B + df Σ t Λ|.
+    fn constants(&self, components: usize) -> &[(f64, f64)] {
+        let (d, count) = (self.d(), components as f64);
+        let of_regime = |&Regime { log_weight, strength: df, is_shared }: &Regime| {
+            let (shapes, sharers) = if is_shared { (1.0, count) } else { (count, 1.0) };
+            let power = (sharers * df + self.hyper_df) / 2.0;
+            let of_component = df * d as f64 / 2.0 * libm::log(df) - multivariate_log_gamma(d, df / 2.0);
+            let of_shape = self.hyper_df / 2.0 * self.log_hyper_determinant
+                + multivariate_log_gamma(d, power)
+                - multivariate_log_gamma(d, self.hyper_df / 2.0);
+            (log_weight + count * of_component + shapes * of_shape, power)
+        };
+        self.constants[components].get_or_init(|| self.regimes.iter().map(of_regime).collect())
     }
 
     /// Where a place's ln spread is.
@@ -166,17 +184,7 @@ impl Prior for HierarchicalWishart {
 
 impl Regimes for HierarchicalWishart {
     fn log_terms(&self, places: Places, theta: &Packed) -> Packed {
-        let (d, count) = (self.d(), places.free().count() as f64);
-        let hyper =
-            self.hyper_df / 2.0 * self.log_hyper_determinant - multivariate_log_gamma(d, self.hyper_df / 2.0);
-        // What a regime's term has besides the matrices, and the power of each |B + df Σ t Λ|.
-        let constants = |&Regime { log_weight, strength: df, is_shared }: &Regime| {
-            let (shapes, sharers) = if is_shared { (1.0, count) } else { (count, 1.0) };
-            let power = (sharers * df + self.hyper_df) / 2.0;
-            let each = df * d as f64 / 2.0 * libm::log(df) - multivariate_log_gamma(d, df / 2.0);
-            (log_weight + count * each + shapes * (hyper + multivariate_log_gamma(d, power)), power)
-        };
-        let constants: Vec<_> = self.regimes.iter().map(constants).collect();
+        let (d, constants) = (self.d(), self.constants(places.free().count()));
         let (mut terms, entries) = (Packed::new(theta.rows(), self.regimes.len()), entry(d, 0));
         // Each slot's t Λ, and then their sum.
         let mut weighted = vec![Lanes::ZERO; (places.slots.len() + 1) * entries];
@@ -198,7 +206,7 @@ impl Regimes for HierarchicalWishart {
                     log_roots += theta.at(simd, place.at + entry(i, i));
                 }
             }
-            for ((term, regime), &(constant, power)) in terms.pack_mut(pack).iter_mut().zip(&self.regimes).zip(&constants) {
+            for ((term, regime), &(constant, power)) in terms.pack_mut(pack).iter_mut().zip(&self.regimes).zip(constants) {
                 let df = regime.strength;
                 let mut sum = log_roots.fma(df - d as f64 - 1.0, log_spreads.fma(df * d as f64, constant));
                 for (slot, matrix) in weighted.chunks_exact(entries).enumerate() {
