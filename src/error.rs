@@ -173,6 +173,20 @@ pub(crate) fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a 
     nearest(typed, known).map(|name| format!("did you mean `{name}`?"))
 }
 
+/// As [`did_you_mean`], for names such as those of distributions, where a similar one means something else.
+pub(crate) fn did_you_mistype<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    did_you_mean(typed, known.into_iter().filter(|name| is_slip(typed, name)))
+}
+
+/// Whether `typed` is `name` but for case, separators and one wrong, missing, extra or swapped letter after
+/// the first. A number in a name tells variants apart, so it must be right.
+pub(crate) fn is_slip(typed: &str, name: &str) -> bool {
+    let [typed, name] = [typed, name].map(|text| text.to_lowercase().replace(['-', '_', ' ', '.'], ""));
+    typed.chars().next() == name.chars().next()
+        && typed.matches(char::is_numeric).eq(name.matches(char::is_numeric))
+        && strsim::osa_distance(&typed, &name) <= 1
+}
+
 /// The known name that `typed` is most likely a slip for.
 pub(crate) fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();

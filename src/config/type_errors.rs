@@ -1,7 +1,7 @@
 //! Serde's errors, reworded for the author of a config.
 
 use crate::Error;
-use crate::error::did_you_mean;
+use crate::error::{did_you_mean, did_you_mistype};
 use crate::wording::listed;
 
 /// Serde's message, in the words of a config and with the likely fix.
@@ -11,10 +11,11 @@ pub(super) fn reword(key: &str, message: &str) -> Error {
         && let Some(typed) = quoted.next()
     {
         let known: Vec<&str> = quoted.collect();
-        let help = did_you_mean(typed, known.iter().copied()).unwrap_or_else(|| {
+        let is_key = message.starts_with("unknown field");
+        let guess = if is_key { did_you_mean } else { did_you_mistype };
+        let help = guess(typed, known.iter().copied()).unwrap_or_else(|| {
             format!("the choices are {}", listed(known.iter().map(|name| format!("`{name}`")), 20))
         });
-        let is_key = message.starts_with("unknown field");
         let message =
             if is_key { format!("unknown key `{key}`") } else { format!("{key} cannot be `{typed}`") };
         Error::input(message).with_help(help)

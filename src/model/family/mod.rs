@@ -10,7 +10,7 @@ mod poisson;
 mod shared;
 
 use super::component::Registration;
-use crate::error::did_you_mean;
+use crate::error::did_you_mistype;
 use crate::{Error, Result};
 
 /// Every family, by name.
@@ -23,7 +23,7 @@ pub(super) fn all() -> Vec<&'static Registration> {
 pub(super) fn find(name: &str) -> Result<&'static Registration> {
     inventory::iter::<Registration>.into_iter().find(|family| family.name == name).ok_or_else(|| {
         let names: Vec<_> = all().iter().map(|family| family.name).collect();
-        let guess = did_you_mean(name, names.clone()).map_or(String::new(), |guess| guess + " ");
+        let guess = did_you_mistype(name, names.clone()).map_or(String::new(), |guess| guess + " ");
         Error::input(format!("unknown family `{name}`"))
             .for_key("model.family")
             .with_help(format!("{guess}The families are: {}", names.join(", ")))

@@ -6,7 +6,7 @@ use toml::{Table, Value};
 
 use super::contract::Prior;
 use super::range::Range;
-use crate::error::did_you_mean;
+use crate::error::did_you_mistype;
 use crate::math::linear::Matrix;
 use crate::{Error, Result};
 
@@ -118,7 +118,7 @@ fn insert(table: &mut Table, path: &str, value: Value) {
 fn unknown_key<'a>(parent: &str, key: &str, known: impl Iterator<Item = &'a str>) -> Error {
     let known: Vec<_> = known.collect();
     let all = known.join(", ");
-    let guess = did_you_mean(key, known).map_or(String::new(), |guess| guess + " ");
+    let guess = did_you_mistype(key, known).map_or(String::new(), |guess| guess + " ");
     Error::input(format!("unknown key `{key}` in `{parent}`"))
         .for_key(format!("{parent}.{key}"))
         .with_help(format!("{guess}This model knows: {all}"))
