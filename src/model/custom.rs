@@ -2,7 +2,7 @@
 
 use crate::math::packed::{Lanes, Packed, flat, flat_mut};
 use crate::math::random::{self, Rng};
-use crate::sampler::{Bounds, Draws, Parameter, Target};
+use crate::sampler::{Bounds, Draws, Landmarks, Line, Parameter, Target};
 use crate::{Error, Result};
 
 const START_TRIES: usize = 200;
@@ -21,6 +21,12 @@ pub trait LogDensity: Sync {
         None
     }
 
+    /// Values at which any parameter may have a narrow mode, such as a few dozen of the data's. Modes are
+    /// sought there, as well as on every scale.
+    fn landmarks(&self) -> Vec<f64> {
+        Vec::new()
+    }
+
     /// Roughly how many nanoseconds one log density takes. It sets how much tuning is worth, and
     /// must not come from a clock if runs are to repeat.
     fn cost(&self) -> f64 {
@@ -35,6 +41,7 @@ pub(crate) struct Custom<'a> {
     bounds: Vec<Bounds>,
     /// A point of finite density.
     centre: Vec<f64>,
+    landmarks: Landmarks,
 }
 
 impl<'a> Custom<'a> {
@@ -54,7 +61,8 @@ impl<'a> Custom<'a> {
         };
         let centre = model.initial().map_or(vec![0.0; bounds.len()], unconstrained);
         let parameters = names.into_iter().map(|name| Parameter { name, fixed: false }).collect();
-        let mut custom = Self { model, parameters, bounds, centre };
+        let landmarks = Landmarks::new(&bounds, &model.landmarks(), &[], model.cost());
+        let mut custom = Self { model, parameters, bounds, centre, landmarks };
         let complete = custom.centre.len() == custom.bounds.len();
         custom.centre = custom.start(&mut random::stream([0; 32], 0));
         if complete && custom.log_density_at(&custom.centre).is_finite() {
@@ -124,5 +132,13 @@ impl Target for Custom<'_> {
         let complete =
             |point: &Vec<f64>| point.len() == self.bounds.len() && self.log_density_at(point).is_finite();
         (0..START_TRIES).map(near).find(complete).unwrap_or_else(|| self.centre.clone())
+    }
+
+    fn restart(&self, good: &[f64], rng: &mut Rng) -> Vec<f64> {
+        self.landmarks.restart(good, rng)
+    }
+
+    fn lines(&self, mode: &[f64], scales: &[f64]) -> Vec<Line> {
+        self.landmarks.lines(mode, scales)
     }
 }

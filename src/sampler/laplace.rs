@@ -31,11 +31,13 @@ pub(crate) fn climb_cost(target: &dyn Target) -> f64 {
     USUAL_ROUNDS * round_cost(target)
 }
 
-fn shifted(point: &[f64], direction: &[f64], length: f64) -> Vec<f64> {
+/// `point` + `length` × `direction`.
+pub(super) fn shifted(point: &[f64], direction: &[f64], length: f64) -> Vec<f64> {
     point.iter().zip(direction).map(|(value, direction)| value + length * direction).collect()
 }
 
-fn log_densities(target: &dyn Target, points: &Packed) -> Vec<f64> {
+/// The log density of each point.
+pub(super) fn log_densities(target: &dyn Target, points: &Packed) -> Vec<f64> {
     let mut out = Vec::new();
     target.log_density(points, &mut out);
     flat(&out)[..points.rows()].to_vec()

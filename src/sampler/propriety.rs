@@ -36,11 +36,16 @@ fn check_thickness(
     Ok(())
 }
 
-fn piled_up(target: &dyn Target, point: &[f64]) -> Error {
+/// The parameters at a point, in words.
+pub(super) fn place(target: &dyn Target, point: &[f64]) -> String {
     let mut draw = Draws::new(target.parameters().len() + 1, 1);
     target.report(&Packed::from_rows(point.len(), [point]), &[Lanes::ZERO], &mut draw);
     let values = target.parameters().iter().zip(draw.columns.concat());
-    let place = listed(values.map(|(parameter, value)| format!("{} = {value:.3e}", parameter.name)), 6);
+    listed(values.map(|(parameter, value)| format!("{} = {value:.3e}", parameter.name)), 6)
+}
+
+fn piled_up(target: &dyn Target, point: &[f64]) -> Error {
+    let place = place(target, point);
     Error::input(format!("the density is improper, or too narrow to compute with: it piles up at {place}"))
         .with_help(
             "if the model can fit the data exactly, give its scale a prior or a bound that keeps it from 0",

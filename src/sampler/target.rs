@@ -2,6 +2,9 @@
 
 use super::bounds::Bounds;
 use super::kernel::{Draws, Interchangeable, Parameter};
+use super::survey::Line;
+use super::tuning::cost;
+use crate::Result;
 use crate::math::packed::{Lanes, Packed};
 use crate::math::random::Rng;
 
@@ -40,6 +43,11 @@ pub trait Target: Sync {
     /// choices made from it repeat.
     fn cost(&self) -> f64;
 
+    /// The same for a point that is scored alone, as a slice step's are.
+    fn lone_cost(&self) -> f64 {
+        cost::single_point(self.cost())
+    }
+
     /// A dispersed starting point.
     fn start(&self, rng: &mut Rng) -> Vec<f64>;
 
@@ -51,6 +59,21 @@ pub trait Target: Sync {
     /// Starts near the modes that random starts would miss, given a good point.
     fn targeted_starts(&self, _good: &[f64]) -> Vec<Vec<f64>> {
         Vec::new()
+    }
+
+    /// Lines that may cross other modes, given one mode and each coordinate's standard deviation in it.
+    fn lines(&self, _mode: &[f64], _scales: &[f64]) -> Vec<Line> {
+        Vec::new()
+    }
+
+    /// The coordinates that set the location or scale of others.
+    fn hyperparameters(&self) -> &[Box<dyn Hyperparameter>] {
+        &[]
+    }
+
+    /// Refuses a density that falls to zero between two neighbouring points only because of rounding.
+    fn check_wall(&self, _inside: &[f64], _outside: &[f64]) -> Result<()> {
+        Ok(())
     }
 
     /// Moves a point into the canonical region, which holds one of each set of symmetric points, such as the
@@ -66,6 +89,25 @@ pub trait Target: Sync {
         self.log_density(&Packed::from_rows(point.len(), [point]), &mut out);
         out[0].0[0]
     }
+}
+
+/// A coordinate that the priors of other coordinates, its members, depend on.
+pub trait Hyperparameter: Send + Sync {
+    /// Its place in a point.
+    fn coordinate(&self) -> usize;
+
+    /// Its members at a point, always in the same order. No location or scale may depend on a member.
+    fn members(&self, point: &[f64]) -> Vec<Member>;
+}
+
+/// A coordinate with the location and scale of its prior.
+pub struct Member {
+    /// Its place in a point.
+    pub coordinate: usize,
+    /// Its prior's location.
+    pub location: f64,
+    /// Its prior's scale.
+    pub scale: f64,
 }
 
 /// What came of [`Conditionals::split_merge`].

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::{Conditionals, Draws, Parameter, Target, Transition};
+use super::{Bounds, Conditionals, Draws, Landmarks, Line, Parameter, Target, Transition};
 use crate::diagnostics::summarise;
 use crate::math::packed::{Lanes, Packed, flat, flat_mut};
 use crate::math::random::{self, Rng};
@@ -71,6 +71,39 @@ impl Target for TwoModes {
 
     fn start(&self, rng: &mut Rng) -> Vec<f64> {
         vec![3.0 * random::normal(rng)]
+    }
+}
+
+/// A log density of so many unbounded coordinates, which are searched on every scale.
+pub(crate) struct Plain(pub usize, pub fn(&[f64]) -> f64);
+
+impl Target for Plain {
+    fn parameters(&self) -> &[Parameter] {
+        &[]
+    }
+
+    fn dimension(&self) -> usize {
+        self.0
+    }
+
+    fn log_density(&self, points: &Packed, out: &mut Vec<Lanes>) {
+        score(points, out, |row| self.1(&points.row(row).collect::<Vec<_>>()).max(f64::NEG_INFINITY));
+    }
+
+    fn report(&self, points: &Packed, log_density: &[Lanes], draws: &mut Draws) {
+        report(points, log_density, draws);
+    }
+
+    fn cost(&self) -> f64 {
+        50.0
+    }
+
+    fn start(&self, rng: &mut Rng) -> Vec<f64> {
+        (0..self.0).map(|_| random::normal(rng)).collect()
+    }
+
+    fn lines(&self, mode: &[f64], scales: &[f64]) -> Vec<Line> {
+        Landmarks::new(&vec![Bounds::NONE; self.0], &[0.0], &[], self.cost()).lines(mode, scales)
     }
 }
 

@@ -212,15 +212,6 @@ pub(super) mod search {
     pub const MOST_REQUESTS: usize = 3;
     /// Long runs are tried on rival candidates only if a climb costs this many of them.
     pub const LONG_RUNS_PER_CLIMB: f64 = 10.0;
-    /// The cost of a point beyond which estimating scales costs more than the climb that it shortens.
-    pub const COSTLY_POINT: f64 = 50_000.0;
-    /// The starts for such a target without conditionals: as many as are sure to be climbed.
-    pub const COSTLY_STARTS: usize = super::modes::ASSURED_CLIMBS;
-
-    /// The starts for any other target without conditionals: a millisecond's worth, within limits.
-    pub fn starts(cost_of_each: f64) -> usize {
-        (1e6 / cost_of_each).clamp(3.0, 24.0) as usize
-    }
 
     /// The gain in log density that counts as progress. Within one normal mode its sd is √(d / 2).
     pub fn noise(d: usize) -> f64 {
@@ -238,6 +229,118 @@ pub(super) mod search {
     pub fn optimism(sweeps: usize) -> f64 {
         60.0 / (sweeps as f64).sqrt()
     }
+}
+
+/// The search for the modes of a target without conditionals.
+pub(super) mod survey {
+    use super::cost::FREE_BUDGET;
+
+    /// The cost of a point beyond which the search is a noticeable share of a fit, and so is cut down.
+    pub const COSTLY_POINT: f64 = 20_000.0;
+    /// The cost of making a point of a line, besides scoring it.
+    pub const POINT_HANDLING: f64 = 30.0;
+    /// The leads that are followed whatever they cost, after a scan through the heaviest mode.
+    pub const ASSURED_LEADS: usize = 4;
+    /// The most such scans, for a search that keeps finding a heavier mode.
+    pub const MOST_MAIN_SCANS: usize = 8;
+    /// The most leads that are kept. The lowest would never be reached.
+    pub const MOST_LEADS: usize = 128;
+    /// The most modes that count. Each adds to the cost of every independence step.
+    pub const MOST_MODES: usize = 64;
+    /// A point is tested for being on the slopes of this many modes, since each test scores a line.
+    pub const NEAREST_MODES: usize = 2;
+    /// Where that line is scored. The points crowd towards its ends, to see the valley around a narrow mode.
+    pub const VALLEY_FRACTIONS: [f64; 16] =
+        [0.0, 0.002, 0.02, 0.08, 0.17, 0.28, 0.39, 0.5, 0.61, 0.72, 0.83, 0.92, 0.97, 0.99, 0.999, 1.0];
+    /// A line with this many peaks is suspected of hiding more.
+    pub const FEWEST_RUGGED_PEAKS: usize = 3;
+    /// A gap beside a turn is split only if its ends differ by more than this. Otherwise the turn is placed well.
+    pub const RESOLVED: f64 = 0.1;
+    /// The most modes that are fitted to runs. A few are enough for adaptation to start from.
+    pub const MOST_RUNS: usize = 4;
+    /// The degrees of freedom of a mode's shape. Heavy tails keep its importance weights bounded.
+    pub const DEGREES_OF_FREEDOM: u32 = 8;
+    /// The points that weigh a mode. Its mass is needed only to within a factor of ten or so.
+    pub const WEIGHING_POINTS: usize = 32;
+    /// Chains start in modes down to e⁻⁴ of the heaviest, or 2%. Lighter ones are reached by proposals alone.
+    pub const DEALT_MARGIN: f64 = 4.0;
+
+    /// What the search may cost, besides its assured steps, if following one lead has this cost. With one
+    /// top it goes unnoticed. With several the answer hangs on it, and it may take about as long as the fit.
+    pub fn budget(is_rugged: bool, exploration_cost: f64) -> f64 {
+        if is_rugged { (250.0 * FREE_BUDGET).max(12.0 * exploration_cost) } else { 2.0 * FREE_BUDGET }
+    }
+
+    /// The leads in a row, or the starts, that must find nothing new for the search to give them up.
+    pub fn patience(is_rugged: bool) -> usize {
+        if is_rugged { 32 } else { 12 }
+    }
+
+    /// The far starts that a scan tests for a valley: a third of a millisecond's worth, within limits.
+    pub fn screened_starts(point_cost: f64) -> usize {
+        (3e5 / (VALLEY_FRACTIONS.len() as f64 * (point_cost + POINT_HANDLING))).clamp(6.0, 128.0) as usize
+    }
+
+    /// The points at which a line stops being refined. A period's peaks are as many as the cycles in the data.
+    pub fn most_line_points(point_cost: f64) -> usize {
+        (80.0 * FREE_BUDGET / point_cost).clamp(8192.0, 65536.0) as usize
+    }
+
+    /// The sweeps that a mode is fitted to, in whole packs: a few for each coordinate.
+    pub fn run_length(d: usize) -> usize {
+        (16 + 2 * d).next_multiple_of(8)
+    }
+
+    /// The log importance weight, above a mode's log mass, of a point that the mode does not account for.
+    /// Within a fair fit the weights spread more as d grows.
+    pub fn unexplained(d: usize) -> f64 {
+        2.0 + (d as f64).sqrt()
+    }
+
+    /// How far below a normal's top its points lie: d / 2, and four standard deviations of √(d / 2).
+    pub fn bulk_depth(d: usize) -> f64 {
+        0.5 * d as f64 + 4.0 * (0.5 * d as f64).sqrt()
+    }
+}
+
+/// The values that are tried for a parameter. Ranges are (first, last, step).
+pub(super) mod landmarks {
+    /// The log of an unbounded parameter's size: 0.001 to 10⁹ by factors of two. Further out, rounding in
+    /// the density makes false peaks.
+    pub const LOG_SIZES: (f64, f64, f64) = (-7.0, 21.0, 0.7);
+    /// The log of a parameter's distance from its one bound: 10⁻⁶ to 10⁹.
+    pub const LOG_GAPS: (f64, f64, f64) = (-14.0, 21.0, 0.5);
+    /// The share of the way between two bounds,
+    pub const SHARES: (f64, f64, f64) = (0.02, 0.98, 0.02);
+    /// and its logit, for what lies close to either.
+    pub const LOGITS: (f64, f64, f64) = (-12.0, 12.0, 0.75);
+    /// The log of the distance from a mode, in its standard deviations: 3 to 3,000.
+    pub const LOG_REACHES: (f64, f64, f64) = (1.0, 8.0, 0.5);
+    /// Where points are costly, one value in this many is tried.
+    pub const COSTLY_THINNING: usize = 3;
+    /// Two parameters trade values if they share this many numbers, which is more than priors alone give.
+    pub const FEWEST_SHARED: usize = 4;
+    /// The most trades: every pair of six.
+    pub const MOST_TRADES: usize = 15;
+}
+
+/// The search for walls and false peaks beside a chain.
+pub(super) mod rounding {
+    /// Changes in a point, in units of its last digit, that cannot matter to a density that doubles can hold,
+    pub const NUDGES: [f64; 8] = [-21.0, -8.0, -3.0, 0.0, 1.0, 5.0, 13.0, 34.0];
+    /// and the jump in log density between two of them that shows rounding at work.
+    pub const NOISE: f64 = 1.0;
+    /// A chain is tested again when it rises this far above its last test. A false peak that holds it is higher.
+    pub const SUSPECT_RISE: f64 = 10.0;
+    /// That level sinks by this much a round, since one test may miss. Tests then cost about 1% of the points.
+    pub const SINKING: f64 = 0.5;
+    /// Where each coordinate is tried, in slice widths. The widths may be rough, so these span a wide range.
+    pub const REACHES: [f64; 3] = [0.3, 1.5, 12.0];
+    /// A wall whose top is this far below the chain in log density cuts off too little to matter.
+    pub const NEGLIGIBLE: f64 = 8.0;
+    /// The halvings that place a wall: enough that nothing else changes across it, and few enough that
+    /// the points on either side are not rounded onto it.
+    pub const BISECTIONS: usize = 24;
 }
 
 /// The model's split-merge and birth-death move.
@@ -316,6 +419,8 @@ pub(super) mod tails {
     pub const NEGLIGIBLE: f64 = 11.0;
     /// The log importance weight, above the mode's, at which a chain would stick for several steps.
     pub const STICKY: f64 = 1.5;
+    /// A tail this much higher than a normal's, in log density, is not one that a rough climb would explain.
+    pub const ABOVE_NORMAL: f64 = 0.5;
     /// The most parts that are added. Each adds to the cost of every step.
     pub const MOST_ADDED: usize = 6;
     /// A new part's share of the weight. A tail holds little mass, so more would waste proposals.
@@ -392,6 +497,15 @@ pub(super) mod adaptation {
     pub fn wanted_points(d: usize, round: usize) -> f64 {
         (256 + 32 * d) as f64 * libm::exp2(round.min(8) as f64 / 4.0)
     }
+
+    /// About the τ that the first proposal has when the target is exactly normal, since a t's radius varies too
+    /// much in many dimensions. Refitting d² numbers to a noisy sample would only spoil such a fit.
+    pub fn normal_tau(d: usize) -> f64 {
+        1.0 + d as f64 / 20.0
+    }
+
+    /// The proposals that a round has for each part, so that no mode's weight comes from a handful.
+    pub const POINTS_PER_PART: usize = 16;
 
     /// The proposals that a round has whatever they cost. Fewer say little about a covariance.
     pub fn fewest_points(d: usize) -> usize {

@@ -54,7 +54,7 @@ impl ProposalAdaptation {
         Self { proposal: Proposal::new(modes, modes::DEGREES_OF_FREEDOM), rounds: 0, spent: 0.0, sweep_tau }
     }
 
-    pub fn main_mode(&self) -> &Part {
+    fn main_mode(&self) -> &Part {
         &self.proposal.parts()[0]
     }
 
@@ -82,13 +82,19 @@ impl ProposalAdaptation {
         let step_cost = local.target.cost() + self.proposal.cost();
         let aim = if local.target.cost() < COSTLY_POINT { CHEAP } else { COSTLY };
         if self.rounds == 0
-            && let Some(covered) = tails::cover(local.target, &self.proposal, aim.degrees_of_freedom)
+            && let Some(covered) = tails::cover(
+                local.target,
+                &self.proposal,
+                aim.degrees_of_freedom,
+                local.conditionals.is_none(),
+            )
         {
             self.proposal = covered;
         }
         let sample = self.draw(local, step_cost, scored, rng);
         let is_good = sample.independence.tau < aim.tau;
-        if is_good && local.conditionals.is_none() {
+        let is_normal = self.rounds == 0 && sample.independence.tau < normal_tau(point.len());
+        if (is_good || is_normal) && local.conditionals.is_none() {
             let sweeps = Efficiency { tau: self.sweep_tau, cost: local.cost() };
             return Some(Schedule::mixed(local, sweeps, sample.independence, self.proposal.clone()));
         }
@@ -126,7 +132,10 @@ impl ProposalAdaptation {
     ) -> ImportanceSample {
         let d = local.target.dimension();
         let affordable = wanted_points(d, self.rounds).min(cost::FREE_BUDGET / step_cost) as usize;
-        let count = affordable.max(fewest_points(d)).next_multiple_of(LANES);
+        let count = affordable
+            .max(fewest_points(d))
+            .max(POINTS_PER_PART * self.proposal.parts().len())
+            .next_multiple_of(LANES);
         self.proposal.draw(count, &mut scored.batch, rng);
         scored.score(local.target, &self.proposal);
         let weights = exponentiate(&scored.log_weights);

@@ -2,11 +2,11 @@
 
 use crate::math::linear::Matrix;
 use crate::math::random::Rng;
-use crate::sampler::moves::slice;
+use crate::sampler::moves::interweave;
 use crate::sampler::path::Sweeper;
 use crate::sampler::target::{Conditionals, Target, Transition};
 use crate::sampler::tuning::slice::POINTS_PER_STEP;
-use crate::sampler::tuning::{cost, split_merge};
+use crate::sampler::tuning::split_merge;
 
 #[derive(Clone, Copy)]
 pub(super) struct LocalMove<'a> {
@@ -28,7 +28,7 @@ impl Sweeper for LocalMove<'_> {
                 }
                 log_density
             }
-            (None, Some(root)) => slice::sweep(self.target, root, point, rng),
+            (None, Some(root)) => interweave::sweep(self.target, root, point, rng),
             (None, None) => unreachable!("a mode is climbed before the first step"),
         }
     }
@@ -37,8 +37,8 @@ impl Sweeper for LocalMove<'_> {
 impl LocalMove<'_> {
     /// Nominal nanoseconds for a sweep, with the split-merge move that may follow it.
     pub fn cost(&self) -> f64 {
-        let slices =
-            POINTS_PER_STEP * self.target.dimension() as f64 * cost::single_point(self.target.cost());
+        let steps = self.target.dimension() + self.target.hyperparameters().len();
+        let slices = POINTS_PER_STEP * steps as f64 * self.target.lone_cost();
         self.conditionals.map_or(slices, Conditionals::sweep_cost)
             + if self.with_split_merge { self.split_merge_cost() } else { 0.0 }
     }

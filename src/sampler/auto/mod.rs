@@ -3,6 +3,7 @@
 //! Chains tune in stages: `search`, which they share, makes short runs from many starts, `pilot` measures
 //! the sweeps, `modes` climbs to the modes that were found, `adapt_proposal` fits a proposal to them, and
 //! `schedule` fixes the mix of moves. Every choice comes from counts and nominal costs, never from the clock.
+//! For a target without conditionals, the [`Survey`] takes the place of the first three.
 
 mod adapt_proposal;
 mod local_move;
@@ -25,12 +26,16 @@ use self::search::Search;
 use super::kernel::{Acceptance, Chain, Draws, Interchangeable, Kernel, Parameter, decode, encode};
 use super::moves::independence::Independence;
 use super::path::Path;
+use super::rounding;
 use super::shared_search::{Furthest, SharedSearch};
+use super::survey::Survey;
 use super::target::{Conditionals, Target};
-use super::tuning::cost::FREE_BUDGET;
 use super::tuning::pilot::SLICE_TAU;
+use super::tuning::rounding::{SINKING, SUSPECT_RISE};
+use super::tuning::slice::WIDTH_IN_SDS;
 use crate::Result;
 use crate::math::linear::Matrix;
+use crate::math::packed::flat;
 use crate::math::random::Rng;
 
 /// A kernel whose chains choose and tune their moves.
@@ -38,11 +43,13 @@ pub struct Auto<'a> {
     target: &'a dyn Target,
     conditionals: Option<&'a dyn Conditionals>,
     search: Furthest<Search>,
+    survey: Furthest<Survey>,
 }
 
 #[derive(Serialize, Deserialize)]
 enum Stage {
     Searching(SharedSearch<Search>),
+    Surveying(SharedSearch<Survey>),
     Climbing(ModeFinder),
     Adapting(ProposalAdaptation),
     Frozen(Schedule),
@@ -54,6 +61,8 @@ struct State {
     stage: Stage,
     /// For slice sweeps: the Cholesky factor of the proposal's overall scale.
     root: Option<Matrix>,
+    /// For slice sweeps too: the log density above which the point is next tested for being a false peak.
+    ceiling: f64,
     /// Whether a split-merge move follows every sweep.
     with_split_merge: bool,
     /// Independence steps since tuning that were accepted,
@@ -72,12 +81,17 @@ struct AutoChain<'a> {
 impl<'a> Auto<'a> {
     /// For a model with a Gibbs sweep.
     pub fn new(model: &'a dyn Conditionals) -> Self {
-        Self { target: model, conditionals: Some(model), search: Furthest::default() }
+        Self {
+            target: model,
+            conditionals: Some(model),
+            search: Furthest::default(),
+            survey: Furthest::default(),
+        }
     }
 
     /// For a log density alone, of at most 64 coordinates.
     pub fn without_conditionals(target: &'a dyn Target) -> Self {
-        Self { target, conditionals: None, search: Furthest::default() }
+        Self { target, conditionals: None, search: Furthest::default(), survey: Furthest::default() }
     }
 
     fn chain(&self, state: State) -> Box<dyn Chain + '_> {
@@ -111,14 +125,13 @@ impl Kernel for Auto<'_> {
     fn start(&self, rng: &mut Rng) -> Result<Box<dyn Chain + '_>> {
         let stage = match self.conditionals {
             Some(_) => Stage::Searching(SharedSearch::new(Search::parts(), rng)),
-            None => {
-                Stage::Climbing(ModeFinder::new(search::candidates(self.target, rng), FREE_BUDGET, SLICE_TAU))
-            }
+            None => Stage::Surveying(Survey::shared(rng)),
         };
         Ok(self.chain(State {
             point: Vec::new(),
             stage,
             root: None,
+            ceiling: f64::NEG_INFINITY,
             with_split_merge: false,
             accepted: 0,
             proposed: 0,
@@ -154,16 +167,23 @@ impl Chain for AutoChain<'_> {
                     }
                 })
             }
-            Stage::Climbing(finder) => finder.step(self.kernel.target).map(|adaptation| {
-                if self.kernel.conditionals.is_none() {
-                    point.clone_from(&adaptation.main_mode().centre);
-                }
-                Stage::Adapting(adaptation)
-            }),
+            Stage::Surveying(survey) => {
+                Survey::advance(survey, local.target, &self.kernel.survey).map(|mut atlas| {
+                    *point = atlas.own_start(local.target, rng);
+                    Stage::Adapting(ProposalAdaptation::new(atlas.parts(), SLICE_TAU))
+                })
+            }
+            Stage::Climbing(finder) => finder.step(self.kernel.target).map(Stage::Adapting),
             Stage::Adapting(adaptation) => {
                 adaptation.step(local, point, &mut self.independence, rng).map(Stage::Frozen)
             }
-            Stage::Frozen(_) => return Ok(true),
+            Stage::Frozen(_) => {
+                if let Some(root) = root {
+                    let widths: Vec<f64> = (0..point.len()).map(|at| WIDTH_IN_SDS * root[(at, at)]).collect();
+                    rounding::check_walls(self.kernel.target, point, &widths)?;
+                }
+                return Ok(true);
+            }
         };
         if let Some(next) = next {
             *stage = next;
@@ -172,8 +192,15 @@ impl Chain for AutoChain<'_> {
     }
 
     fn sample(&mut self, rng: &mut Rng, draws: &mut Draws) -> Result<()> {
-        let State { point, stage: Stage::Frozen(schedule), root, with_split_merge, accepted, proposed } =
-            &mut self.state
+        let State {
+            point,
+            stage: Stage::Frozen(schedule),
+            root,
+            ceiling,
+            with_split_merge,
+            accepted,
+            proposed,
+        } = &mut self.state
         else {
             unreachable!("the driver samples only after tuning")
         };
@@ -190,6 +217,15 @@ impl Chain for AutoChain<'_> {
             *accepted += self.independence.run(local.target, proposal, point, *steps, path, rng) as u64;
             *proposed += steps.count as u64;
             path.report(local.target, draws);
+        }
+        if root.is_some() {
+            let kept = flat(&path.log_density)[..path.points.rows()].last().copied();
+            let height = kept.unwrap_or_else(|| local.target.log_density_at(point));
+            *ceiling -= SINKING;
+            if height > *ceiling {
+                rounding::check_noise(local.target, point)?;
+                *ceiling = height + SUSPECT_RISE;
+            }
         }
         Ok(())
     }

@@ -8,11 +8,9 @@ use crate::math::packed::flat;
 use crate::math::random::Rng;
 use crate::sampler::laplace::{climb_cost, on_one_hill};
 use crate::sampler::path::{Path, Steps};
-use crate::sampler::scales;
 use crate::sampler::target::Target;
 use crate::sampler::tuning::cost;
 use crate::sampler::tuning::modes::{LOG_MASS_MARGIN, MARGIN_PER_COORDINATE};
-use crate::sampler::tuning::scales::POINTS_PER_COORDINATE;
 use crate::sampler::tuning::search::*;
 use crate::sampler::tuning::slice::NARROWEST;
 
@@ -151,22 +149,4 @@ impl Search {
         let pays = climb_cost(local.target) > LONG_RUNS_PER_CLIMB * LONG_RUN as f64 * local.cost();
         self.candidates.iter().position(|other| pays && other.sweeps < LONG_RUN && is_rival(other))
     }
-}
-
-/// For a target without conditionals: dispersed starts to climb from, best first.
-pub(super) fn candidates(target: &dyn Target, rng: &mut Rng) -> Vec<Candidate> {
-    let is_costly = target.cost() > COSTLY_POINT;
-    let scales_cost = POINTS_PER_COORDINATE * target.dimension() as f64 * cost::single_point(target.cost());
-    let count = if is_costly { COSTLY_STARTS } else { starts(scales_cost) };
-    let candidate = |_| {
-        let mut point = target.start(rng);
-        let widths =
-            if is_costly { vec![1.0; point.len()] } else { scales::slice_widths(target, &mut point, rng) };
-        let (log_density, scales) =
-            (target.log_density_at(&point), widths.into_iter().map(scales::sd).collect());
-        Candidate { point, log_density, log_mass: log_density, potential: f64::INFINITY, scales, sweeps: 0 }
-    };
-    let mut candidates: Vec<Candidate> = (0..count).map(candidate).collect();
-    candidates.sort_by(|a, b| b.log_density.total_cmp(&a.log_density));
-    candidates
 }

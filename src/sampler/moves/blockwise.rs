@@ -11,10 +11,13 @@ use crate::sampler::kernel::{Acceptance, Chain, Draws, Interchangeable, Kernel, 
 use crate::sampler::method::{Method, ProposalSpec};
 use crate::sampler::path::Path;
 use crate::sampler::point_evaluator::PointEvaluator;
-use crate::sampler::scales;
+use crate::sampler::shared_search::{Furthest, SharedSearch};
+use crate::sampler::survey::Survey;
 use crate::sampler::target::{Factors, Target};
 use crate::sampler::tuning::blockwise::*;
 use crate::sampler::tuning::cost;
+use crate::sampler::tuning::laplace::MOST_DIMENSIONS;
+use crate::sampler::{rounding, scales};
 use crate::{Error, Result};
 
 /// Overwrites a block's coordinates of a point with a draw from their full conditional.
@@ -85,6 +88,7 @@ pub struct Block<'a> {
 pub struct Blockwise<'a> {
     target: &'a dyn Target,
     blocks: Vec<Block<'a>>,
+    survey: Furthest<Survey>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -97,6 +101,8 @@ struct State {
     metropolis: Vec<MetropolisState>,
     /// Passes since the start while tuning, and since its end afterwards.
     passes: usize,
+    /// The search for modes that comes before the first pass, if the target offers lines to search along.
+    survey: Option<SharedSearch<Survey>>,
 }
 
 /// What a Metropolis-Hastings block has learned and counted.
@@ -117,7 +123,7 @@ struct BlockwiseChain<'a> {
 impl<'a> Blockwise<'a> {
     /// Every coordinate should be in some block.
     pub fn new(target: &'a dyn Target, blocks: Vec<Block<'a>>) -> Self {
-        Self { target, blocks }
+        Self { target, blocks, survey: Furthest::default() }
     }
 
     fn chain(&self, state: State) -> Box<dyn Chain + '_> {
@@ -127,6 +133,37 @@ impl<'a> Blockwise<'a> {
             evaluator: PointEvaluator::new(self.target),
             path: Path::default(),
         })
+    }
+
+    /// An untuned chain that starts from `point`.
+    fn state_at(&self, mut point: Vec<f64>, rng: &mut Rng) -> State {
+        let adapts =
+            |block: &Block| matches!(block.update, Update::Adapted { .. } | Update::Slice | Update::Given(_));
+        let widths = if self.blocks.iter().any(adapts) {
+            scales::slice_widths(self.target, &mut point, rng)
+        } else {
+            vec![1.0; point.len()]
+        };
+        let block_state = |block: &Block| match &block.update {
+            Update::Given(proposal) => {
+                MetropolisState { proposal: Some(proposal.clone()), ..MetropolisState::default() }
+            }
+            Update::Adapted { .. } => {
+                let (adaptation, proposal) = Adaptation::new(
+                    &block.coordinates.iter().map(|&at| scales::sd(widths[at])).collect::<Vec<_>>(),
+                );
+                MetropolisState { proposal: Some(proposal), adaptation: Some(adaptation), accepted: 0 }
+            }
+            _ => MetropolisState::default(),
+        };
+        let (metropolis, log_density) =
+            (self.blocks.iter().map(block_state).collect(), self.target.log_density_at(&point));
+        State { point, log_density, widths, metropolis, passes: 0, survey: None }
+    }
+
+    /// Whether the target says where else to look, as one that may have several modes or a wall does.
+    fn is_searched(&self, point: &[f64]) -> bool {
+        !self.target.lines(point, &vec![1.0; point.len()]).is_empty()
     }
 
     fn tuning_passes(&self) -> usize {
@@ -153,29 +190,9 @@ impl Kernel for Blockwise<'_> {
     }
 
     fn start(&self, rng: &mut Rng) -> Result<Box<dyn Chain + '_>> {
-        let mut point = self.target.start(rng);
-        let adapts =
-            |block: &Block| matches!(block.update, Update::Adapted { .. } | Update::Slice | Update::Given(_));
-        let widths = if self.blocks.iter().any(adapts) {
-            scales::slice_widths(self.target, &mut point, rng)
-        } else {
-            vec![1.0; point.len()]
-        };
-        let block_state = |block: &Block| match &block.update {
-            Update::Given(proposal) => {
-                MetropolisState { proposal: Some(proposal.clone()), ..MetropolisState::default() }
-            }
-            Update::Adapted { .. } => {
-                let (adaptation, proposal) = Adaptation::new(
-                    &block.coordinates.iter().map(|&at| scales::sd(widths[at])).collect::<Vec<_>>(),
-                );
-                MetropolisState { proposal: Some(proposal), adaptation: Some(adaptation), accepted: 0 }
-            }
-            _ => MetropolisState::default(),
-        };
-        let (metropolis, log_density) =
-            (self.blocks.iter().map(block_state).collect(), self.target.log_density_at(&point));
-        Ok(self.chain(State { point, log_density, widths, metropolis, passes: 0 }))
+        let state = self.state_at(self.target.start(rng), rng);
+        let is_surveyed = state.point.len() <= MOST_DIMENSIONS && self.is_searched(&state.point);
+        Ok(self.chain(State { survey: is_surveyed.then(|| Survey::shared(rng)), ..state }))
     }
 
     fn restore(&self, state: &[u8]) -> Result<Box<dyn Chain + '_>> {
@@ -185,7 +202,7 @@ impl Kernel for Blockwise<'_> {
 
 impl BlockwiseChain<'_> {
     fn pass(&mut self, tuning: bool, rng: &mut Rng) -> Result<()> {
-        let State { point, log_density, widths, metropolis, passes } = &mut self.state;
+        let State { point, log_density, widths, metropolis, passes, .. } = &mut self.state;
         let evaluator = &mut self.evaluator;
         // Gibbs and product-slice steps leave the log density to be found when it is next needed.
         let mut stale = false;
@@ -254,8 +271,21 @@ impl MetropolisState {
 
 impl Chain for BlockwiseChain<'_> {
     fn tune(&mut self, rng: &mut Rng) -> Result<bool> {
+        let Blockwise { target, survey: furthest, .. } = self.kernel;
+        if let Some(survey) = &mut self.state.survey {
+            if let Some(atlas) = Survey::advance(survey, *target, furthest) {
+                self.state.survey = None;
+                if let Some(point) = atlas.elsewhere(*target, &self.state.point, rng) {
+                    self.state = self.kernel.state_at(point, rng);
+                }
+            }
+            return Ok(false);
+        }
         if self.state.passes < self.kernel.tuning_passes() {
             return self.pass(true, rng).map(|()| false);
+        }
+        if self.kernel.is_searched(&self.state.point) {
+            rounding::check_walls(*target, &self.state.point, &self.state.widths)?;
         }
         for (block, block_state) in self.kernel.blocks.iter().zip(&mut self.state.metropolis) {
             let adaptation = block_state

@@ -3,5 +3,6 @@
 pub(super) mod blockwise;
 pub(super) mod gibbs;
 pub(super) mod independence;
+pub(super) mod interweave;
 pub(super) mod metropolis;
 pub(crate) mod slice;
