@@ -11,6 +11,7 @@ pub(crate) mod scratch;
 pub(crate) mod softmax;
 pub(crate) mod spacing;
 pub(crate) mod systematic;
+pub(crate) mod tails;
 pub(crate) mod threads;
 pub mod vector;
 

@@ -8,6 +8,9 @@ use crate::math::blocks::{PACKS_PER_BLOCK, sum_blocks};
 use crate::math::packed::{LANES, Lanes, Packed, flat, flat_mut};
 use crate::math::scratch::{first, with_scratch};
 
+/// Nominal nanoseconds to begin a step of a program.
+const STEP_DISPATCH: f64 = 12.0;
+
 /// Functions of the parameters alone, with a point in each lane.
 pub(super) struct Formulas {
     program: Program,
@@ -115,6 +118,11 @@ impl Evaluator {
         self.formulas.program.ops().map(Op::cost).sum::<f64>()
             + overhead
             + for_row * (self.packs * LANES) as f64
+    }
+
+    /// What one point costs beyond that when it is alone, and so pays for a whole pack and each step's dispatch.
+    pub fn lone_surcharge(&self) -> f64 {
+        self.formulas.program.ops().map(|op| STEP_DISPATCH + op.cost()).sum()
     }
 
     /// Makes `out` the value for each row of parameter values. It may be NaN.

@@ -60,8 +60,8 @@ fn walk(graph: &Graph, root: Id, inputs: &[f64]) -> Option<Lanes> {
             Node::Apply(op, operands) => {
                 let (mut out, varies) = ([Lanes::ZERO], operands.iter().any(|&id| values[id].1));
                 op.apply(operands.map(|id| Strip::repeat(&values[id].0)), &mut out);
-                let [first, second, _] = operands.map(|id| values[id].0.0[0].abs());
-                let saturates = matches!(op, Exp | Expm1 | Softplus | InvLogit | Erfc | Pow);
+                let [first, second, ..] = operands.map(|id| values[id].0.0[0].abs());
+                let saturates = matches!(op, Exp | Expm1 | Softplus | InvLogit | Phi | Erfc | Pow);
                 if saturates && [first, second].iter().any(|size| (20.0..f64::INFINITY).contains(size)) {
                     return None;
                 }
@@ -138,8 +138,8 @@ pub fn algebra(input: &[u8]) {
     let mut stack = Vec::new();
     for (kind, choice) in input.iter().take(24).map(|&byte| (byte / 64, usize::from(byte % 64))) {
         let mut pop = || stack.pop().unwrap_or_else(|| "s".to_owned());
-        let text = match (kind, functions().nth(choice)) {
-            (0 | 1, _) => LEAVES[choice % LEAVES.len()].to_owned(),
+        let text = match (kind, functions().nth(choice + if kind == 1 { 64 } else { 0 })) {
+            (0, _) => LEAVES[choice % LEAVES.len()].to_owned(),
             (2, _) => format!("({} {} {})", pop(), OPERATORS[choice % OPERATORS.len()], pop()),
             (_, Some((name, function))) => {
                 format!(
@@ -147,6 +147,7 @@ pub fn algebra(input: &[u8]) {
                     function.arguments().iter().map(|_| pop()).collect::<Vec<_>>().join(", ")
                 )
             }
+            (1, None) => LEAVES[choice % LEAVES.len()].to_owned(),
             (_, None) => format!("(-{})", pop()),
         };
         stack.push(text);

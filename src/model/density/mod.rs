@@ -6,7 +6,10 @@ mod evaluator;
 mod expression;
 #[cfg(feature = "fuzz")]
 pub mod fuzz;
+mod hierarchy;
+mod landmarks;
 mod posterior;
+mod rounding;
 mod support;
 mod target;
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::definition::parse_all;
-use super::expression::{Graph, Node, Parser, Scope, Source};
+use super::expression::{Graph, Id, Node, Parser, Scope, Source};
 use super::target::{Density, SPREAD, jitter};
 use crate::math::packed::flat;
 use crate::math::random::{self, Rng};
@@ -16,7 +16,7 @@ const SEARCH_ALLOWANCE: f64 = 2e9;
 const PROBES: usize = 48;
 
 /// The part of an expression that is not finite.
-struct Culprit<'a> {
+pub(super) struct Culprit<'a> {
     source: &'a Source,
     span: Range<usize>,
     /// The value of the whole expression.
@@ -120,37 +120,50 @@ impl Density {
         Ok(())
     }
 
-    /// The first expression that is not finite at these parameter values. With constants in place of
-    /// the parameters, parsing works out every part and so sees where the trouble begins.
+    /// The first expression that is not finite at these parameter values.
     fn culprit(&self, values: &[f64]) -> Option<Culprit<'_>> {
         let (definition, mut graph) = (&self.definition, Graph::new(&self.rows.frequency));
         let mut scope = definition.scope(&mut graph, Some(values));
-        let examine = |graph: &mut Graph, scope: &mut Scope, source, row: String| {
-            let parsed = Parser::new(graph, scope, source).expression().ok()?;
-            Some(Culprit { source, span: parsed.blame?, value: graph.value(parsed.id)?, row })
-        };
-        let mut terms = definition.density.iter();
-        if let Some(culprit) = terms.find_map(|source| examine(&mut graph, &mut scope, source, String::new()))
-        {
-            return Some(culprit);
-        }
-        let columns: Vec<_> = self.rows.columns.iter().map(|column| graph.column(column)).collect();
-        let terms =
-            parse_all(&mut graph, &mut definition.with_columns(&scope, columns), &definition.likelihood)
-                .ok()?;
-        terms.into_iter().zip(&definition.likelihood).find_map(|(term, source)| {
-            let row = match graph.node(term) {
-                Node::Data(values) => flat(values).iter().position(|value| !value.is_finite())?,
-                _ => 0,
+        let terms = self.terms(&mut graph, &mut scope).ok()?;
+        terms.into_iter().enumerate().find_map(|(index, term)| {
+            let cells = match graph.node(term) {
+                Node::Data(cells) => flat(cells),
+                _ => &[graph.value(term)?],
             };
-            let cells = self.rows.columns.iter().map(|column| column[row]);
-            let nodes: Vec<_> = cells.clone().map(|cell| graph.constant(cell)).collect();
-            let row = format!(", for the row with {}", definition.describe_row(cells));
-            examine(&mut graph, &mut definition.with_columns(&scope, nodes), source, row)
+            let row = cells.iter().position(|value| !value.is_finite())?;
+            Some(self.culprit_in(index, row, values, cells[row]))
         })
     }
 
-    fn blame(&self, culprit: &Culprit, values: &[f64], cause: &str) -> Error {
+    /// The node of each term of the density, and then of the likelihood.
+    pub(super) fn terms(&self, graph: &mut Graph, scope: &mut Scope) -> Result<Vec<Id>> {
+        let definition = &self.definition;
+        let mut terms = parse_all(graph, scope, &definition.density)?;
+        let columns: Vec<_> = self.rows.columns.iter().map(|column| graph.column(column)).collect();
+        terms.extend(parse_all(graph, &mut definition.with_columns(scope, columns), &definition.likelihood)?);
+        Ok(terms)
+    }
+
+    /// The part that gives one of the [`Density::terms`] this `value`, for one row. With constants in place of
+    /// the parameters, parsing works out every part and so sees where the trouble begins.
+    pub(super) fn culprit_in(&self, term: usize, row: usize, values: &[f64], value: f64) -> Culprit<'_> {
+        let (definition, mut graph) = (&self.definition, Graph::default());
+        let cells = self.rows.columns.iter().map(|column| column[row]);
+        let nodes: Vec<_> = cells.clone().map(|cell| graph.constant(cell)).collect();
+        let mut scope = definition.with_columns(&definition.scope(&mut graph, Some(values)), nodes);
+        let (source, row) = match term.checked_sub(definition.density.len()) {
+            Some(term) => (
+                &definition.likelihood[term],
+                format!(", for the row with {}", definition.describe_row(cells)),
+            ),
+            None => (&definition.density[term], String::new()),
+        };
+        let blame =
+            Parser::new(&mut graph, &mut scope, source).expression().ok().and_then(|parsed| parsed.blame);
+        Culprit { source, span: blame.unwrap_or(0..source.text.len()), value, row }
+    }
+
+    pub(super) fn blame(&self, culprit: &Culprit, values: &[f64], cause: &str) -> Error {
         let Culprit { source, span, value, row } = culprit;
         let (part, point) = (&source.text[span.clone()], self.definition.describe(values));
         source.error(span.clone(), format!("{cause}: `{part}` makes it {value} at {point}{row}"))

@@ -6,16 +6,20 @@ use std::sync::OnceLock;
 use super::definition::{Definition, parse_all};
 use super::evaluator::Evaluator;
 use super::expression::{Graph, Id, Op, Residual, Scope};
+use super::hierarchy::hyperparameters;
+use super::landmarks::landmarks;
 use crate::Result;
 use crate::data::Rows;
 use crate::math::level::vectorised;
-use crate::math::packed::{Lanes, Packed};
+use crate::math::packed::{LANES, Lanes, Packed};
 use crate::math::random::{self, Rng};
 use crate::math::vector::*;
-use crate::sampler::{Bounds, Draws, Factors, Parameter, Target};
+use crate::sampler::{Bounds, Draws, Factors, Hyperparameter, Landmarks, Line, Parameter, Target};
 
 /// Up to this many rows are written out as terms, so that lanes hold points rather than rows.
 const FEW_ROWS: usize = 16;
+/// Nominal nanoseconds to score a batch, whatever is in it.
+const LONE_OVERHEAD: f64 = 100.0;
 /// Chains start up to this far from the anchor, in each unconstrained coordinate.
 pub(super) const SPREAD: f64 = 2.0;
 
@@ -27,6 +31,8 @@ pub struct Density {
     /// An unconstrained point of finite density, around which chains start.
     pub(super) anchor: Vec<f64>,
     parameters: Vec<Parameter>,
+    landmarks: Landmarks,
+    hyperparameters: Vec<Box<dyn Hyperparameter>>,
     /// Each term of the density, and then the likelihood. Only the product slice sampler needs them.
     factors: OnceLock<Vec<Evaluator>>,
 }
@@ -83,6 +89,8 @@ impl Density {
         let parameters =
             definition.names.iter().map(|name| Parameter { name: name.clone(), fixed: false }).collect();
         Ok(Self {
+            landmarks: landmarks(&graph, &rows.columns, &definition.bounds, whole.cost()),
+            hyperparameters: hyperparameters(&mut graph, &definition.bounds),
             definition,
             rows: rows.clone(),
             whole,
@@ -162,8 +170,32 @@ impl Target for Density {
         self.whole.cost() + 1.5 * self.dimension() as f64
     }
 
+    fn lone_cost(&self) -> f64 {
+        LONE_OVERHEAD + (self.dimension() * LANES) as f64 + self.cost() + self.whole.lone_surcharge()
+    }
+
     fn start(&self, rng: &mut Rng) -> Vec<f64> {
         self.scatter(rng)
+    }
+
+    fn restart(&self, good: &[f64], rng: &mut Rng) -> Vec<f64> {
+        self.landmarks.restart(good, rng)
+    }
+
+    fn targeted_starts(&self, good: &[f64]) -> Vec<Vec<f64>> {
+        self.landmarks.targeted_starts(good)
+    }
+
+    fn lines(&self, mode: &[f64], scales: &[f64]) -> Vec<Line> {
+        self.landmarks.lines(mode, scales)
+    }
+
+    fn hyperparameters(&self) -> &[Box<dyn Hyperparameter>] {
+        &self.hyperparameters
+    }
+
+    fn check_wall(&self, inside: &[f64], outside: &[f64]) -> Result<()> {
+        self.check_rounding(&self.definition.constrain(inside), &self.definition.constrain(outside))
     }
 }
 

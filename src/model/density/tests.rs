@@ -5,7 +5,7 @@ use proptest::test_runner::RngSeed;
 use statrs::distribution::{self as reference, Continuous, Discrete};
 
 use super::Density;
-use super::expression::Op;
+use super::expression::{Op, functions};
 use crate::Result;
 use crate::data::Rows;
 use crate::model::Spec;
@@ -100,6 +100,102 @@ fn distributions_match_statrs() {
     }
 }
 
+/// Each distribution with its arguments, and whether it is of counts.
+const DISTRIBUTIONS: [(&str, &str, bool); 24] = [
+    ("beta", "s, 4", false),
+    ("cauchy", "0.5, s", false),
+    ("chi_square", "s", false),
+    ("double_exponential", "0.5, s", false),
+    ("exponential", "s", false),
+    ("gamma", "s, 4", false),
+    ("inv_gamma", "s, 0.6", false),
+    ("logistic", "0.5, s", false),
+    ("lognormal", "-1, s", false),
+    ("normal", "0.5, s", false),
+    ("pareto", "0.1, s", false),
+    ("student_t", "3, 0.5, s", false),
+    ("uniform", "-1, s", false),
+    ("weibull", "s, 0.6", false),
+    ("bernoulli", "s / 5", true),
+    ("bernoulli_logit", "s", true),
+    ("beta_binomial", "7, s, 0.6", true),
+    ("binomial", "7, s / 5", true),
+    ("binomial_logit", "7, s", true),
+    ("neg_binomial", "s, 0.6", true),
+    ("neg_binomial_2", "2.5, s", true),
+    ("neg_binomial_2_log", "0.6, s", true),
+    ("poisson", "s", true),
+    ("poisson_log", "s", true),
+];
+
+#[test]
+fn every_distribution_function_adds_up_its_density() {
+    let densities = functions().filter(|(name, _)| name.ends_with("_lpdf") || name.ends_with("_lpmf"));
+    assert_eq!(densities.count(), DISTRIBUTIONS.len());
+    for (name, arguments, is_count) in DISTRIBUTIONS {
+        let at = |ending: &str, x: f64| value(&format!("{name}_{ending}(a | {arguments})"), x, 1.7).exp();
+        for x in [-1e300, -2.0, 0.0, 0.3, 0.8, 1.0, 3.0, 7.0, 9.0, 1e300] {
+            assert_close(at("lcdf", x) + at("lccdf", x), 1.0, name);
+        }
+        assert!(at("lcdf", -1e300) < 1e-290 && at("lccdf", 1e300) < 1e-290, "{name}");
+        if is_count {
+            for n in (0..9).map(f64::from) {
+                assert_close(at("lcdf", n + 0.5) - at("lcdf", n - 1.0), at("lpmf", n), name);
+            }
+        } else {
+            for x in [0.3, 0.8] {
+                let slope = (at("lcdf", x + 1e-5) - at("lcdf", x - 1e-5)) / 2e-5;
+                assert!((slope - at("lpdf", x)).abs() < 1e-7, "{name}");
+            }
+        }
+    }
+}
+
+#[test]
+fn far_tails_keep_their_digits() {
+    // Mills's ratio gives ln Φ(−50) to twelve digits.
+    let normal = -1250.0 - (50.0 * std::f64::consts::TAU.sqrt()).ln() + (-4e-4 + 4.8e-7 - 9.6e-10f64).ln_1p();
+    let half = 0.5f64.ln();
+    for (text, exact) in [
+        ("normal_lccdf(a, 0, s)", normal),
+        ("lognormal_lcdf(exp(-a), 0, s)", normal),
+        ("cauchy_lccdf(exp(a), 0, s)", -50.0 - std::f64::consts::PI.ln()),
+        ("student_t_lcdf(-exp(10 * a), 2, 0, s)", half - 1000.0),
+        ("gamma_lccdf(20 * a, 2, s)", 1001f64.ln() - 1000.0),
+        ("weibull_lcdf(1 / a, 500, s)", -500.0 * 50f64.ln()),
+        ("poisson_lcdf(1, 20 * a)", 1001f64.ln() - 1000.0),
+        ("binomial_logit_lccdf(29, 30, -a)", -1500.0),
+        ("neg_binomial_2_lccdf(999, 1, s)", 1000.0 * half),
+        ("log_sum_exp(-20 * a, -1000, -1000 * s, -inf)", 3f64.ln() - 1000.0),
+        ("log_sum_exp(a)", 50.0),
+        ("log_diff_exp(-1000, -20 * a + log(0.5))", half - 1000.0),
+        // The rest are rewritten.
+        ("log(1 - Phi(a))", normal),
+        ("log1m(Phi(a))", normal),
+        ("log(Phi(-a))", normal),
+        ("log(1 - 0.5 * (1 + erf(a / sqrt(2))))", normal),
+        ("log(erfc(a / sqrt(2))) - log(2)", normal),
+        ("log(Phi(a + 1) - Phi(a))", normal),
+        ("log((Phi(-a) - Phi(-a - 1)) / (1 - Phi(a)))", 0.0),
+        ("bernoulli_lpmf(0, Phi(a))", normal),
+        ("log(1 + exp(20 * a))", 1000.0),
+        ("log(1 - inv_logit(20 * a))", -1000.0),
+        ("log(1 - 1 / (1 + exp(-20 * a)))", -1000.0),
+        ("log(1 - exp(20 * a) / (1 + exp(20 * a)))", -1000.0),
+        ("log(1 - exp(-exp(-a)))", -50.0),
+        ("bernoulli_lpmf(0, 1 - exp(-20 * a))", -1000.0),
+        ("log(exp(20 * a) - 1)", 1000.0),
+        ("log(exp(-20 * a) / s / 4 + 0.25 * sqrt(exp(-40 * a)) + exp(-10 * a)^2 * s)", 1.5f64.ln() - 1000.0),
+        ("log(if_else(a > 0, exp(normal_lpdf(a, 0, a - 49)), 1) * sqrt(2 * pi))", -1250.0),
+        // A negative term cannot be taken to logs.
+        ("log(exp(s) + (49 - a) * exp(s - 1))", (1f64.exp() - 1.0).ln()),
+    ] {
+        assert_close(value(text, 50.0, 1.0), exact, text);
+    }
+    let long = format!("log({})", vec!["exp(a)"; 20_000].join("+"));
+    assert_close(value(&long, 0.0, 1.0), 20_000f64.ln(), "a long sum");
+}
+
 /// Counts `y`, a covariate `x` and exposures `t`, some of them zero, with frequencies.
 fn table(length: usize) -> Rows {
     let column = |cell: fn(f64) -> f64| (0..length).map(|row| cell(row as f64)).collect();
@@ -166,6 +262,8 @@ fn expressions() -> impl Strategy<Value = String> {
         "min(L, R)",
         "log(exp(sin(L)) * (t + s))",
         "log1m(inv_logit(sin(L)))",
+        "log(exp(sin(L)) * t + s * Phi(sin(R)) + 1)",
+        "log(Phi(sin(L) + 2) - Phi(sin(R) - 1))",
         "if_else(s > 0 && x < a, L, R)",
     ];
     let tree = leaf.prop_recursive(4, 24, 2, move |inner| {

@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 
+use super::logarithm::Form;
 use super::op::{Op, Strip};
 use crate::math::packed::{LANES, Lanes, flat, flat_mut};
 
@@ -22,12 +23,13 @@ pub enum Node {
     Data(Vec<Lanes>),
     Parameter(usize),
     /// Operands beyond the arity repeat the first.
-    Apply(Op, [Id; 3]),
+    Apply(Op, [Id; 4]),
 }
 
 struct Entry {
     node: Node,
     range: Range,
+    form: Form,
     by_row: bool,
     by_point: bool,
 }
@@ -37,7 +39,7 @@ struct Entry {
 pub struct Graph {
     entries: Vec<Entry>,
     constants: HashMap<u64, Id>,
-    results: HashMap<(Op, [Id; 3]), Id>,
+    results: HashMap<(Op, [Id; 4]), Id>,
     /// How many times each row occurred, padded with zeros.
     pub frequency: Vec<Lanes>,
     /// Whether operations stay as they were written, as a reference for the simplified ones.
@@ -56,6 +58,27 @@ impl Graph {
 
     pub fn range(&self, id: Id) -> Range {
         self.entries[id].range
+    }
+
+    /// Every node so far.
+    pub fn ids(&self) -> std::ops::Range<Id> {
+        0..self.entries.len()
+    }
+
+    /// A node and all that it is made from, operands first.
+    pub fn needed_for(&self, root: Id) -> impl Iterator<Item = Id> {
+        let mut is_needed = vec![false; root + 1];
+        is_needed[root] = true;
+        for id in (0..=root).rev() {
+            if let Some((_, operands)) = self.parts(id).filter(|_| is_needed[id]) {
+                operands.iter().for_each(|&operand| is_needed[operand] = true);
+            }
+        }
+        (0..=root).filter(move |&id| is_needed[id])
+    }
+
+    pub(super) fn form(&self, id: Id) -> Form {
+        self.entries[id].form
     }
 
     /// Whether the node is always a finite number, overflow apart.
@@ -84,7 +107,7 @@ impl Graph {
     }
 
     /// The node's operation and operands, if it has them.
-    pub fn parts(&self, id: Id) -> Option<(Op, [Id; 3])> {
+    pub fn parts(&self, id: Id) -> Option<(Op, [Id; 4])> {
         if let Node::Apply(op, operands) = self.node(id) { Some((*op, *operands)) } else { None }
     }
 
@@ -94,13 +117,13 @@ impl Graph {
         }
         let range = if value.is_nan() { ANY } else { (value, value) };
         self.constants.insert(value.to_bits(), self.entries.len());
-        self.push(Entry { node: Node::Constant(value), range, by_row: false, by_point: false })
+        self.push(Node::Constant(value), range)
     }
 
     /// A parameter that lies strictly between two bounds.
     pub fn parameter(&mut self, index: usize, (lower, upper): Range) -> Id {
         let range = (lower.next_up(), upper.next_down());
-        self.push(Entry { node: Node::Parameter(index), range, by_row: false, by_point: true })
+        self.push(Node::Parameter(index), range)
     }
 
     /// A column of the table.
@@ -112,13 +135,13 @@ impl Graph {
     pub fn weights(&mut self, weight: Id) -> Id {
         let (mut out, mut spare) = (self.frequency.clone(), Lanes::ZERO);
         let weight = self.known(weight, &mut spare);
-        Op::Weigh.apply([Strip::run(&self.frequency), weight, weight], &mut out);
+        Op::Weigh.apply([Strip::run(&self.frequency), weight, weight, weight], &mut out);
         self.data(out)
     }
 
     /// An operation's result, folded or simplified where it can be.
     pub fn apply(&mut self, op: Op, given: &[Id]) -> Id {
-        let operands = [0, 1, 2].map(|at| *given.get(at).unwrap_or(&given[0]));
+        let operands = [0, 1, 2, 3].map(|at| *given.get(at).unwrap_or(&given[0]));
         if let Some(&id) = self.results.get(&(op, operands)) {
             return id;
         }
@@ -129,8 +152,7 @@ impl Graph {
         {
             simpler
         } else {
-            let (range, by_row) = (self.bound(op, operands), operands.iter().any(|&id| self.by_row(id)));
-            self.push(Entry { node: Node::Apply(op, operands), range, by_row, by_point: true })
+            self.push(Node::Apply(op, operands), self.bound(op, operands))
         };
         self.results.insert((op, operands), id);
         id
@@ -145,14 +167,11 @@ impl Graph {
         Strip::repeat(spare)
     }
 
-    fn fold(&mut self, op: Op, operands: [Id; 3]) -> Id {
+    fn fold(&mut self, op: Op, operands: [Id; 4]) -> Id {
         let packs = if operands.iter().any(|&id| self.by_row(id)) { self.frequency.len() } else { 1 };
-        let (mut out, [mut a, mut b, mut c]) = (vec![Lanes::ZERO; packs], [Lanes::ZERO; 3]);
-        let [first, second, third] = operands;
-        op.apply(
-            [self.known(first, &mut a), self.known(second, &mut b), self.known(third, &mut c)],
-            &mut out,
-        );
+        let (mut out, [mut a, mut b, mut c, mut d]) = (vec![Lanes::ZERO; packs], [Lanes::ZERO; 4]);
+        let strips = [(0, &mut a), (1, &mut b), (2, &mut c), (3, &mut d)];
+        op.apply(strips.map(|(at, spare)| self.known(operands[at], spare)), &mut out);
         self.data(out)
     }
 
@@ -164,11 +183,18 @@ impl Graph {
         }
         let widen = |(low, high): Range, &x: &f64| if x.is_nan() { ANY } else { (low.min(x), high.max(x)) };
         let range = values.iter().fold((first, first), widen);
-        self.push(Entry { node: Node::Data(vectors), range, by_row: true, by_point: false })
+        self.push(Node::Data(vectors), range)
     }
 
-    fn push(&mut self, entry: Entry) -> Id {
-        self.entries.push(entry);
+    fn push(&mut self, node: Node, range: Range) -> Id {
+        let (mut form, by_row, by_point) = match node {
+            Node::Apply(op, operands) => {
+                (self.form_of(op, operands), operands.iter().any(|&id| self.by_row(id)), true)
+            }
+            _ => (Form::default(), matches!(node, Node::Data(_)), matches!(node, Node::Parameter(_))),
+        };
+        form.is_never_negative |= range.0 >= 0.0;
+        self.entries.push(Entry { node, range, form, by_row, by_point });
         self.entries.len() - 1
     }
 }

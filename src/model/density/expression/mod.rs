@@ -2,6 +2,7 @@
 
 mod graph;
 mod library;
+mod logarithm;
 mod op;
 mod parser;
 mod program;
@@ -10,7 +11,7 @@ mod source;
 mod sums;
 
 pub(super) use graph::{Graph, Id, Node};
-#[cfg(feature = "fuzz")]
+#[cfg(any(test, feature = "fuzz"))]
 pub(super) use library::functions;
 pub(super) use op::{Op, Strip};
 pub(super) use parser::{Parser, Scope};

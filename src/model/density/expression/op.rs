@@ -2,9 +2,10 @@
 
 use crate::math::level::vectorised;
 use crate::math::packed::{LANES, Lanes};
+use crate::math::tails;
 use crate::math::vector::*;
 
-/// An operation on one to three values. Comparisons give 1 or 0.
+/// An operation on one to four values. Comparisons give 1 or 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     Add,
@@ -42,7 +43,24 @@ pub enum Op {
     Tan,
     Atan,
     Tanh,
+    /// ln(eᵃ + eᵇ).
+    LogAddExp,
+    /// ln(1 − eᵃ).
+    Log1mExp,
+    /// The standard normal's distribution function, and its log.
+    Phi,
+    LogPhi,
+    /// The logs of the tails of Gamma(a, 1) at b.
+    LogGammaLower,
+    LogGammaUpper,
+    /// The log of the lower tail of Beta(a, b), at the value whose logit is c.
+    LogBetaLower,
+    /// The log of the probability of at most a successes in b trials, whose probability is Beta(c, d).
+    LogBetaBinomialLower,
 }
+
+/// A function of one value of each operand.
+type Scalar = fn([f64; 4]) -> f64;
 
 /// An operand: a run of vectors, or one vector that stands for them all.
 #[derive(Clone, Copy)]
@@ -85,7 +103,9 @@ impl Op {
     pub fn arity(self) -> usize {
         use Op::*;
         match self {
-            Fma | Select => 3,
+            LogBetaBinomialLower => 4,
+            Fma | Select | LogBetaLower => 3,
+            LogAddExp | LogGammaLower | LogGammaUpper => 2,
             Add | Sub | Mul | Weigh | Div | Pow | Min | Max | Less | LessOrEqual | Equal => 2,
             _ => 1,
         }
@@ -95,20 +115,47 @@ impl Op {
     pub fn cost(self) -> f64 {
         use Op::*;
         match self {
-            Pow | Expm1 | Erf | Erfc | Sin | Cos | Tan | Atan | Tanh => 15.0,
-            Lgamma | Softplus | InvLogit => 1.5,
+            LogGammaLower | LogGammaUpper | LogBetaLower | LogBetaBinomialLower => 250.0,
+            Log1mExp | LogPhi => 30.0,
+            Pow | Expm1 | Phi | Erf | Erfc | Sin | Cos | Tan | Atan | Tanh => 15.0,
+            Lgamma | Softplus | LogAddExp | InvLogit => 1.5,
             Exp | Log | Log1p | Div | Sqrt => 0.5,
             _ => 0.1,
         }
     }
 
+    /// The function of an operation that has no vector form.
+    fn scalar(self) -> Option<Scalar> {
+        Some(match self {
+            Op::Pow => |[a, b, ..]| libm::pow(a, b),
+            Op::Expm1 => |[a, ..]| libm::expm1(a),
+            Op::Erf => |[a, ..]| libm::erf(a),
+            Op::Erfc => |[a, ..]| libm::erfc(a),
+            Op::Sin => |[a, ..]| libm::sin(a),
+            Op::Cos => |[a, ..]| libm::cos(a),
+            Op::Tan => |[a, ..]| libm::tan(a),
+            Op::Atan => |[a, ..]| libm::atan(a),
+            Op::Tanh => |[a, ..]| libm::tanh(a),
+            Op::Log1mExp => |[a, ..]| tails::log1m_exp(a),
+            Op::Phi => |[a, ..]| tails::phi(a),
+            Op::LogPhi => |[a, ..]| tails::log_phi(a),
+            Op::LogGammaLower => |[a, b, ..]| tails::gamma(a, b).lower,
+            Op::LogGammaUpper => |[a, b, ..]| tails::gamma(a, b).upper,
+            Op::LogBetaLower => |[a, b, c, _]| tails::beta(a, b, c).lower,
+            Op::LogBetaBinomialLower => |[a, b, c, d]| tails::beta_binomial_lower(a, b, c, d),
+            _ => return None,
+        })
+    }
+
     /// Fills `out`. Operands beyond the arity are ignored.
-    pub fn apply(self, [first, second, third]: [Strip; 3], out: &mut [Lanes]) {
-        let by_lane = |function: fn(f64, f64) -> f64, out: &mut [Lanes]| {
+    pub fn apply(self, operands: [Strip; 4], out: &mut [Lanes]) {
+        if let Some(function) = self.scalar() {
             for (index, out) in out.iter_mut().enumerate() {
-                *out = each_lane(function, first.at(index), second.at(index));
+                *out = each_lane(function, operands.map(|strip| strip.at(index)));
             }
-        };
+            return;
+        }
+        let [first, second, third, _] = operands;
         vectorised!(simd => {
             macro_rules! each {
                 ($($name:ident = $strip:ident),+ => $value:expr) => {
@@ -146,15 +193,12 @@ impl Op {
                 Op::Softplus => each!(a = first => a.is_nan().select(a, a.softplus())),
                 Op::InvLogit => each!(a = first => one / ((-a).exp() + 1.0)),
                 Op::Lgamma => each!(a = first => a.lgamma()),
-                Op::Pow => by_lane(libm::pow, out),
-                Op::Expm1 => by_lane(|a, _| libm::expm1(a), out),
-                Op::Erf => by_lane(|a, _| libm::erf(a), out),
-                Op::Erfc => by_lane(|a, _| libm::erfc(a), out),
-                Op::Sin => by_lane(|a, _| libm::sin(a), out),
-                Op::Cos => by_lane(|a, _| libm::cos(a), out),
-                Op::Tan => by_lane(|a, _| libm::tan(a), out),
-                Op::Atan => by_lane(|a, _| libm::atan(a), out),
-                Op::Tanh => by_lane(|a, _| libm::tanh(a), out),
+                Op::LogAddExp => each!(a = first, b = second => {
+                    // Equal infinities have no difference.
+                    let gap = a.simd_eq(b).select(zero, -(a - b).abs());
+                    gap.is_nan().select(gap, a.max(b) + gap.exp().ln_1p())
+                }),
+                _ => unreachable!("it is scalar"),
             }
         });
     }
@@ -166,11 +210,11 @@ fn weigh<S: Simd>(weight: Vector<S>, value: Vector<S>) -> Vector<S> {
 }
 
 /// A scalar function in each lane. Lanes that repeat the first, as padding does, cost nothing.
-fn each_lane(function: fn(f64, f64) -> f64, a: &Lanes, b: &Lanes) -> Lanes {
-    let bits = |lane: usize| (a.0[lane].to_bits(), b.0[lane].to_bits());
-    let mut out = Lanes::splat(function(a.0[0], b.0[0]));
-    for lane in (1..LANES).filter(|&lane| bits(lane) != bits(0)) {
-        out.0[lane] = function(a.0[lane], b.0[lane]);
+fn each_lane(function: Scalar, operands: [&Lanes; 4]) -> Lanes {
+    let values = |lane: usize| operands.map(|operand| operand.0[lane]);
+    let mut out = Lanes::splat(function(values(0)));
+    for lane in (1..LANES).filter(|&lane| values(lane).map(f64::to_bits) != values(0).map(f64::to_bits)) {
+        out.0[lane] = function(values(lane));
     }
     out
 }

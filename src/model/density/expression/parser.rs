@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::graph::{Graph, Id};
-use super::library::{Function, functions};
+use super::library::{Function, advice, functions, internal_functions};
 use super::op::Op;
 use super::source::{Source, starts_name, token};
 use crate::error::did_you_mean;
@@ -23,6 +23,8 @@ pub struct Scope {
     pub unknown: Option<Vec<String>>,
     /// Whether `sum` is allowed.
     pub sums: bool,
+    /// Whether this is the library's own definition, which may call its internal functions.
+    pub is_library: bool,
 }
 
 /// A parsed expression.
@@ -213,6 +215,13 @@ impl<'a> Parser<'a> {
             }
             return Ok((closed, arguments));
         }
+        if name == "log_sum_exp" {
+            let terms = self.list()?;
+            let sum = terms[1..]
+                .iter()
+                .fold(terms[0].id, |sum, term| self.graph.apply(Op::LogAddExp, &[sum, term.id]));
+            return Ok((sum, terms));
+        }
         let function = self.function(name, &span)?;
         let mut arguments = self.arguments(name, &span, &function.arguments())?;
         let operands: Vec<Id> = arguments.iter().map(|value| value.id).collect();
@@ -224,18 +233,18 @@ impl<'a> Parser<'a> {
     }
 
     fn function(&self, name: &str, span: &Range<usize>) -> Result<Function> {
-        functions().find(|(known, _)| *known == name).map(|(_, function)| function).ok_or_else(|| {
-            let help = match did_you_mean(name, functions().map(|(known, _)| known)) {
-                _ if name == "sum" => "model.log_likelihood is summed over the rows already".into(),
-                Some(guess) => guess,
-                None => "docs/density.md lists the functions; a product needs `*`".into(),
+        let mut known = functions().chain(internal_functions().filter(|_| self.scope.is_library));
+        known.find(|(known, _)| *known == name).map(|(_, function)| function).ok_or_else(|| {
+            let help = match name {
+                "sum" => "model.log_likelihood is summed over the rows already".into(),
+                _ => advice(name),
             };
             self.source.error(span.clone(), format!("unknown function `{name}`")).with_help(help)
         })
     }
 
-    /// A bracketed list with a value for each of `wanted`. Stan's `|` may follow the first.
-    fn arguments(&mut self, name: &str, span: &Range<usize>, wanted: &[&str]) -> Result<Vec<Value>> {
+    /// A bracketed list of one value or more. Stan's `|` may follow the first.
+    fn list(&mut self) -> Result<Vec<Value>> {
         self.expect("(", "`(`")?;
         let mut arguments = vec![self.climb(0)?];
         while self.peek() == "," || self.peek() == "|" && arguments.len() == 1 {
@@ -243,6 +252,12 @@ impl<'a> Parser<'a> {
             arguments.push(self.climb(0)?);
         }
         self.expect(")", "an operator, `,` or `)`")?;
+        Ok(arguments)
+    }
+
+    /// A list with a value for each of `wanted`.
+    fn arguments(&mut self, name: &str, span: &Range<usize>, wanted: &[&str]) -> Result<Vec<Value>> {
+        let arguments = self.list()?;
         if arguments.len() != wanted.len() {
             let takes = counted(wanted.len() as u64, "argument");
             let message = format!("`{name}` takes {takes}, not {}", arguments.len());
@@ -258,7 +273,7 @@ impl<'a> Parser<'a> {
             Function::Defined(_, support, value) => (support, value),
         };
         let names = function.arguments().into_iter().map(String::from).zip(operands.iter().copied());
-        let mut scope = Scope { names: names.collect(), ..Scope::default() };
+        let mut scope = Scope { names: names.collect(), is_library: true, ..Scope::default() };
         let source = Source { key: String::new(), text: format!("if_else({support}, {value}, -inf)") };
         Parser::new(self.graph, &mut scope, &source).expression().expect("the library parses").id
     }

@@ -18,7 +18,7 @@ enum Operand {
 
 struct Step {
     op: Op,
-    operands: [Operand; 3],
+    operands: [Operand; 4],
     register: usize,
 }
 
@@ -126,10 +126,10 @@ impl<'a> Frame<'a> {
 }
 
 /// Makes one step of a sum and a product that it adds.
-fn fuse(graph: &Graph, parts: (Op, [Id; 3]), varies: impl Fn(Id) -> bool) -> (Op, [Id; 3]) {
-    let (Op::Add, [a, b, _]) = parts else { return parts };
+fn fuse(graph: &Graph, parts: (Op, [Id; 4]), varies: impl Fn(Id) -> bool) -> (Op, [Id; 4]) {
+    let (Op::Add, [a, b, ..]) = parts else { return parts };
     let fused = |(product, addend): (Id, Id)| match graph.parts(product)? {
-        (Op::Mul, [x, y, _]) if varies(product) => Some((Op::Fma, [x, y, addend])),
+        (Op::Mul, [x, y, ..]) if varies(product) => Some((Op::Fma, [x, y, addend, x])),
         _ => None,
     };
     [(b, a), (a, b)].into_iter().find_map(fused).unwrap_or(parts)

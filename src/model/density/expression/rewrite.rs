@@ -5,12 +5,10 @@ use super::op::Op::{self, *};
 
 /// The least positive number. Ranges ignore underflow, so eˣ is at least this.
 const TINY: f64 = 5e-324;
-/// The most factors that the log of a product is split into, which bounds the recursion.
-const SPLIT_DEPTH: usize = 8;
 
 impl Graph {
-    /// A cheaper node with the same value, if there is one.
-    pub(super) fn rewrite(&mut self, op: Op, [a, b, c]: [Id; 3]) -> Option<Id> {
+    /// A cheaper or safer node with the same value, if there is one.
+    pub(super) fn rewrite(&mut self, op: Op, [a, b, c, _]: [Id; 4]) -> Option<Id> {
         let ((a_low, a_high), (b_low, b_high)) = (self.range(a), self.range(b));
         let is = |id: Id, value: f64| self.value(id) == Some(value);
         let (never_zero, finite) = (self.is_never_zero(a), self.is_finite(b));
@@ -27,12 +25,15 @@ impl Graph {
                 self.apply(Mul, &[a, inverse])
             }
             Pow => return self.power(a, b),
-            Log => return self.log(a, SPLIT_DEPTH),
-            Log1p => match self.parts(a)? {
-                (Exp, [x, ..]) => self.apply(Softplus, &[x]),
-                (Neg, [p, ..]) => return self.log_complement(p),
-                _ => return None,
-            },
+            Log => return self.log(a),
+            Log1p => return self.log1p(a),
+            Sub if is(a, 1.0) => return self.complement(b),
+            Add => return self.as_erfc(a, b),
+            Mul => return self.as_phi(op, a, b),
+            Div => return self.as_phi(op, a, b).or_else(|| self.as_inverse_logit(a, b)),
+            Neg if matches!(self.parts(a)?.0, Neg) => self.parts(a)?.1[0],
+            LogAddExp if is(a, 0.0) => self.apply(Softplus, &[b]),
+            LogAddExp if is(b, 0.0) => self.apply(Softplus, &[a]),
             Select if never_zero => b,
             Select if is(a, 0.0) => c,
             Select if is(b, 1.0) && is(c, 0.0) && matches!(self.parts(a)?.0, Less | LessOrEqual | Equal) => a,
@@ -64,7 +65,7 @@ impl Graph {
                 }
                 if n < 0.0 { self.reciprocal(power) } else { power }
             }
-            _ if self.range(base).0 >= 0.0 => {
+            _ if self.form(base).is_never_negative => {
                 let log = self.apply(Log, &[base]);
                 let mut scaled = self.apply(Weigh, &[exponent, log]);
                 if !self.is_finite(exponent) {
@@ -77,47 +78,8 @@ impl Graph {
         })
     }
 
-    /// Whether the log of `x` needs no log for each row and point, given `depth` splits.
-    fn has_cheap_log(&self, x: Id, depth: usize) -> bool {
-        match self.parts(x) {
-            Some((Exp | InvLogit, _)) => true,
-            Some((Mul | Div, [a, b, _])) if self.by_row(x) => {
-                let cheap = |id: Id| self.range(id).0 >= 0.0 && self.has_cheap_log(id, depth - 1);
-                depth > 0 && cheap(a) && cheap(b)
-            }
-            _ => !(self.by_row(x) && self.by_point(x)),
-        }
-    }
-
-    fn log(&mut self, x: Id, depth: usize) -> Option<Id> {
-        Some(match self.parts(x)? {
-            (Exp, [inner, ..]) => inner,
-            (InvLogit, [inner, ..]) => {
-                let negated = self.apply(Neg, &[inner]);
-                self.minus_softplus(negated)
-            }
-            (Sub, [one, p, _]) if self.value(one) == Some(1.0) => return self.log_complement(p),
-            (op @ (Mul | Div), [a, b, _]) if self.by_row(x) && self.has_cheap_log(x, depth) => {
-                let logs = [a, b].map(|factor| self.apply(Log, &[factor]));
-                self.apply(if op == Mul { Add } else { Sub }, &logs)
-            }
-            _ => return None,
-        })
-    }
-
-    /// ln(1 − p), where p is an inverse logit.
-    fn log_complement(&mut self, p: Id) -> Option<Id> {
-        let (InvLogit, [x, ..]) = self.parts(p)? else { return None };
-        Some(self.minus_softplus(x))
-    }
-
-    fn minus_softplus(&mut self, x: Id) -> Id {
-        let softplus = self.apply(Softplus, &[x]);
-        self.apply(Neg, &[softplus])
-    }
-
     /// The range of a result. It is [`ANY`] wherever NaN can come from anything but overflow.
-    pub(super) fn bound(&self, op: Op, [a, b, c]: [Id; 3]) -> Range {
+    pub(super) fn bound(&self, op: Op, [a, b, c, _]: [Id; 4]) -> Range {
         let [(a_low, a_high), (b_low, b_high), (c_low, c_high)] = [a, b, c].map(|id| self.range(id));
         let (low, high) = match op {
             Less | LessOrEqual | Equal => return (0.0, 1.0),
@@ -138,8 +100,11 @@ impl Graph {
             Square | Abs => (a_low.clamp(0.0, TINY), f64::MAX),
             Sqrt if a_low >= 0.0 => (a_low.sqrt(), a_high.sqrt()),
             Log if a_low > 0.0 => (f64::MIN, f64::MAX),
+            Exp if a_high <= 0.0 => (TINY, 1.0),
+            LogPhi => (f64::MIN, 0.0),
+            LogAddExp => (a_low.max(b_low), f64::MAX),
             Exp | Softplus => (TINY, f64::MAX),
-            InvLogit => (TINY, 1f64.next_down()),
+            InvLogit | Phi => (TINY, 1f64.next_down()),
             Sin | Cos | Tanh | Erf => (-1.0, 1.0),
             _ => return ANY,
         };

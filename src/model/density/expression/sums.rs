@@ -53,7 +53,7 @@ impl Graph {
 
     /// Simpler parts with the same sum.
     fn split(&mut self, part: Residual) -> Option<Vec<Residual>> {
-        let (op, [a, b, _]) = self.parts(part.term)?;
+        let (op, [a, b, ..]) = self.parts(part.term)?;
         let negated =
             |graph: &mut Self, term| Residual { factor: graph.apply(Neg, &[part.factor]), term, ..part };
         Some(match op {
@@ -85,7 +85,7 @@ impl Graph {
 
     /// Splits (a b)² into a² b², and Σ w (y − μ)² into Σ w (y − ȳ)² + (ȳ − μ)² Σ w.
     fn split_square(&mut self, part: Residual, base: Id) -> Option<Vec<Residual>> {
-        let (op, [a, b, _]) = self.parts(base)?;
+        let (op, [a, b, ..]) = self.parts(base)?;
         let (known, other) = if self.by_point(a) { (b, a) } else { (a, b) };
         match op {
             Mul | Div if !self.by_row(b) || !self.by_point(b) => {
