@@ -50,7 +50,8 @@ impl<'a> Curve<'a> {
 
     /// Prepares to average over `draws`, of which there is at least one.
     pub fn new(model: &'a dyn Regression, draws: &Draws) -> Self {
-        let columns = &draws.columns[..model.parameters().len()];
+        // Stored draws may have one column for a parameter that now has several by default.
+        let columns = &draws.columns[..model.parameters().len().min(draws.columns.len())];
         let draw = |draw: usize| columns.iter().map(|column| column[draw]).collect();
         Self { model, draws: (0..draws.len()).map(draw).collect() }
     }

@@ -14,7 +14,7 @@ use super::predictive::Predictive;
 use super::prior::{PriorTable, Resolved, Widening};
 use super::roles::Roles;
 use crate::data::{Request, Rows};
-use crate::sampler::{Kernel, Moves};
+use crate::sampler::{Kernel, Moves, Parameter};
 use crate::{Error, Result};
 
 /// A model and its priors. What is left out gets a default, some of them scaled to the data.
@@ -196,6 +196,13 @@ impl Spec {
     /// The family that is this one with extra zeros, if there is one.
     pub(crate) fn zero_inflated_family(&self) -> Option<&'static str> {
         Some(family::find(&format!("zero-inflated-{}", self.family)).ok()?.name)
+    }
+
+    /// Gives a Gaussian process's columns the one `a1` that they had under the first default priors.
+    pub(crate) fn share_slope_variance(&self, parameters: &mut Vec<Parameter>) {
+        if self.kind == Kind::Gp {
+            gp::share_slope_variance(parameters);
+        }
     }
 
     /// The keys of a density, checked.

@@ -109,6 +109,7 @@ impl Case {
             if let Some(model) = bare.as_ref().and_then(|bare| bare.model.row_model()) {
                 self.parameters = model.parameters().to_vec();
             }
+            self.settings.model.share_slope_variance(&mut self.parameters);
         }
         self
     }

@@ -124,6 +124,21 @@ fn a_folder_of_each_kind_opens_in_every_command() {
     }
 }
 
+/// With `by`, a folder does not record its default priors. This one's draws have one `a1` for both inputs.
+#[test]
+fn a_gaussian_process_of_groups_keeps_its_one_slope_variance() {
+    let scratch = Scratch::new();
+    copy(&Path::new(KINDS_FIXTURE).with_file_name("run-gp-groups"), &scratch.path(""));
+    scratch.run("predict run data.csv --out now.csv", 0);
+    assert_holds(&scratch.csv("predicted.csv"), &scratch.csv("now.csv"));
+    scratch.run("report run", 0);
+
+    let summary = scratch.csv("run/summary.csv");
+    let again = "run gp.toml --draws 12 --chains 2 --allow-unconverged --out run --format json";
+    let printed: Value = serde_json::from_str(&scratch.run(again, 0).out).unwrap();
+    assert_holds(&summary, &rows(&printed["summary"]));
+}
+
 #[test]
 fn status_and_predict_read_the_records_and_not_the_tables() {
     let scratch = stored();

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 
+use super::lengths;
 use super::parameters::{self, Belief, LogNormal};
 use super::process::{Covariance, JITTER, Process};
 use super::sites::Sites;
@@ -13,7 +14,7 @@ use crate::model::Roles;
 use crate::model::posterior::Posterior;
 use crate::model::predictive::{Predictive, Regression};
 use crate::model::prior::PriorTable;
-use crate::sampler::{Bounds, Draws, Kernel, Moves, Parameter, Target, standard_kernel};
+use crate::sampler::{Bounds, Draws, Kernel, Line, Moves, Parameter, Target, standard_kernel};
 use crate::wording::counted;
 use crate::{Error, Result};
 
@@ -26,7 +27,8 @@ thread_local! {
     static SCRATCH: RefCell<(Vec<f64>, Process)> = RefCell::default();
 }
 
-/// y ~ Normal(0, C + noise_var I), where Cᵢⱼ = v0 exp(−½ Σ w\[q\] (xᵢ\[q\] − xⱼ\[q\])²) + a0 + a1 xᵢ·xⱼ.
+/// y ~ Normal(0, C + noise_var I), where Cᵢⱼ = v0 exp(−½ Σ w\[q\] (xᵢ\[q\] − xⱼ\[q\])²) + a0 +
+/// Σ a1\[q\] xᵢ\[q\] xⱼ\[q\].
 pub(crate) struct GaussianProcess {
     sites: Sites,
     parameters: Vec<Parameter>,
@@ -74,15 +76,14 @@ impl GaussianProcess {
             return Err(Error::input("`noise_var` is fixed at 0, but equal inputs have different values")
                 .with_help("leave `noise_var` free, or fix it above 0"));
         }
-        let free = parameters.iter().filter(|parameter| !parameter.fixed).count();
+        let free = beliefs.iter().filter_map(Belief::prior).count();
         let bounds = vec![Bounds { lower: 0.0, upper: f64::INFINITY }; free];
         let log_root_counts = sites.counts.iter().map(|&count| 0.5 * libm::log(count)).sum();
         Ok(Self { sites, parameters, beliefs, bounds, log_root_counts })
     }
 
     fn condition(&self, process: &mut Process, values: &[f64]) -> f64 {
-        assert_eq!(values.len(), self.parameters.len(), "one value is needed for each parameter");
-        let covariance = Covariance::new(values);
+        let covariance = Covariance::new(values, self.inputs());
         let mut total = process.condition(&self.sites, covariance);
         // The values about their sites' means. With no noise a repeat says nothing new.
         if let noise_var @ f64::MIN_POSITIVE.. = covariance.noise_var {
@@ -94,16 +95,15 @@ impl GaussianProcess {
     }
 
     fn priors(&self) -> impl Iterator<Item = &LogNormal> {
-        self.beliefs.iter().filter_map(|belief| match belief {
-            Belief::Free(prior) => Some(prior),
-            Belief::Fixed(_) => None,
-        })
+        self.beliefs.iter().filter_map(Belief::prior)
     }
 
     /// Every parameter's value, given the logs of the free ones.
     fn values(&self, mut logs: impl Iterator<Item = f64>) -> impl Iterator<Item = f64> {
+        let mut last = 0.0;
         self.beliefs.iter().filter_map(move |belief| match belief {
-            Belief::Free(_) => logs.next().map(libm::exp),
+            Belief::Free(_) => logs.next().inspect(|&log| last = log).map(libm::exp),
+            Belief::Tied(offset) => Some(libm::exp(last + offset)),
             Belief::Fixed(value) => Some(*value),
         })
     }
@@ -165,6 +165,10 @@ impl Target for GaussianProcess {
         }
         point
     }
+
+    fn lines(&self, mode: &[f64], _: &[f64]) -> Vec<Line> {
+        lengths::lines(&self.sites, &self.beliefs, mode)
+    }
 }
 
 impl Regression for GaussianProcess {
@@ -179,17 +183,17 @@ impl Regression for GaussianProcess {
     fn moments(&self, values: &[f64], inputs: &Packed) -> Vec<[f64; 2]> {
         SCRATCH.with_borrow_mut(|(_, process)| {
             self.condition(process, values);
-            process.predict(&self.sites, Covariance::new(values), inputs)
+            process.predict(&self.sites, Covariance::new(values, self.inputs()), inputs)
         })
     }
 
     fn needs_jitter(&self, values: &[f64]) -> bool {
-        let Covariance { v0, noise_var, .. } = Covariance::new(values);
+        let Covariance { v0, noise_var, .. } = Covariance::new(values, self.inputs());
         self.sites.counts.iter().any(|count| noise_var / count < 10.0 * JITTER * v0)
     }
 
     fn noise_variance(&self, values: &[f64]) -> f64 {
-        Covariance::new(values).noise_var
+        Covariance::new(values, self.inputs()).noise_var
     }
 }
 

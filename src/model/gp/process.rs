@@ -1,7 +1,7 @@
 //! The process given one set of parameters: its marginal likelihood, and its curve at any input.
 //!
 //! The covariance is split as Ψ = s (K + HHᵀ), where s = v0 + noise_var, K holds the exponential
-//! term and the noise, and H has the columns √(a0 / s) and √(a1 / s) x. Only K = LLᵀ is factorised,
+//! term and the noise, and H has the columns √(a0 / s) and √(a1\[q\] / s) x\[q\]. Only K = LLᵀ is factorised,
 //! since far from zero the entries of HHᵀ would round it away. Gram-Schmidt on the columns of
 //!
 //! ```text
@@ -34,15 +34,20 @@ pub(super) struct Covariance<'a> {
     pub w: &'a [f64],
     pub v0: f64,
     pub a0: f64,
-    pub a1: f64,
+    /// One for all inputs, or one for each.
+    pub a1: &'a [f64],
     pub noise_var: f64,
 }
 
 impl<'a> Covariance<'a> {
-    /// Reads the parameters in the order of their columns.
-    pub fn new(values: &'a [f64]) -> Self {
-        let (w, &[v0, a0, a1, noise_var]) = values.split_last_chunk().expect("four parameters follow w");
-        Self { w, v0, a0, a1, noise_var }
+    /// Reads the parameters for so many `inputs`, in the order of their columns.
+    pub fn new(values: &'a [f64], inputs: usize) -> Self {
+        match values.split_at(inputs) {
+            (w, &[v0, a0, ref a1 @ .., noise_var]) if [1, inputs].contains(&a1.len()) => {
+                Self { w, v0, a0, a1, noise_var }
+            }
+            _ => panic!("one value is needed for each parameter"),
+        }
     }
 
     fn scale(&self) -> f64 {
@@ -51,7 +56,8 @@ impl<'a> Covariance<'a> {
 
     /// What multiplies a column of [1, x] in H.
     fn basis_factor(&self, column: usize) -> f64 {
-        (if column == 0 { self.a0 } else { self.a1 }).sqrt() / self.scale().sqrt()
+        (if column == 0 { self.a0 } else { self.a1[(column - 1) % self.a1.len()] }).sqrt()
+            / self.scale().sqrt()
     }
 
     /// Centres the inputs and scales them by √(w / 2), so that the exponent is a plain squared distance.

@@ -15,6 +15,8 @@ pub(crate) struct Sites {
     pub inputs: Packed,
     /// The observations at each.
     pub counts: Vec<f64>,
+    /// Their mean value.
+    pub means: Vec<f64>,
     /// For each site a column of 1, its inputs and its mean value, in packs of eight rows.
     pub border: Packed,
     /// The sum of squares of the values about their own site's mean.
@@ -61,6 +63,7 @@ impl Sites {
         let mut sites = Self {
             inputs: Packed::new(0, inputs.len()),
             counts: Vec::new(),
+            means: Vec::new(),
             border: Packed::new(inputs.len() + 2, count.next_multiple_of(LANES)),
             scatter: 0.0,
             moments: [values].into_iter().chain(inputs).map(moments).collect(),
@@ -70,6 +73,7 @@ impl Sites {
             let (mean, scatter) = mean_and_scatter(values, &frequency, range.clone());
             sites.inputs.push(&place);
             sites.counts.push(frequency[range].iter().sum());
+            sites.means.push(mean);
             sites.scatter += scatter;
             for (row, entry) in [1.0].into_iter().chain(place).chain([mean]).enumerate() {
                 let Lanes(column) = &mut sites.border.pack_mut(row / LANES)[site];
