@@ -18,6 +18,7 @@ mod exact;
 mod examples;
 mod fingerprint;
 mod gp;
+mod hard_densities;
 mod hard_mixtures;
 mod hard_verdicts;
 mod markov;
