@@ -15,6 +15,9 @@ const STRIDE: u64 = 4;
 const LEAST_GAIN: f64 = 2.0;
 /// The shortest of the lengths needs some sixty draws a chain to give an ESS.
 const FEWEST_DRAWS: u64 = 1000;
+/// Over both strides, a gain under this, half of what it should be, is a stall too if a still shorter run had a
+/// higher ESS. That is the mark of chains that keep finding places to stick.
+const FEEBLE_GAIN: f64 = 8.0;
 /// The ESS also stays flat while chains are shorter than their autocorrelation time. A chain with this ESS
 /// by itself is far longer than that.
 const MIXED_ESS: f64 = 100.0;
@@ -25,7 +28,7 @@ const MIXED_ESS: f64 = 100.0;
 pub struct Stall {
     /// Its index.
     pub parameter: usize,
-    /// Draws per chain and their smaller ESS, bulk or tail: for a sixteenth, a quarter and all of the run.
+    /// Draws per chain and their smaller ESS, bulk or tail: for a sixteenth or less, a quarter and all of the run.
     pub history: [(u64, f64); 3],
 }
 
@@ -41,9 +44,17 @@ impl Stall {
             Prefix { draws: draws as usize, ..*prefix }.read(parameter, &mut values)?;
             Ok((draws, least_ess(&summarise(&values, prefix.chains))))
         };
-        let (first, last) = (earlier(draws / STRIDE / STRIDE)?, (draws, least_ess(summary)));
-        if last.1 > LEAST_GAIN * LEAST_GAIN * first.1 {
+        let (mut first, last) = (earlier(draws / STRIDE / STRIDE)?, (draws, least_ess(summary)));
+        if last.1 > FEEBLE_GAIN * first.1 {
             return Ok(None);
+        }
+        if last.1 > LEAST_GAIN * LEAST_GAIN * first.1 {
+            while first.1 <= last.1 {
+                if first.0 * STRIDE < FEWEST_DRAWS {
+                    return Ok(None);
+                }
+                first = earlier(first.0 / STRIDE)?;
+            }
         }
         let history = [first, earlier(draws / STRIDE)?, last];
         prefix.read(parameter, &mut values)?;

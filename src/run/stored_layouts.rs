@@ -1,14 +1,16 @@
 //! Holds each stored type to the bytes of version 1, in the folders under `tests/fixtures`.
 //! If one fails, that type's layout has changed: give it a new version, as `store/versions.rs` describes.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::work_order::WorkOrder;
+use crate::analysis::Evidence;
 use crate::engine::ChainState;
 use crate::fit::{Answers, Record, Refits, Variation, Width};
-use crate::store::{Item, PartReader, STATE, Versioned, decode, encode, read_sole_value};
+use crate::store::{FitId, Item, PartReader, STATE, Versioned, decode, encode, read_sole_value};
 
 /// A value's bytes, as they are stored.
 #[derive(Serialize, Deserialize)]
@@ -60,9 +62,11 @@ fn refits_keep_their_first_layout() {
 
 #[test]
 fn an_upgraded_assessment_has_varied_the_location_alone() {
-    let refits: Refits = read_sole_value(&fixture("run-parts/refits")).unwrap();
-    assert!(refits.0.keys().all(|(_, variation)| variation.prior == Variation::LOCATION));
-    assert!(refits.0.keys().any(|(_, variation)| variation.width == Width::Narrower));
+    let evidence = Some(Evidence { log_marginal_likelihood: -3.0, se: 0.1, trusted: true });
+    let first = BTreeMap::from([((FitId(7), 0_usize), None), ((FitId(7), 1), evidence)]);
+    let refits: Refits = decode(&postcard::to_stdvec(&first).unwrap(), Path::new("state")).unwrap();
+    let key = |width| (FitId(7), Variation { prior: Variation::LOCATION, width });
+    assert_eq!(refits.0, [(key(Width::Wider), None), (key(Width::Narrower), evidence)].into());
 
     let state = fixture("run-folder/run/components=1").join(STATE);
     let part = PartReader::open(&state).unwrap();
