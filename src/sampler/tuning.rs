@@ -409,6 +409,12 @@ pub(super) mod modes {
     pub const LEAST_WEIGHT: f64 = 0.1;
     /// The first proposal's degrees of freedom. Its tails are light, since the modes may well be normal.
     pub const DEGREES_OF_FREEDOM: u32 = 32;
+
+    /// What a climb counts for among the assured ones. A long one shows a mode that is far from normal, and past
+    /// about 20 coordinates independence steps could not cross to such a mode.
+    pub fn climbs_counted(rounds: usize, d: usize) -> usize {
+        if d > 20 { (rounds / super::laplace::USUAL_ROUNDS as usize).max(1) } else { 1 }
+    }
 }
 
 /// The check for long tails around the main mode.

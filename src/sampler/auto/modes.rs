@@ -17,6 +17,7 @@ pub(super) struct ModeFinder {
     modes: Vec<Part>,
     /// The log density at the highest of them.
     highest: f64,
+    /// The climbs so far. In many coordinates a long one counts as several.
     climbs: usize,
     /// The nominal nanoseconds that are left for climbs.
     budget: f64,
@@ -41,7 +42,7 @@ impl ModeFinder {
         let known = || self.modes.iter().any(|mode| on_one_hill(target, &candidate.point, &mode.centre));
         if self.modes.is_empty() || (candidate.might_have_mass(self.highest) && !known()) {
             let found = laplace::climb(target, &candidate.point, &candidate.scales);
-            self.climbs += 1;
+            self.climbs += climbs_counted(found.rounds, target.dimension());
             self.budget -= found.rounds as f64 * laplace::round_cost(target);
             self.highest = self.highest.max(found.log_density);
             let alone = Proposal::new(vec![Part { weight: 1.0, ..found.shape.clone() }], DEGREES_OF_FREEDOM);
