@@ -203,7 +203,7 @@ pub(super) mod search {
     /// the free budget,
     pub const BUDGET_SHARE: f64 = 0.25;
     /// but has at least this many runs, since a missed mode is a wrong answer,
-    pub const LEAST_PATIENCE: f64 = 14.0;
+    pub const LEAST_PATIENCE: f64 = 8.0;
     /// and at most this many, so that cheap fits stay quick.
     pub const MOST_PATIENCE: f64 = 32.0;
     /// The most runs from random starts, in lengths of that streak, for a search that keeps improving.
@@ -212,6 +212,8 @@ pub(super) mod search {
     pub const MOST_REQUESTS: usize = 3;
     /// Long runs are tried on rival candidates only if a climb costs this many of them.
     pub const LONG_RUNS_PER_CLIMB: f64 = 10.0;
+    /// Only so many of the best candidates get one. In many coordinates, noise makes nearly all look like rivals.
+    pub const MOST_RIVALS: usize = 3;
 
     /// The gain in log density that counts as progress. Within one normal mode its sd is √(d / 2).
     pub fn noise(d: usize) -> f64 {

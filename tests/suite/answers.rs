@@ -285,8 +285,9 @@ fn default_priors_are_scaled_to_the_config_s_data_file() {
     let printed = scratch.run(simulate, 0);
     assert_mentions(&printed.err, &["`rate`", "scaled to counts.csv"]);
     scratch.run("run run.toml --out run", 0);
-    let prior = &scratch.json("run/run.json")["config"]["model"]["prior"]["rate"]["gamma"];
-    let written = format!("--set model.prior.rate.gamma={{shape={},rate={}}}", prior["shape"], prior["rate"]);
+    let prior = &scratch.json("run/run.json")["config"]["model"]["prior"]["rate"]["hierarchical_gamma"];
+    let arguments = prior.to_string().replace(':', "=").replace('"', "");
+    let written = format!("--set model.prior.rate.hierarchical_gamma={arguments}");
     assert_eq!(scratch.run(&format!("{simulate} {written}"), 0).out, printed.out);
     assert_mentions(&scratch.run(&format!("{simulate} --set data.path=lost.csv"), 2).err, &["no lost.csv"]);
     assert_mentions(&scratch.run(&format!("{simulate} --set model.kind=gp"), 2).err, &["mixtures only"]);

@@ -320,13 +320,13 @@ impl<'a> PriorTable<'a> {
         }
         let (parameter, distribution) = path.rsplit_once('.').unwrap_or(("", path));
         let parameter = parameter.replace(".gamma.", "'s prior ");
-        let (initial, rest) = distribution.split_at(1);
+        let capital =
+            |word: &str| if word.len() > 1 { word[..1].to_uppercase() + &word[1..] } else { word.into() };
+        let distribution = distribution.split('_').map(capital).collect::<Vec<_>>().join("-");
         let origin = if given.is_none() { "  (default)" } else { "" };
-        let rest = rest.replace('_', "-");
         // The resolution is known, not drawn.
         let relation = if parameter == "resolution" { '=' } else { '~' };
-        let text =
-            format!("{parameter} {relation} {}{rest}({}){origin}", initial.to_uppercase(), words.join(", "));
+        let text = format!("{parameter} {relation} {distribution}({}){origin}", words.join(", "));
         let lacks_data = given.is_none() && arguments.iter().any(|argument| argument.default.is_none());
         self.lines.push(Line { parameter, text, lacks_data });
         Ok(values)

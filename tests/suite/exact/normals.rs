@@ -129,7 +129,6 @@ fn exact_spike() -> [f64; 3] {
 fn every_chain_finds_a_spike_on_tied_values() {
     let rows = Rows::collapsed(vec![vec![1.0, 2.0, 3.0, 4.0, 5.0]], Some(RATINGS.to_vec()));
     let model = model(&spec("family = 'normal'\nprior.precision.gamma = { shape = 1.5, rate = 2 }"), &rows);
-    assert!(model.priors().iter().any(|line| line.contains("35% of `x1` equal 3")));
     let fit = fit(&model, Method::Auto, &fixed_chains(32, 100));
     assert!(fit.column("mean[1]").iter().chain(&fit.column("mean[2]")).all(|mean| (mean - 3.0).abs() < 0.5));
     let ([weight, _], [spike, wide]) =

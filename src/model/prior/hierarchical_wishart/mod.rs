@@ -24,7 +24,7 @@ use super::wishart::{Factored, check_freedom, multivariate_log_gamma};
 use crate::Result;
 use crate::math::level::vectorised;
 use crate::math::linear::{Matrix, entry};
-use crate::math::packed::{Lanes, Packed};
+use crate::math::packed::{LANES, Lanes, Packed};
 use crate::math::random::Rng;
 use crate::math::vector::*;
 
@@ -188,9 +188,19 @@ impl Regimes for HierarchicalWishart {
         let (mut terms, entries) = (Packed::new(theta.rows(), self.regimes.len()), entry(d, 0));
         // Each slot's t Λ, and then their sum.
         let mut weighted = vec![Lanes::ZERO; (places.slots.len() + 1) * entries];
+        // The regime and the place in `weighted` of each determinant.
+        let mut needed = Vec::new();
+        for (index, regime) in self.regimes.iter().enumerate() {
+            needed.extend(regime.is_shared.then_some((index, places.slots.len() * entries)));
+            needed.extend(
+                places.free().filter(|_| !regime.is_shared).map(|place| (index, place.slot * entries)),
+            );
+        }
+        // A lone point's determinants share the lanes.
+        let together = if theta.rows() == 1 { LANES } else { 1 };
         let (mut rate, mut row) = (vec![Lanes::ZERO; entries], vec![Lanes::ZERO; d]);
         vectorised!(simd => for pack in 0..theta.packs() {
-            let (theta, zero) = (theta.pack(pack), splat(simd, 0.0));
+            let (theta, terms, zero) = (theta.pack(pack), terms.pack_mut(pack), splat(simd, 0.0));
             let (mut log_roots, mut log_spreads) = (zero, zero);
             let (each, total) = weighted.split_at_mut(places.slots.len() * entries);
             total.fill(Lanes::ZERO);
@@ -206,21 +216,25 @@ impl Regimes for HierarchicalWishart {
                     log_roots += theta.at(simd, place.at + entry(i, i));
                 }
             }
-            for ((term, regime), &(constant, power)) in terms.pack_mut(pack).iter_mut().zip(&self.regimes).zip(constants) {
+            for ((term, regime), (constant, _)) in terms.iter_mut().zip(&self.regimes).zip(constants) {
                 let df = regime.strength;
-                let mut sum = log_roots.fma(df - d as f64 - 1.0, log_spreads.fma(df * d as f64, constant));
-                for (slot, matrix) in weighted.chunks_exact(entries).enumerate() {
-                    let is_own = places.slots.get(slot).map(|slot| slot.free[places.parameter]);
-                    if is_own.map_or(regime.is_shared, |is_free| is_free && !regime.is_shared) {
-                        for i in 0..d {
-                            for (at, &hyper) in (entry(i, 0)..).zip(&self.hyper_rate.row(i)[..=i]) {
-                                rate[at] = matrix[at].load(simd).fma(df, hyper).lanes();
-                            }
-                        }
-                        sum = cholesky::log_determinant(simd, &mut rate, &mut row).fma(-power, sum);
+                *term = log_roots.fma(df - d as f64 - 1.0, log_spreads.fma(df * d as f64, *constant)).lanes();
+            }
+            for batch in needed.chunks(together) {
+                let of_lane = |lane: usize| batch[lane % batch.len()];
+                let df = Lanes(std::array::from_fn(|lane| self.regimes[of_lane(lane).0].strength)).load(simd);
+                let starts: [usize; LANES] = std::array::from_fn(|lane| of_lane(lane).1);
+                for i in 0..d {
+                    for (at, &hyper) in (entry(i, 0)..).zip(&self.hyper_rate.row(i)[..=i]) {
+                        let matrix = if together == 1 { weighted[starts[0] + at] } else { Lanes(starts.map(|start| weighted[start + at].0[0])) };
+                        rate[at] = matrix.load(simd).fma(df, hyper).lanes();
                     }
                 }
-                *term = sum.lanes();
+                let logs = cholesky::log_determinant(simd, &mut rate, &mut row).lanes();
+                for (lane, &(index, _)) in batch.iter().enumerate() {
+                    let log = if together == 1 { logs } else { Lanes::splat(logs.0[lane]) };
+                    terms[index] = log.load(simd).fma(-constants[index].1, terms[index].load(simd)).lanes();
+                }
             }
         });
         terms
