@@ -15,45 +15,73 @@ use crate::sampler::slice;
 /// ln(sd / h) beyond which the total is 1 in doubles.
 const SMOOTH_FROM: f64 = 0.4;
 
-#[derive(Clone, Copy)]
-pub(crate) struct Lattice {
-    /// −∞ for exact values.
-    log_step: f64,
+/// The step that holds from some value upward.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Zone {
+    pub from: f64,
+    /// 0 stands for exact values.
+    pub step: f64,
 }
 
+/// One column's steps. They may change along it, as with significant digits, and a component has the one at its mean.
+pub(crate) struct Lattice(Vec<(f64, Step)>);
+
+/// The log of a step.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Step(f64);
+
 impl Lattice {
-    /// A step of 0 stands for exact values.
-    pub fn new(step: f64) -> Self {
-        Self { log_step: libm::log(step) }
+    /// The zones are in order. Values below them all are exact.
+    pub fn new(zones: &[Zone]) -> Self {
+        Self(zones.iter().map(|zone| (zone.from, Step(libm::log(zone.step)))).collect())
     }
 
-    /// The log of the total. By Poisson's summation formula, it is ln(1 + 2 Σ q^(m²)) with q = exp(−2π² sd² / h²),
-    /// and also that with q = exp(−h² / 2sd²), less ln(√(2π) sd / h). The smaller q needs three terms.
+    #[inline]
+    pub fn step_at(&self, mean: f64) -> Step {
+        self.0.iter().rfind(|(from, _)| mean >= *from).map_or(Step(f64::NEG_INFINITY), |zone| zone.1)
+    }
+
+    /// The log of each component's total.
     #[inline(always)]
-    pub fn log_totals<S: Simd>(self, log_sd: Vector<S>) -> Vector<S> {
-        let (log_ratio, zero) = (log_sd - self.log_step, splat(log_sd.simd, 0.0));
-        let is_rough = log_ratio.simd_lt(SMOOTH_FROM);
-        if !is_rough.any_true() {
-            return zero;
+    pub fn log_totals<S: Simd>(&self, mean: Vector<S>, log_sd: Vector<S>) -> Vector<S> {
+        let mut log_step = splat(mean.simd, f64::NEG_INFINITY);
+        for &(from, Step(log)) in &self.0 {
+            log_step = mean.simd_ge(from).select(splat(mean.simd, log), log_step);
         }
-        let width = log_ratio + LOG_ROOT_TAU;
-        let q = ((width.abs() * 2.0).exp() * -PI).exp();
-        let fourth = (q * q) * (q * q);
-        let series = (fourth.fma(fourth * q, fourth) + q) * 2.0;
-        is_rough.select(series.ln_1p() - width.min(0.0), zero)
+        log_totals(log_sd - log_step)
     }
 
-    /// The same for one sd.
+    /// The change in each member's log density, beyond a normal's, when a mean moves to another zone.
+    #[inline]
+    pub fn log_change(&self, [old, new]: [f64; 2], log_sd: f64) -> f64 {
+        self.step_at(old).log_total(log_sd) - self.step_at(new).log_total(log_sd)
+    }
+}
+
+/// The log of the total, from ln(sd / h). By Poisson's summation formula, it is ln(1 + 2 Σ q^(m²)) with
+/// q = exp(−2π² sd² / h²), and also that with q = exp(−h² / 2sd²), less ln(√(2π) sd / h). The smaller q needs three terms.
+#[inline(always)]
+fn log_totals<S: Simd>(log_ratio: Vector<S>) -> Vector<S> {
+    let (is_rough, zero) = (log_ratio.simd_lt(SMOOTH_FROM), splat(log_ratio.simd, 0.0));
+    if !is_rough.any_true() {
+        return zero;
+    }
+    let width = log_ratio + LOG_ROOT_TAU;
+    let q = ((width.abs() * 2.0).exp() * -PI).exp();
+    let fourth = (q * q) * (q * q);
+    let series = (fourth.fma(fourth * q, fourth) + q) * 2.0;
+    is_rough.select(series.ln_1p() - width.min(0.0), zero)
+}
+
+impl Step {
+    /// The log of one component's total.
     #[inline]
     pub fn log_total(self, log_sd: f64) -> f64 {
-        if log_sd - self.log_step >= SMOOTH_FROM {
-            return 0.0;
-        }
-        self.rough_log_total(log_sd)
+        if log_sd - self.0 >= SMOOTH_FROM { 0.0 } else { self.rough_log_total(log_sd) }
     }
 
     fn rough_log_total(self, log_sd: f64) -> f64 {
-        vectorised!(simd => self.log_totals(splat(simd, log_sd)).lanes().0[0])
+        vectorised!(simd => log_totals(splat(simd, log_sd - self.0)).lanes().0[0])
     }
 
     /// The next log precision of a component with so many members. For exact values it would be Gamma(shape, rate),
@@ -84,11 +112,12 @@ mod tests {
 
     #[test]
     fn the_total_is_the_sum_over_the_lattice() {
+        let lattice = Lattice::new(&[Zone { from: 1.0, step: 0.2 }, Zone { from: 5.0, step: 1.0 }]);
         for sd in [1e-9, 0.02, 0.05, 0.0797, 0.0799, 0.1, 0.2, 0.29, 0.3, 5.0] {
             let density = |m: i32| libm::exp(-0.5 * (0.2 * f64::from(m) / sd).powi(2) - LOG_ROOT_TAU) / sd;
             let exact = libm::log(0.2 * (-400..=400).map(density).sum::<f64>());
-            assert!((Lattice::new(0.2).log_total(libm::log(sd)) - exact).abs() < 1e-13, "{sd}");
-            assert_eq!(Lattice::new(0.0).log_total(libm::log(sd)), 0.0);
+            assert!((lattice.step_at(1.0).log_total(libm::log(sd)) - exact).abs() < 1e-13, "{sd}");
+            assert_eq!(lattice.step_at(0.9).log_total(libm::log(sd)), 0.0);
         }
     }
 }

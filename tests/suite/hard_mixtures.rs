@@ -3,6 +3,7 @@
 use std::fs;
 
 use gibbous::math::linear::Matrix;
+use statrs::distribution::{ContinuousCDF, Normal};
 use statrs::function::gamma::ln_gamma;
 
 use crate::common::{Row, Scratch, number};
@@ -179,6 +180,23 @@ fn times_may_be_rounded_either_way() {
 }
 
 #[test]
+fn each_cluster_keeps_its_own_resolution() {
+    let standard = |count: u32| {
+        (0..count).map(move |at| Normal::standard().inverse_cdf((f64::from(at) + 0.5) / f64::from(count)))
+    };
+    let values = standard(150).map(|z| 0.5 + 0.05 * z).chain(standard(450).map(|z| 300.0 + 30.0 * z));
+    let two_digits = Case::of_values(values.map(|value| format!("{value:.1e}").parse().unwrap()));
+    assert_eq!(two_digits.fit("--family normal -k 2..3").best(), 2.0);
+    two_digits.assert_covers("sd[1]", 0.05);
+    two_digits.assert_covers("sd[2]", 30.0);
+
+    let times = [1e6, 1.0, 1e-6].map(|rate| exponential_quantiles(30).map(move |time| time / rate));
+    Case::of_values(times.into_iter().flatten())
+        .fit("--family exponential -k 3")
+        .assert_covers("rate[3]", 1e6);
+}
+
+#[test]
 fn one_tiny_time_changes_no_rate() {
     let case = Case::new("priors/exp3t");
     let without = Case::of_values(case.column("x").into_iter().filter(|&time| time > 1e-4));
@@ -195,7 +213,7 @@ fn a_spare_component_does_not_swamp_a_new_unit_s_risk() {
     let case = Case::new("priors/brare");
     case.fit("--family binomial --value x --trials n").0.write("new.csv", "x,n\n,1000\n");
     case.0.run("predict out new.csv --out new-answers.csv", 0);
-    let risk = number(&case.0.csv("new-answers.csv")[0], "prob");
+    let risk = number(&case.0.csv("new-answers.csv")[0], "unit_mean");
     assert!((risk / 0.00048 - 1.0).abs() < 0.2, "{risk}");
 }
 

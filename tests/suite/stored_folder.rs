@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use crate::common::{Row, Scratch, assert_mentions, counts};
+use crate::common::{Row, Scratch, assert_mentions};
 use serde_json::Value;
 
 const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/run-folder");
@@ -169,59 +169,4 @@ fn a_folder_in_a_later_format_is_refused_and_left_alone() {
     copy(Path::new(KINDS_FIXTURE), &scratch.path(""));
     fs::write(scratch.path("gp/.gibbous/outline"), [0x80, 0, 200, 1]).unwrap();
     assert_mentions(&scratch.run("report gp", 2).err, &["outline in format 200", "later gibbous"]);
-}
-
-/// Runs a command on data from a pipe, which leave no path of this machine in the folder.
-fn run_piped(scratch: &Scratch, command: &str, data: &[u8], status: i32) {
-    let (reader, mut writer) = std::io::pipe().unwrap();
-    std::io::Write::write_all(&mut writer, data).unwrap();
-    drop(writer);
-    crate::common::finish(scratch.command(command).stdin(reader), status);
-}
-
-fn disown(scratch: &Scratch, folder: &str) {
-    let name = format!("{folder}/run.json");
-    let mut run = scratch.json(&name);
-    run["build"] = "an earlier one".into();
-    scratch.write(&name, &format!("{run:#}\n"));
-}
-
-#[test]
-#[ignore = "rewrites the fixture"]
-fn remake_kinds() {
-    let (scratch, fixture) = (Scratch::new(), Path::new(KINDS_FIXTURE));
-    copy(fixture, &scratch.path(""));
-    for (name, predicts) in KINDS {
-        for folder in [scratch.path(name), fixture.join(name)] {
-            let _ = fs::remove_dir_all(folder);
-        }
-        let command = format!("{} --set data.path=/dev/stdin", run_kind(name));
-        run_piped(&scratch, &command, &scratch.read("data.csv"), 0);
-        disown(&scratch, name);
-        fs::remove_file(scratch.path(name).join("report.html")).unwrap();
-        copy(&scratch.path(name), &fixture.join(name));
-        if predicts {
-            let predicted = scratch.run(&format!("predict {name} data.csv --out -"), 0).out;
-            fs::write(fixture.join(name).with_extension("csv"), predicted).unwrap();
-        }
-    }
-}
-
-#[test]
-#[ignore = "rewrites the fixture"]
-fn remake_sweep() {
-    let scratch = Scratch::new();
-    let data =
-        counts().fold("site,count,years\na,0,0\n".to_owned(), |text, count| format!("{text}b,{count},1\n"));
-    scratch.write("sites.csv", &data);
-    scratch.write("new.csv", "site,count,years\nb,3,1\nb,17,1\nb,90,2\n");
-    run_piped(&scratch, &format!("fit /dev/stdin {FLAGS} {DRAWS}"), data.as_bytes(), 4);
-    scratch.run("predict run new.csv --out predicted.csv", 0);
-    ["run", "run/components=1", "run/components=2"].iter().for_each(|folder| disown(&scratch, folder));
-    remove_report(&scratch);
-    let _ = fs::remove_dir_all(FIXTURE);
-    fs::create_dir(FIXTURE).unwrap();
-    for name in ["run", "sites.csv", "new.csv", "predicted.csv"] {
-        copy(&scratch.path(name), &Path::new(FIXTURE).join(name));
-    }
 }

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::shared::rates::{Process, RateScale, Rates};
-use super::shared::resolution::{Levels, read_steps};
+use super::shared::resolution::Levels;
 use crate::data::{Domain, Rows};
 use crate::math::packed::Lanes;
 use crate::math::random::{self, Rng};
@@ -14,7 +14,7 @@ use crate::math::vector::*;
 use crate::model::component::{
     Blocks, Conjugate, Data, Family, Formula, Layout, Members, Registration, linear_log_density,
 };
-use crate::model::prior::{GammaPrior, PriorTable, Slot};
+use crate::model::prior::{Argument, GammaPrior, PriorTable, Range, Slot};
 use crate::sampler::slice;
 use crate::{Error, Result};
 
@@ -37,7 +37,8 @@ fn scale(rows: &Rows, name: &str) -> Result<RateScale> {
 /// down about twice as many as rounding to the nearest. Still more are left for a fast component to explain.
 fn rounding(rows: &Rows) -> Option<(&'static str, f64)> {
     let levels = Levels::of(rows, 0);
-    let step = levels.step().filter(|_| levels.has_ties() || levels.0[0].0 == 0.0)?;
+    // Only near zero can a component be narrower than the step.
+    let step = levels.zones().filter(|_| levels.has_ties() || levels.0[0].0 == 0.0)?[0].step;
     let mut counts = [0.0; NEAR_ZERO + 2];
     for &(value, times) in &levels.0 {
         counts.get_mut((value / step).round() as usize).into_iter().for_each(|count| *count += times);
@@ -57,6 +58,23 @@ fn rounding(rows: &Rows) -> Option<(&'static str, f64)> {
     Some((direction, step))
 }
 
+/// The step of `resolution`, if it is given or has a default, and the share of it that an interval reaches below its value.
+fn read_rounding(table: &mut PriorTable, default: Option<(&str, f64)>) -> Result<Option<(f64, f64)>> {
+    if default.is_none() && !table.is_given("resolution") {
+        return Ok(None);
+    }
+    let mut directions = [("nearest", 0.5), ("down", 0.0), ("up", 1.0)];
+    directions.sort_by_key(|(direction, _)| default.is_none_or(|(found, _)| found != *direction));
+    let path = table.one_of("resolution", &directions.map(|(direction, _)| direction))?;
+    let [step] = table.prior(
+        &path,
+        1,
+        [Argument::number("step", Range::NON_NEGATIVE, default.map(|(_, step)| step))],
+    )?;
+    let chosen = directions.into_iter().find(|(direction, _)| path.ends_with(direction) && step[0] > 0.0);
+    Ok(chosen.map(|(_, below)| (step[0], below)))
+}
+
 fn waiting_time(rate: f64, rng: &mut Rng) -> f64 {
     (-libm::log(random::uniform(rng)) / rate).min(f64::MAX)
 }
@@ -65,17 +83,9 @@ fn build(data: Data, table: &mut PriorTable) -> Result<Box<dyn Family>> {
     let scale = data.rows.map(|rows| scale(rows, &data.names[0])).transpose()?;
     let is_learnt = !table.is_given("rate") && !table.is_all_fixed("rate");
     let default = data.rows.filter(|_| is_learnt).and_then(rounding);
-    let mut directions = ["nearest", "down", "up"];
-    directions.sort_by_key(|direction| default.is_none_or(|(found, _)| found != *direction));
-    let steps = read_steps(table, &directions, None, default.map(|(_, step)| vec![step]))?;
-    if let Some((direction, steps)) = steps.filter(|(_, steps)| steps[0] > 0.0) {
-        let below = match direction {
-            "down" => 0.0,
-            "up" => 1.0,
-            _ => 0.5,
-        };
+    if let Some((step, below)) = read_rounding(table, default)? {
         let prior = RateScale::read_prior(scale, table)?;
-        return Ok(Box::new(Rounded { blocks: Blocks::new("rate", &prior), prior, step: steps[0], below }));
+        return Ok(Box::new(Rounded { blocks: Blocks::new("rate", &prior), prior, step, below }));
     }
     let process = Process {
         encode: |row, features| {

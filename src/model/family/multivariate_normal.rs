@@ -21,6 +21,7 @@ use crate::model::prior::{
     GammaPrior, HierarchicalWishart, Link, MeanPrior, PrecisionMatrixPrior, PriorTable, Scatter, Slot,
     WishartPrior, cholesky,
 };
+use crate::sampler::accepts;
 use crate::{Error, Result};
 
 inventory::submit!(Registration {
@@ -88,6 +89,7 @@ impl Multivariate {
     }
 
     /// The mean's move: normal with precision P = nΛ + prior, around P⁻¹(Λ Σ(x − mean) + prior pull).
+    /// A move to a zone of another resolution must pass a Metropolis-Hastings test.
     fn draw_step(
         &self,
         component: usize,
@@ -107,7 +109,12 @@ impl Multivariate {
         let whiten = total.cholesky()?.inverse_lower();
         let noisy: Vec<f64> =
             whiten.apply(&pull).into_iter().map(|value| value + random::normal(rng)).collect();
-        Some(whiten.transposed().apply(&noisy))
+        let step = whiten.transposed().apply(&noisy);
+        let log_change = |(i, lattice): (usize, &Lattice)| {
+            members * lattice.log_change([theta[i], theta[i] + step[i]], -theta[self.d + entry(i, i)])
+        };
+        let log_change: f64 = self.lattices.iter().enumerate().map(log_change).sum();
+        (log_change >= 0.0 || accepts(log_change, random::uniform(rng))).then_some(step)
     }
 
     /// Where ln spread is, if there is one.
@@ -216,10 +223,12 @@ impl Conjugate for Multivariate {
                 products[entry(i.max(j), i.min(j))] + step[i] * (members * step[j] - sum[j])
                     - sum[i] * step[j]
             };
-            Scatter { members, products: Matrix::from_fn(d, about_mean) }
+            let steps =
+                self.lattices.iter().zip(&*theta).map(|(lattice, &mean)| lattice.step_at(mean)).collect();
+            Scatter { members, products: Matrix::from_fn(d, about_mean), steps }
         });
         let scatters: Vec<_> = scatters.collect();
-        self.precision.update(self.blocks.places(1, slots), &scatters, &self.lattices, theta, rng);
+        self.precision.update(self.blocks.places(1, slots), &scatters, theta, rng);
     }
 }
 
@@ -286,7 +295,7 @@ impl Formula for Multivariate {
         for row in 0..d {
             let log_inverse = theta.at(simd, d + entry(row, row));
             // Each column's lattice meets its sd given the earlier columns.
-            level += log_inverse - self.lattices[row].log_totals(-log_inverse);
+            level += log_inverse - self.lattices[row].log_totals(theta.at(simd, row), -log_inverse);
             let mut shift = splat(simd, 0.0);
             for column in 0..=row {
                 let coordinate = theta.at(simd, d + entry(row, column));

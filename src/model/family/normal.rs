@@ -20,9 +20,12 @@ use crate::model::component::{
 };
 use crate::model::lattice::Lattice;
 use crate::model::prior::{GammaPrior, LARGEST_LOG, Link, MeanPrior, Place, PriorTable, Slot};
+use crate::sampler::accepts;
 
 inventory::submit!(Registration::new("normal", Domain::Real, build));
 
+/// The default prior's scale, in variances of the data. At 1, a handful of rows would get intervals that are too short.
+const PRIOR_VARIANCES: f64 = 4.0;
 /// Times any number of members, this is still a double.
 const LARGEST_PRECISION: f64 = 1e290;
 
@@ -37,11 +40,12 @@ struct Normal {
 fn build(data: Data, table: &mut PriorTable) -> Result<Box<dyn Family>> {
     let measured = Measurements::of(data, table, "sd")?;
     let mean = MeanPrior::read(table, "mean", None, measured.centre())?;
-    let default = precision_default(measured.centre().map(|(_, covariance)| covariance[(0, 0)]));
+    let default =
+        precision_default(measured.centre().map(|(_, covariance)| PRIOR_VARIANCES * covariance[(0, 0)]));
     let precision = GammaPrior::read(table, "precision", Link::LogSd, default)?;
     let (mean, precision) = (table.varied(mean), table.varied(precision));
     let blocks = Blocks::new("mean", &mean).and("sd", &precision);
-    let lattice = measured.lattices(table, None)?[0];
+    let lattice = measured.lattices(table, None)?.remove(0);
     Ok(Box::new(Normal { mean, precision, blocks, lattice, starting_sd: measured.starting_sds[0] }))
 }
 
@@ -108,8 +112,12 @@ impl Conjugate for Normal {
                 let total = prior_precision + members * precision;
                 let pull = prior_precision * (prior.centre[0] - theta[at]) + precision * sum;
                 let step = pull / total + random::normal(rng) / total.sqrt();
-                theta[at] += step;
-                squares = (squares + step * (members * step - 2.0 * sum)).max(0.0);
+                let log_change =
+                    members * self.lattice.log_change([theta[at], theta[at] + step], theta[at + 1]);
+                if log_change >= 0.0 || accepts(log_change, random::uniform(rng)) {
+                    theta[at] += step;
+                    squares = (squares + step * (members * step - 2.0 * sum)).max(0.0);
+                }
             }
             if slot.free[1] {
                 let place = Place { slot: index, component: slot.component, at: at + 1 };
@@ -117,7 +125,7 @@ impl Conjugate for Normal {
                 let logs =
                     [-2.0 * theta[at + 1], prior.log_posterior_draw(members / 2.0, squares / 2.0, rng)];
                 let posterior = (prior.shape + members / 2.0, prior.rate + squares / 2.0);
-                theta[at + 1] = -0.5 * self.lattice.update(logs, members, posterior, rng);
+                theta[at + 1] = -0.5 * self.lattice.step_at(theta[at]).update(logs, members, posterior, rng);
             }
         }
     }
@@ -157,7 +165,7 @@ impl Formula for Normal {
     fn prepare<S: Simd>(&self, simd: S, theta: &[Lanes], coefficients: &mut [Lanes]) {
         let log_inverse = -theta.at(simd, 1);
         coefficients.copy_from_slice(&[
-            (log_inverse - self.lattice.log_totals(-log_inverse)).lanes(),
+            (log_inverse - self.lattice.log_totals(theta.at(simd, 0), -log_inverse)).lanes(),
             theta[0],
             (log_inverse.exp() * FRAC_1_SQRT_2).lanes(),
         ]);

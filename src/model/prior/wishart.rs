@@ -11,26 +11,21 @@ use crate::math::linear::{Matrix, dot, entry};
 use crate::math::packed::Lanes;
 use crate::math::random::{self, Rng};
 use crate::math::vector::*;
-use crate::model::lattice::Lattice;
+use crate::model::lattice::Step;
 use crate::{Error, Result};
 
 /// A component's normal members, and their sums of products about its mean.
 pub(crate) struct Scatter {
     pub members: f64,
     pub products: Matrix,
+    /// Each column's step at that mean.
+    pub steps: Vec<Step>,
 }
 
 /// A prior on each component's precision matrix, with a Gibbs update.
 pub(crate) trait PrecisionMatrixPrior: Send + Sync {
-    /// Updates the free places, given each slot's members, whose columns lie on these lattices.
-    fn update(
-        &self,
-        places: Places,
-        scatters: &[Scatter],
-        lattices: &[Lattice],
-        theta: &mut [f64],
-        rng: &mut Rng,
-    );
+    /// Updates the free places, given each slot's members.
+    fn update(&self, places: Places, scatters: &[Scatter], theta: &mut [f64], rng: &mut Rng);
 }
 
 /// ln Γ of a d-variate argument.
@@ -85,11 +80,16 @@ impl Factored {
         self.draw_with(rng, |_, shape, rate, rng| random::log_gamma(shape, rng) - libm::log(rate))
     }
 
-    /// Updates the coordinates of U, under a likelihood that has so many members on these lattices.
-    pub fn update(&self, members: f64, lattices: &[Lattice], theta: &mut [f64], rng: &mut Rng) {
+    /// Updates the coordinates of U, allowing for the steps that the members were recorded to.
+    pub fn update(&self, scatter: &Scatter, theta: &mut [f64], rng: &mut Rng) {
         let factor = self.draw_with(rng, |row, shape, rate, rng| {
             let proposed = random::log_gamma(shape, rng) - libm::log(rate);
-            lattices[row].update([2.0 * theta[entry(row, row)], proposed], members, (shape, rate), rng)
+            scatter.steps[row].update(
+                [2.0 * theta[entry(row, row)], proposed],
+                scatter.members,
+                (shape, rate),
+                rng,
+            )
         });
         cholesky::store(&factor, theta);
     }
@@ -135,19 +135,12 @@ impl WishartPrior {
 }
 
 impl PrecisionMatrixPrior for WishartPrior {
-    fn update(
-        &self,
-        places: Places,
-        scatters: &[Scatter],
-        lattices: &[Lattice],
-        theta: &mut [f64],
-        rng: &mut Rng,
-    ) {
+    fn update(&self, places: Places, scatters: &[Scatter], theta: &mut [f64], rng: &mut Rng) {
         for Place { slot, component, at } in places.free() {
             let Wishart { df, rates, .. } = &self.each[component];
             let rate = |i: usize, j: usize| if i == j { rates[i] } else { 0.0 };
             if let Some(posterior) = Factored::posterior(*df, rate, &scatters[slot]) {
-                posterior.update(scatters[slot].members, lattices, &mut theta[at..], rng);
+                posterior.update(&scatters[slot], &mut theta[at..], rng);
             }
         }
     }

@@ -147,6 +147,9 @@ impl Search {
             std::ptr::eq(other, best) || other.is_rival(local.target, best.log_density, &best.point)
         };
         let pays = climb_cost(local.target) > LONG_RUNS_PER_CLIMB * LONG_RUN as f64 * local.cost();
-        self.candidates.iter().take(MOST_RIVALS).position(|other| pays && other.sweeps < LONG_RUN && is_rival(other))
+        self.candidates
+            .iter()
+            .take(MOST_RIVALS)
+            .position(|other| pays && other.sweeps < LONG_RUN && is_rival(other))
     }
 }

@@ -31,12 +31,12 @@ fn pick(choices: &[f64], rng: &mut Rng) -> f64 {
 }
 
 /// Two sds, or two spreads.
-fn sds(rng: &mut Rng) -> [f64; 2] {
+fn sds(hyper_mean: f64, rng: &mut Rng) -> [f64; 2] {
     let is_shared = uniform(rng) < 0.95;
     let (shape, shared) = (if is_shared { pick(&[1.5, 6.0, 24.0], rng) } else { 1.5 }, gamma(0.5, 0.5, rng));
     [(); 2].map(|()| {
         let scale = if is_shared { shared } else { gamma(0.5, 0.5, rng) };
-        gamma(shape, shape * scale, rng).powf(-0.5)
+        gamma(shape, shape * scale * hyper_mean, rng).powf(-0.5)
     })
 }
 
@@ -64,7 +64,7 @@ const NORMALS: Case = Case {
     widths: &[1, 1, 1],
     simulate: |rng| {
         let (means, sds, weights) =
-            ([mean(1, rng), mean(1, rng)].concat(), sds(rng), dirichlet(&[1.0; 2], rng));
+            ([mean(1, rng), mean(1, rng)].concat(), sds(4.0, rng), dirichlet(&[1.0; 2], rng));
         let rows = rows_of(30, || {
             let j = categorical(&weights, rng);
             vec![means[j] + sds[j] * normal(rng)]
@@ -77,7 +77,8 @@ const PAIRS: Case = Case {
     components: 2,
     widths: &[2, 4, 1, 1],
     simulate: |rng| {
-        let (means, spreads, weights) = ([mean(2, rng), mean(2, rng)], sds(rng), dirichlet(&[1.0; 2], rng));
+        let (means, spreads, weights) =
+            ([mean(2, rng), mean(2, rng)], sds(1.0, rng), dirichlet(&[1.0; 2], rng));
         let (is_shared, identity) = (uniform(rng) < 0.95, Matrix::diagonal(&[1.0; 2]));
         let (df, shared) =
             (if is_shared { pick(&[4.0, 8.0, 16.0, 32.0], rng) } else { 4.0 }, wishart(2.0, &identity, rng));
@@ -127,7 +128,9 @@ fn sweeps_on_rounded_values_agree_with_the_density() {
         [("normal", vec![first.clone()]), ("multivariate-normal", vec![first, vec![0.0, 1.0, 2.0, 3.0, 1.0]])]
     {
         let rows = Rows::collapsed(columns, Some(vec![3.0, 8.0, 7.0, 2.0, 1.0]));
-        let rounded = model(&spec(&format!("family = '{family}'\ncomponents = 1")), &rows);
+        // The step changes where the mean often is.
+        let zones = "prior.resolution.zones = { columns = [1, 1], from = [0, 3.08], steps = [1, 0.9] }";
+        let rounded = model(&spec(&format!("family = '{family}'\ncomponents = 1\n{zones}")), &rows);
         let mut exact = rounded.resolved().clone();
         exact.prior.remove("resolution");
         let [swept, sliced, exact] =

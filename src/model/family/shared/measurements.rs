@@ -1,12 +1,12 @@
 //! What the normal families take from their columns: the scale of their default priors, their resolution,
 //! and the spread of a start.
 
-use super::resolution::{Levels, read_steps};
+use super::resolution::{LOWEST, Levels};
 use crate::data::Rows;
 use crate::math::linear::{Matrix, dot};
 use crate::model::component::Data;
-use crate::model::lattice::Lattice;
-use crate::model::prior::{GammaDefault, PriorTable};
+use crate::model::lattice::{Lattice, Zone};
+use crate::model::prior::{Argument, GammaDefault, PriorTable, Range};
 use crate::{Error, Result};
 
 /// The share of the data whose width is the fine scale.
@@ -41,7 +41,7 @@ pub(crate) struct Measurements {
     pub moments: Option<Moments>,
     pub starting_sds: Vec<f64>,
     /// The steps that the values lie on, if the default resolution applies.
-    steps: Option<Vec<f64>>,
+    steps: Option<Vec<Vec<Zone>>>,
 }
 
 /// The shortest span of values that holds `window` observations. Tied ones count for at most half of
@@ -130,17 +130,18 @@ impl Moments {
 
     /// Makes the covariance positive definite, by the variance of rounding to these steps. A collinear column's
     /// step is raised first. Too few rows to span the columns say nothing of that, so they lean on the diagonal.
-    fn allow_for(&mut self, steps: &mut [f64], observations: f64) {
+    fn allow_for(&mut self, steps: &mut [Vec<Zone>], observations: f64) {
         if observations <= steps.len() as f64 + 1.0 {
             self.covariance = self.ridged(1.0).scaled(0.5);
         }
         let root = self.ridged(COLLINEAR).cholesky();
-        for (i, step) in steps.iter_mut().enumerate() {
+        for (i, zones) in steps.iter_mut().enumerate() {
             let variance = self.covariance[(i, i)];
             if root.as_ref().is_none_or(|root| root[(i, i)].powi(2) < 100.0 * COLLINEAR * variance) {
-                *step = step.max(COLLINEAR_STEP * variance.sqrt());
+                zones.iter_mut().for_each(|zone| zone.step = zone.step.max(COLLINEAR_STEP * variance.sqrt()));
             }
-            self.covariance[(i, i)] += *step * *step / 12.0;
+            self.covariance[(i, i)] +=
+                zones.iter().map(|zone| zone.step * zone.step / 12.0).fold(f64::MAX, f64::min);
         }
     }
 }
@@ -159,7 +160,7 @@ impl Measurements {
             let levels = Levels::of(rows, column);
             starting_sds.push(starting_sd(&levels, n));
             if needs_scale {
-                steps.push(levels.step().ok_or_else(|| {
+                steps.push(levels.zones().ok_or_else(|| {
                     let value = levels.0[0].0;
                     Error::input(format!(
                         "every value of `{name}` is {value}, so it gives the default priors no scale"
@@ -183,11 +184,43 @@ impl Measurements {
 
     /// Reads `resolution`, for a number or a vector of some `length`. It has a default only where spreads have.
     pub fn lattices(&self, table: &mut PriorTable, length: Option<usize>) -> Result<Vec<Lattice>> {
-        let steps = read_steps(table, &["nearest"], length, self.steps.clone())?;
-        Ok(steps
-            .map_or(vec![0.0; length.unwrap_or(1)], |(_, steps)| steps)
-            .into_iter()
-            .map(Lattice::new)
-            .collect())
+        let (d, default) = (length.unwrap_or(1), self.steps.as_ref());
+        if default.is_none() && !table.is_given("resolution") {
+            return Ok((0..d).map(|_| Lattice::new(&[])).collect());
+        }
+        let varies = default.is_some_and(|columns| columns.iter().any(|zones| zones.len() > 1));
+        let path =
+            table.one_of("resolution", if varies { &["zones", "nearest"] } else { &["nearest", "zones"] })?;
+        if path.ends_with("nearest") {
+            let steps = default.map(|columns| columns.iter().map(|zones| zones[0].step).collect());
+            let [steps] = table.prior(
+                &path,
+                1,
+                [Argument::array("step", Range::NON_NEGATIVE, length.as_slice(), steps)],
+            )?;
+            return Ok(steps.into_iter().map(|step| Lattice::new(&[Zone { from: LOWEST, step }])).collect());
+        }
+        let all = default.into_iter().flatten().zip(1..).flat_map(|(zones, column)| {
+            zones.iter().map(move |zone| [f64::from(column), zone.from, zone.step])
+        });
+        let [columns, from, steps] = [0, 1, 2].map(|at| all.clone().map(|zone| zone[at]).collect());
+        let columns = table.list(&path, "columns", Range::POSITIVE, columns);
+        let (from, steps) =
+            (columns.alike("from", Range::REAL, from), columns.alike("steps", Range::NON_NEGATIVE, steps));
+        let [columns, from, steps] = table.prior(&path, 1, [columns, from, steps])?;
+        let mut zones = vec![Vec::new(); d];
+        for (at, column) in columns.into_iter().enumerate() {
+            let zones = zones
+                .get_mut((column as usize).wrapping_sub(1))
+                .filter(|_| column.fract() == 0.0)
+                .ok_or_else(|| {
+                    let key = format!("model.prior.{path}.columns");
+                    Error::input(format!("`{key}` must be whole numbers from 1 to {d}, not {column}"))
+                        .for_key(key)
+                })?;
+            zones.push(Zone { from: from[at], step: steps[at] });
+        }
+        zones.iter_mut().for_each(|zones: &mut Vec<Zone>| zones.sort_by(|a, b| a.from.total_cmp(&b.from)));
+        Ok(zones.iter().map(|zones| Lattice::new(zones)).collect())
     }
 }

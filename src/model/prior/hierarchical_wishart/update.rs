@@ -6,7 +6,6 @@ use super::HierarchicalWishart;
 use crate::math::linear::{Matrix, entry};
 use crate::math::packed::{Lanes, Packed};
 use crate::math::random::{self, Rng};
-use crate::model::lattice::Lattice;
 use crate::model::prior::cholesky;
 use crate::model::prior::contract::{BatchDensity, Place, Places};
 use crate::model::prior::gamma_prior::GammaPrior;
@@ -20,19 +19,18 @@ struct Sharers<'a> {
     shape: Matrix,
 }
 
-/// What the rows say.
-#[derive(Clone, Copy)]
-struct Data<'a> {
-    scatters: &'a [Scatter],
-    lattices: &'a [Lattice],
-}
-
 impl HierarchicalWishart {
     /// Each sharer's posterior given Ω and df.
-    fn posteriors(&self, df: f64, sharers: &Sharers, data: Data, theta: &[f64]) -> Option<Vec<Factored>> {
+    fn posteriors(
+        &self,
+        df: f64,
+        sharers: &Sharers,
+        scatters: &[Scatter],
+        theta: &[f64],
+    ) -> Option<Vec<Factored>> {
         let posterior = |&place: &Place| {
             let factor = df * self.size(place, theta);
-            Factored::posterior(df, |i, j| factor * sharers.shape[(i, j)], &data.scatters[place.slot])
+            Factored::posterior(df, |i, j| factor * sharers.shape[(i, j)], &scatters[place.slot])
         };
         sharers.places.iter().map(posterior).collect()
     }
@@ -43,14 +41,14 @@ impl HierarchicalWishart {
         &self,
         (regime, posteriors): (&mut usize, &mut Vec<Factored>),
         sharers: &Sharers,
-        data: Data,
+        scatters: &[Scatter],
         theta: &mut [f64],
         rng: &mut Rng,
     ) -> Option<()> {
         let other = regime.checked_add_signed(if rng.random() { 1 } else { -1 })?;
         let [old, new] = [self.regimes[*regime], *self.regimes.get(other)?];
         let proposed = (old.is_shared && new.is_shared)
-            .then(|| self.posteriors(new.strength, sharers, data, theta))??;
+            .then(|| self.posteriors(new.strength, sharers, scatters, theta))??;
         let (d, log_root) = (self.d(), sharers.shape.cholesky()?.log_diagonal());
         let log_marginal = |df: f64, posteriors: &[Factored]| {
             let each = sharers.places.iter().zip(posteriors).map(|(&place, posterior)| {
@@ -66,10 +64,10 @@ impl HierarchicalWishart {
         let (mut moved, mut log_ratio) = (theta.to_vec(), 0.0);
         for (place, posterior) in sharers.places.iter().zip(&proposed) {
             cholesky::store(&posterior.draw(rng), &mut moved[place.at..]);
-            for (row, lattice) in data.lattices.iter().enumerate() {
+            for (row, step) in scatters[place.slot].steps.iter().enumerate() {
                 let [old, new] =
-                    [&*theta, &moved].map(|theta| lattice.log_total(-theta[place.at + entry(row, row)]));
-                log_ratio += data.scatters[place.slot].members * (old - new);
+                    [&*theta, &moved].map(|theta| step.log_total(-theta[place.at + entry(row, row)]));
+                log_ratio += scatters[place.slot].members * (old - new);
             }
         }
         accepts(log_ratio, random::uniform(rng)).then(|| {
@@ -128,24 +126,17 @@ impl HierarchicalWishart {
 
 impl PrecisionMatrixPrior for HierarchicalWishart {
     /// Where rounding leaves a matrix indefinite, what is left of the update is skipped.
-    fn update(
-        &self,
-        places: Places,
-        scatters: &[Scatter],
-        lattices: &[Lattice],
-        theta: &mut [f64],
-        rng: &mut Rng,
-    ) {
-        let (data, free) = (Data { scatters, lattices }, places.free().collect::<Vec<_>>());
+    fn update(&self, places: Places, scatters: &[Scatter], theta: &mut [f64], rng: &mut Rng) {
+        let free: Vec<_> = places.free().collect();
         let (mut regime, mut all) = (self.draw_regime(places, theta, rng), Vec::new());
         let Regime { strength: df, is_shared, .. } = self.regimes[regime];
         for places in free.chunks(if is_shared { free.len().max(1) } else { 1 }) {
             let Some(shape) = self.draw_shape(df, places, theta, rng) else { return };
             let sharers = Sharers { places, shape };
-            let Some(mut posteriors) = self.posteriors(df, &sharers, data, theta) else { return };
-            self.change_df((&mut regime, &mut posteriors), &sharers, data, theta, rng);
+            let Some(mut posteriors) = self.posteriors(df, &sharers, scatters, theta) else { return };
+            self.change_df((&mut regime, &mut posteriors), &sharers, scatters, theta, rng);
             for (place, posterior) in places.iter().zip(posteriors) {
-                posterior.update(scatters[place.slot].members, lattices, &mut theta[place.at..], rng);
+                posterior.update(&scatters[place.slot], &mut theta[place.at..], rng);
             }
             all.push(sharers);
         }
