@@ -193,8 +193,6 @@ pub(super) mod laplace {
 
 /// The search for modes by short runs.
 pub(super) mod search {
-    /// The independent searches whose results every chain gets. So many threads can share the work.
-    pub const PARTS: usize = 4;
     /// The sweeps in a first run. Shorter runs try more starts, and rank them less well.
     pub const SHORT_RUN: usize = 12;
     /// The sweeps in a second run, for a candidate whose rank is in doubt.
@@ -218,6 +216,12 @@ pub(super) mod search {
     /// The gain in log density that counts as progress. Within one normal mode its sd is √(d / 2).
     pub fn noise(d: usize) -> f64 {
         5.0 + 2.0 * (d as f64).sqrt()
+    }
+
+    /// The independent searches whose results every chain gets: four, which so many threads can share, or fewer
+    /// where a sweep takes milliseconds.
+    pub fn parts(sweep_cost: f64) -> usize {
+        (1e7 / sweep_cost).clamp(1.0, 4.0) as usize
     }
 
     /// How far below the best a candidate's log mass may be by chance. Chains start at any such candidate, so that
@@ -393,9 +397,7 @@ pub(super) mod pilot {
 
 /// Climbing the search's candidates, and making the first proposal from their modes.
 pub(super) mod modes {
-    /// The climbs that are made whatever they cost, since a missed mode is a wrong answer.
-    pub const ASSURED_CLIMBS: usize = 6;
-    /// Further climbs may cost this share of the free budget,
+    /// Climbs beyond the assured ones may cost this share of the free budget,
     pub const BUDGET_SHARE: f64 = 0.3;
     /// or this share of what independence steps are expected to save.
     pub const SHARE_OF_SAVING: f64 = 0.05;
@@ -412,10 +414,10 @@ pub(super) mod modes {
     /// The first proposal's degrees of freedom. Its tails are light, since the modes may well be normal.
     pub const DEGREES_OF_FREEDOM: u32 = 32;
 
-    /// What a climb counts for among the assured ones. A long one shows a mode that is far from normal, and past
-    /// about 20 coordinates independence steps could not cross to such a mode.
-    pub fn climbs_counted(rounds: usize, d: usize) -> usize {
-        if d > 20 { (rounds / super::laplace::USUAL_ROUNDS as usize).max(1) } else { 1 }
+    /// The climbs that are made whatever the budget, since a missed mode is a wrong answer: six, or as few as two
+    /// where they take over a tenth of a second. The search has ranked the candidates by mass.
+    pub fn assured_climbs(climb_cost: f64) -> usize {
+        (1e8 / climb_cost).clamp(2.0, 6.0) as usize
     }
 }
 

@@ -124,7 +124,7 @@ impl Kernel for Auto<'_> {
 
     fn start(&self, rng: &mut Rng) -> Result<Box<dyn Chain + '_>> {
         let stage = match self.conditionals {
-            Some(_) => Stage::Searching(SharedSearch::new(Search::parts(), rng)),
+            Some(_) => Stage::Searching(SharedSearch::new(Search::parts(self.local(&None, false)), rng)),
             None => Stage::Surveying(Survey::shared(rng)),
         };
         Ok(self.chain(State {

@@ -17,7 +17,6 @@ pub(super) struct ModeFinder {
     modes: Vec<Part>,
     /// The log density at the highest of them.
     highest: f64,
-    /// The climbs so far. In many coordinates a long one counts as several.
     climbs: usize,
     /// The nominal nanoseconds that are left for climbs.
     budget: f64,
@@ -34,15 +33,17 @@ impl ModeFinder {
 
     /// Looks at one candidate. After the last, returns the next stage.
     pub fn step(&mut self, target: &dyn Target) -> Option<ProposalAdaptation> {
-        let Some(candidate) =
-            self.candidates.pop().filter(|_| self.climbs < ASSURED_CLIMBS || self.budget > 0.0)
+        let Some(candidate) = self
+            .candidates
+            .pop()
+            .filter(|_| self.climbs < assured_climbs(laplace::climb_cost(target)) || self.budget > 0.0)
         else {
             return Some(ProposalAdaptation::new(self.parts(), self.sweep_tau));
         };
         let known = || self.modes.iter().any(|mode| on_one_hill(target, &candidate.point, &mode.centre));
         if self.modes.is_empty() || (candidate.might_have_mass(self.highest) && !known()) {
             let found = laplace::climb(target, &candidate.point, &candidate.scales);
-            self.climbs += climbs_counted(found.rounds, target.dimension());
+            self.climbs += 1;
             self.budget -= found.rounds as f64 * laplace::round_cost(target);
             self.highest = self.highest.max(found.log_density);
             let alone = Proposal::new(vec![Part { weight: 1.0, ..found.shape.clone() }], DEGREES_OF_FREEDOM);

@@ -75,8 +75,8 @@ pub(super) struct Search {
 }
 
 impl Search {
-    pub fn parts() -> impl Iterator<Item = Self> {
-        (0..PARTS).map(|next_good_start| Self { next_good_start, ..Self::default() })
+    pub fn parts(local: LocalMove) -> impl Iterator<Item = Self> + use<> {
+        (0..parts(local.cost())).map(|next_good_start| Self { next_good_start, ..Self::default() })
     }
 
     /// Every part's candidates, best first, and a chain's start: any of those that may be the best.
@@ -95,7 +95,7 @@ impl Search {
         let patience = affordable.clamp(LEAST_PATIENCE, MOST_PATIENCE) as usize;
         let good_starts = local.conditionals.map_or(&[][..], |model| model.good_starts());
         let candidate = if let Some(start) = good_starts.get(self.next_good_start) {
-            self.next_good_start += PARTS;
+            self.next_good_start += parts(local.cost());
             Candidate::after(LONG_RUN, local, start.clone(), rng)
         } else if self.runs_since_progress < patience && self.candidates.len() < MOST_STREAKS * patience {
             self.explore(local, rng)
