@@ -8,8 +8,10 @@ use crate::sampler::{Interchangeable, OftenEmpty, Parameter};
 
 /// Under a flat prior, an empty component's weight is worth fewer rows than this in 95% of draws.
 const EMPTY_ROWS: f64 = 3.0;
-/// With fewer rows than this for each component, an empty one cannot be told from a small one.
-const ROWS_TO_TELL: f64 = 10.0;
+/// The least of k ordinary weights is near 1 / k², so it takes this many rows times k² to tell an empty one from it.
+const ROWS_TO_TELL: f64 = 2.0 * EMPTY_ROWS;
+/// A prior that is meant to empty components makes their weights tiny, and then this many times k will do.
+const SPARSE_ROWS_TO_TELL: f64 = 10.0;
 /// Sorting gives way to learnt labels if a component is empty in this share of draws,
 const EMPTY_SHARE: f64 = 0.75;
 /// or in this share under a prior that is meant to empty it. Few fits are near either, so seeds seldom differ on it.
@@ -69,12 +71,15 @@ impl Columns {
 
     /// The classes whose labels are to be learnt from draws that were fitted to so many observations.
     pub fn interchangeable(&self, blocks: &Blocks, space: &Space, observations: f64) -> Vec<Interchangeable> {
-        let share = if space.assignment.is_sparse() { SPARSE_EMPTY_SHARE } else { EMPTY_SHARE };
-        let often = OftenEmpty { below: EMPTY_ROWS / observations, share };
-        let can_empty = |component: usize| {
-            space.assignment.has_free_weight(component)
-                && observations >= ROWS_TO_TELL * space.components as f64
+        let k = space.components as f64;
+        let (share, least_rows) = if space.assignment.is_sparse() {
+            (SPARSE_EMPTY_SHARE, SPARSE_ROWS_TO_TELL * k)
+        } else {
+            (EMPTY_SHARE, ROWS_TO_TELL * k * k)
         };
+        let often = OftenEmpty { below: EMPTY_ROWS / observations, share };
+        let can_empty =
+            |component: usize| space.assignment.has_free_weight(component) && observations >= least_rows;
         let classes = space.classes.iter().map(|class| &class.members).filter(|class| class.len() > 1);
         let set = |class: &Vec<usize>| {
             let sorted_unless = match space.free_coordinates(class[0]).len() {
