@@ -25,7 +25,7 @@ const TRUSTED_ERROR: f64 = 0.2;
 /// The fewest draws per chain that give an estimate and an autocorrelation time.
 const SHORTEST_CHAIN: usize = 20;
 /// Coordinates beyond this stand for values that underflowed when they were reported.
-const UNDERFLOWED: f64 = 1e20;
+const UNDERFLOWED: f64 = 1e150;
 const MOST_PARTS: usize = 16;
 /// A variance of the log weights that leaves nothing worth gaining from more parts.
 const EVEN_WEIGHTS: f64 = 0.3;

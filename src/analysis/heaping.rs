@@ -6,6 +6,8 @@ use super::piles::{FALSE_ALARMS, NOISE, Ties, is_excess};
 const MOST_DIGITS: i32 = 6;
 /// If fewer than this share end in other digits, the round numbers are simply the step of the data.
 const FEWEST_EXACT: f64 = 0.1;
+/// With fewer round values, one narrow peak on a round number would look like heaping.
+const FEWEST_HEAPS: usize = 3;
 
 /// Too many values at round numbers.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,6 +30,12 @@ impl Heaping {
         };
         let unit = { units }.find(|&unit| values.iter().all(|(value, _)| is_multiple(*value, unit)))?;
 
+        let round_values = values.iter().filter(|(value, _)| is_multiple(*value, 5.0 * unit));
+        if round_values.clone().count() < FEWEST_HEAPS {
+            return None;
+        }
+        let share = round_values.map(|tie| tie.1).sum::<f64>() / values.iter().map(|tie| tie.1).sum::<f64>();
+
         // The observations by their distance from a multiple of five. One pile alone is not heaping.
         let largest = values.iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
         let mut by_distance = [0.0; 3];
@@ -40,6 +48,6 @@ impl Heaping {
         let (rise, total) = ((next / far).max(1.0), round + next + far);
         let chance = FALSE_ALARMS / ties.shape.values as f64;
         (next + far >= FEWEST_EXACT * total && is_excess(round, next + far, rise / 4.0, chance))
-            .then_some(Self { multiple: 5.0 * unit, share: round / total })
+            .then_some(Self { multiple: 5.0 * unit, share })
     }
 }

@@ -57,7 +57,7 @@ pub(super) fn record(body: &[u8]) -> Option<Record> {
         check,
         assessment: assessment.map(|AssessmentV1 { evidence, reweighted, loo }| Assessment {
             evidence,
-            varied: vec![VariedPrior { name: "location".into(), reweighted }],
+            varied: vec![VariedPrior { name: "the components' locations".into(), reweighted }],
             loo,
         }),
     };

@@ -1,19 +1,21 @@
 //! Normal components for values that were recorded to a step h.
 //!
-//! A density that is narrower than the step gains without limit from ties. So it is divided by
+//! A density that is narrower than the step gains without limit from ties. So it is divided by a total of at least
 //! h Σₘ Normal(m h | 0, sd), the most that it can sum to over the recordable values, and no value is then more
-//! than certain. That total is 1.01 at sd = h / 2, and 1 to eight digits from sd = h.
+//! than certain. That sum is 1.01 at sd = h / 2, and 1 to eight digits from sd = h. Below h / 2 the total rises
+//! steeply, or a row of spikes would fit any rounded values better than the one normal that made them.
 
-use std::f64::consts::PI;
+use std::f64::consts::{LN_2, PI};
 
 use crate::math::level::vectorised;
-use crate::math::logs::LOG_ROOT_TAU;
 use crate::math::random::{self, Rng};
 use crate::math::vector::*;
 use crate::sampler::slice;
 
 /// ln(sd / h) beyond which the total is 1 in doubles.
 const SMOOTH_FROM: f64 = 0.4;
+/// The total's log grows by this times the square of ln(h / 2sd). An sd then stays within a few percent of h / 2.
+const STEEPNESS: f64 = 25.0;
 
 /// The step that holds from some value upward.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,22 +60,25 @@ impl Lattice {
     }
 }
 
-/// The log of the total, from ln(sd / h). By Poisson's summation formula, it is ln(1 + 2 Σ q^(m²)) with
-/// q = exp(−2π² sd² / h²), and also that with q = exp(−h² / 2sd²), less ln(√(2π) sd / h). The smaller q needs three terms.
+/// The log of the total, from ln(sd / h). By Poisson's summation formula the sum is 1 + 2 Σ q^(m²), with
+/// q = exp(−2π² sd² / h²). From sd = h / 2, two terms are exact.
 #[inline(always)]
 fn log_totals<S: Simd>(log_ratio: Vector<S>) -> Vector<S> {
     let (is_rough, zero) = (log_ratio.simd_lt(SMOOTH_FROM), splat(log_ratio.simd, 0.0));
     if !is_rough.any_true() {
         return zero;
     }
-    let width = log_ratio + LOG_ROOT_TAU;
-    let q = ((width.abs() * 2.0).exp() * -PI).exp();
-    let fourth = (q * q) * (q * q);
-    let series = (fourth.fma(fourth * q, fourth) + q) * 2.0;
-    is_rough.select(series.ln_1p() - width.min(0.0), zero)
+    let shortfall = (-log_ratio - LN_2).max(0.0);
+    let q = ((log_ratio.max(-LN_2) * 2.0).exp() * (-2.0 * PI * PI)).exp();
+    let sum = ((q * q).fma(q * q, q) * 2.0).ln_1p();
+    is_rough.select(shortfall.fma(STEEPNESS, 1.0).fma(shortfall, sum), zero)
 }
 
 impl Step {
+    pub fn size(self) -> f64 {
+        libm::exp(self.0)
+    }
+
     /// The log of one component's total.
     #[inline]
     pub fn log_total(self, log_sd: f64) -> f64 {
@@ -100,8 +105,7 @@ impl Step {
         if of_proposed == 0.0 || libm::log(random::uniform(rng)) < -of_proposed {
             return proposed;
         }
-        // The total cancels the members' part of the shape where the sd is small, and the step widens to suit.
-        let sd = (shape - members / 2.0).max(1.0).sqrt().recip();
+        let sd = shape.sqrt().recip();
         slice::scalar(current, sd, |log| shape * log - rate * libm::exp(log) - penalty(log), rng)
     }
 }
@@ -114,9 +118,11 @@ mod tests {
     fn the_total_is_the_sum_over_the_lattice() {
         let lattice = Lattice::new(&[Zone { from: 1.0, step: 0.2 }, Zone { from: 5.0, step: 1.0 }]);
         for sd in [1e-9, 0.02, 0.05, 0.0797, 0.0799, 0.1, 0.2, 0.29, 0.3, 5.0] {
-            let density = |m: i32| libm::exp(-0.5 * (0.2 * f64::from(m) / sd).powi(2) - LOG_ROOT_TAU) / sd;
+            let density =
+                |m: i32| libm::exp(-0.5 * (0.2 * f64::from(m) / sd).powi(2)) / (sd * (2.0 * PI).sqrt());
             let exact = libm::log(0.2 * (-400..=400).map(density).sum::<f64>());
-            assert!((lattice.step_at(1.0).log_total(libm::log(sd)) - exact).abs() < 1e-13, "{sd}");
+            let excess = lattice.step_at(1.0).log_total(libm::log(sd)) - exact;
+            assert!(if sd < 0.1 { excess > 1.0 } else { excess.abs() < 1e-13 }, "{sd}");
             assert_eq!(lattice.step_at(0.9).log_total(libm::log(sd)), 0.0);
         }
     }

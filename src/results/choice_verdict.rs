@@ -75,7 +75,7 @@ fn of_many(choices: &[Choice]) -> Vec<String> {
     vec![
         format!("Of {}, the data support {wins}.", counted(all, "comparison")),
         format!(
-            "The choice is firm, as each prior in turn is made wider and narrower, in {}.",
+            "The choice is firm, under the wider and narrower priors that were tried, in {}.",
             thousands(firm)
         ),
     ]

@@ -97,6 +97,11 @@ fn exponential_quantiles(count: u32) -> impl Iterator<Item = f64> {
     (0..count).map(move |at| -((f64::from(at) + 0.5) / f64::from(count)).ln())
 }
 
+/// The same for a standard normal.
+fn normal_quantiles(count: u32) -> impl Iterator<Item = f64> {
+    (0..count).map(move |at| Normal::standard().inverse_cdf((f64::from(at) + 0.5) / f64::from(count)))
+}
+
 #[test]
 fn small_far_clusters_keep_their_own_spreads() {
     let case = Case::new("priors/five8");
@@ -171,8 +176,28 @@ fn rounding_makes_no_component() {
 }
 
 #[test]
+fn one_coarsely_rounded_normal_stays_one() {
+    for (mean, sd, rows) in [(10.5, 0.25, 500), (10.3, 0.3, 500), (10.5, 0.5, 5000)] {
+        let case = Case::of_values(normal_quantiles(rows).map(|z| (mean + sd * z).round()));
+        assert_eq!(case.fit("--family normal -k 1..2").best(), 1.0, "{mean}, {sd}");
+    }
+    for (mean, sd, rows) in [(10.5, 1.0, 1000), (20.2, 0.7, 100_000)] {
+        let case = Case::of_values(normal_quantiles(rows).map(|z| (mean + sd * z).round()));
+        let printed = case.0.run("fit data.csv --family normal -k 1 --no-report", 0).out;
+        assert!(!printed.contains("Take care"), "{printed}");
+    }
+}
+
+#[test]
+fn extreme_units_keep_the_choice_and_spreads_can_be_fixed() {
+    let far = Case::new("priors/five8").column("x").into_iter().filter(|x| *x < 250.0).map(|x| x * 1e90);
+    assert_eq!(Case::of_values(far).fit("--family normal -k 1..2").best(), 2.0);
+    assert_eq!(Case::new("priors/cigars").fit("MVN --set model.fixed.spread=1").mean("spread[2]"), 1.0);
+}
+
+#[test]
 fn times_may_be_rounded_either_way() {
-    for round in [f64::floor, f64::round, f64::ceil] {
+    for round in [f64::floor, f64::round, f64::ceil, |time: f64| time.floor() + 0.5] {
         let case = Case::of_values(exponential_quantiles(5000).map(|time| round(time / 0.3)));
         assert_eq!(case.fit("--family exponential -k 1..2").best(), 1.0);
         case.assert_covers("rate[1]", 0.3);
@@ -181,10 +206,8 @@ fn times_may_be_rounded_either_way() {
 
 #[test]
 fn each_cluster_keeps_its_own_resolution() {
-    let standard = |count: u32| {
-        (0..count).map(move |at| Normal::standard().inverse_cdf((f64::from(at) + 0.5) / f64::from(count)))
-    };
-    let values = standard(150).map(|z| 0.5 + 0.05 * z).chain(standard(450).map(|z| 300.0 + 30.0 * z));
+    let values =
+        normal_quantiles(150).map(|z| 0.5 + 0.05 * z).chain(normal_quantiles(450).map(|z| 300.0 + 30.0 * z));
     let two_digits = Case::of_values(values.map(|value| format!("{value:.1e}").parse().unwrap()));
     assert_eq!(two_digits.fit("--family normal -k 2..3").best(), 2.0);
     two_digits.assert_covers("sd[1]", 0.05);

@@ -61,6 +61,14 @@ pub(crate) trait Conjugate {
 
 /// A family of continuous values whose location is itself a data row, and whose spread is apart from it.
 pub(crate) trait LocationScale {
+    /// Draws a row that is not rounded.
+    fn draw_exact(&self, theta: &[f64], row: &mut [f64], rng: &mut Rng);
+
+    /// The log of what the density of that draw is divided by, to allow for rounding.
+    fn log_total(&self, _theta: &[f64]) -> f64 {
+        0.0
+    }
+
     /// Divides a component's spread by a factor.
     fn narrow(&self, theta: &mut [f64], log_factor: f64);
 

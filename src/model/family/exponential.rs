@@ -24,6 +24,8 @@ inventory::submit!(Registration::new("exponential", Domain::NonNegative, build))
 const CLEAR_SIGN: f64 = 3.0;
 /// With no zeros at all, it must have given so many, which fail to appear one time in a thousand.
 const FEWEST_MISSING_ZEROS: f64 = 7.0;
+/// A value this share of a step from a whole number of steps is not one.
+const OFF_STEP: f64 = 0.05;
 /// The values, from one step up, that show how many zeros to expect.
 const NEAR_ZERO: usize = 4;
 
@@ -48,13 +50,16 @@ fn rounding(rows: &Rows) -> Option<(&'static str, f64)> {
     let whole_step = lower / (1..=NEAR_ZERO as i32).map(|power| ratio.powi(power)).sum::<f64>();
     let half_step = whole_step * ratio.sqrt() / (1.0 + ratio.sqrt());
     let excess = |expected: f64| (counts[0] - expected) / (expected * (1.0 + 2.0 * expected / lower)).sqrt();
-    let direction = if counts[0] == 0.0 && half_step > FEWEST_MISSING_ZEROS {
-        "up"
-    } else if excess(half_step) > CLEAR_SIGN && excess(whole_step) < CLEAR_SIGN {
-        "down"
-    } else {
-        "nearest"
-    };
+    // Midpoints of classes, such as 5, 15 and 25, have no zeros either.
+    let steps = levels.0[0].0 / step;
+    let direction =
+        if counts[0] == 0.0 && (steps - steps.round()).abs() < OFF_STEP && half_step > FEWEST_MISSING_ZEROS {
+            "up"
+        } else if excess(half_step) > CLEAR_SIGN && excess(whole_step) < CLEAR_SIGN {
+            "down"
+        } else {
+            "nearest"
+        };
     Some((direction, step))
 }
 

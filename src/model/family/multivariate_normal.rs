@@ -73,7 +73,7 @@ fn read_precision(
     let covariance = measured.centre().map(|(_, covariance)| covariance);
     let prior = HierarchicalWishart::read(table, "precision", d, covariance)?;
     let is_default = covariance.is_some() && !table.is_given("precision") && !table.is_all_fixed("cov");
-    let spread = (is_default || table.is_given("spread_precision"))
+    let spread = (is_default || table.is_given("spread_precision") || table.has_fixed("spread"))
         .then(|| GammaPrior::read(table, "spread_precision", Link::LogSd, precision_default(Some(1.0))))
         .transpose()?
         .map(Arc::new);
@@ -187,17 +187,26 @@ impl Family for Multivariate {
         Some(self)
     }
 
-    /// Solves U(x − mean) = z by forward substitution.
     fn simulate(&self, theta: &[f64], row: &mut [f64], rng: &mut Rng) {
+        self.draw_exact(theta, row, rng);
+    }
+}
+
+impl LocationScale for Multivariate {
+    /// Solves U(x − mean) = z by forward substitution.
+    fn draw_exact(&self, theta: &[f64], row: &mut [f64], rng: &mut Rng) {
         for i in 0..self.d {
             let factor = &theta[self.d + entry(i, 0)..][..=i];
             row[i] = (random::normal(rng) - dot(&factor[..i], row)) / libm::exp(factor[i]);
         }
         row.iter_mut().zip(&theta[..self.d]).for_each(|(value, mean)| *value += mean);
     }
-}
 
-impl LocationScale for Multivariate {
+    fn log_total(&self, theta: &[f64]) -> f64 {
+        let each = self.lattices.iter().enumerate();
+        each.map(|(i, lattice)| lattice.step_at(theta[i]).log_total(-theta[self.d + entry(i, i)])).sum()
+    }
+
     fn narrow(&self, theta: &mut [f64], log_factor: f64) {
         self.set_factor(&self.factor(&theta[self.d..]).scaled(libm::exp(log_factor)), theta);
     }

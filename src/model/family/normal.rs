@@ -26,6 +26,8 @@ inventory::submit!(Registration::new("normal", Domain::Real, build));
 
 /// The default prior's scale, in variances of the data. At 1, a handful of rows would get intervals that are too short.
 const PRIOR_VARIANCES: f64 = 4.0;
+/// Past so many steps in an sd, rounding is a thousandth of the variance.
+const COARSE_STEPS: f64 = 9.0;
 /// Times any number of members, this is still a double.
 const LARGEST_PRECISION: f64 = 1e290;
 
@@ -59,8 +61,14 @@ impl Family for Normal {
         -LOG_ROOT_TAU
     }
 
+    /// A coarse step is kept, on the lattice of the value that is overwritten. Rounding gives back step² / 12.
     fn simulate(&self, theta: &[f64], row: &mut [f64], rng: &mut Rng) {
-        row[0] = theta[0] + libm::exp(theta[1].min(LARGEST_LOG)) * random::normal(rng);
+        let (step, sd) = (self.lattice.step_at(theta[0]).size(), libm::exp(theta[1].min(LARGEST_LOG)));
+        if sd >= COARSE_STEPS * step {
+            return self.draw_exact(theta, row, rng);
+        }
+        let exact = theta[0] + (sd * sd - step * step / 12.0).max(0.0).sqrt() * random::normal(rng);
+        row[0] += step * ((exact - row[0]) / step).round();
     }
 
     fn initial(&self) -> Vec<f64> {
@@ -89,6 +97,14 @@ impl Family for Normal {
 }
 
 impl LocationScale for Normal {
+    fn draw_exact(&self, theta: &[f64], row: &mut [f64], rng: &mut Rng) {
+        row[0] = theta[0] + libm::exp(theta[1].min(LARGEST_LOG)) * random::normal(rng);
+    }
+
+    fn log_total(&self, theta: &[f64]) -> f64 {
+        self.lattice.step_at(theta[0]).log_total(theta[1])
+    }
+
     fn narrow(&self, theta: &mut [f64], log_factor: f64) {
         theta[1] -= log_factor;
     }

@@ -357,6 +357,11 @@ impl<'a> PriorTable<'a> {
         Ok(values)
     }
 
+    /// Whether `[model.fixed]` has `parameter`.
+    pub fn has_fixed(&self, parameter: &str) -> bool {
+        self.fixed.contains_key(parameter)
+    }
+
     /// Whether `parameter` is fixed in every component.
     pub fn is_all_fixed(&self, parameter: &str) -> bool {
         let is_fixed = |value: &Value| !value.is_str();

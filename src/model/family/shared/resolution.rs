@@ -80,24 +80,30 @@ impl Levels {
         self.0.iter().any(|level| level.1 > 1.0)
     }
 
-    /// The usual gap between tied values if most are tied, and otherwise the least gap: nothing finer can be seen.
-    /// None for a constant column.
-    fn step(&self) -> Option<f64> {
+    /// The usual gap between tied values, if most are tied and they show a lattice by two such gaps in a row.
+    fn tied_step(&self) -> Option<f64> {
         let tied = Self(self.0.iter().copied().filter(|level| level.1 > 1.0).collect());
-        let step = if tied.0.len() > 2 && 2.0 * tied.observations() >= self.observations() {
-            let weights = tied.0.windows(2).map(|pair| pair[0].1.min(pair[1].1));
-            let mut left = GAP_QUANTILE * weights.clone().sum::<f64>();
-            let mut gaps: Vec<_> = tied.gaps().zip(weights).collect();
-            gaps.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-            let reached = |(_, weight): &(f64, f64)| {
-                left -= weight;
-                left <= 0.0
-            };
-            gaps.into_iter().find(reached)?.0
-        } else {
-            self.gaps().reduce(f64::min)?
+        (2.0 * tied.observations() >= self.observations()).then_some(())?;
+        let weights = tied.0.windows(2).map(|pair| pair[0].1.min(pair[1].1));
+        let mut left = GAP_QUANTILE * weights.clone().sum::<f64>();
+        let mut gaps: Vec<_> = tied.gaps().zip(weights).collect();
+        gaps.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        let reached = |(_, weight): &(f64, f64)| {
+            left -= weight;
+            left <= 0.0
         };
-        Some(step)
+        let (step, _) = gaps.into_iter().find(reached)?;
+        let is_step = tied.gaps().map(|gap| (gap - step).abs() < EVENNESS * step);
+        let is_lattice = is_step.clone().zip(is_step.skip(1)).any(|(first, second)| first && second);
+        // A few tight clusters can be evenly spaced too, but then the least gap comes more than once.
+        let least = self.gaps().fold(step, f64::min);
+        let is_stray = self.gaps().filter(|gap| *gap < (1.0 + EVENNESS) * least).count() == 1;
+        (is_lattice && (tied.0.len() > ZONE_LEVELS || is_stray)).then_some(step)
+    }
+
+    /// That, or else the least gap: nothing finer can be seen. None for a constant column.
+    fn step(&self) -> Option<f64> {
+        self.tied_step().or_else(|| self.gaps().reduce(f64::min))
     }
 
     /// The widest gap that comes several times in a row between tied values.
@@ -192,5 +198,9 @@ mod tests {
     fn tight_clusters_are_not_taken_for_a_lattice() {
         let values = (0..300).map(|at| f64::from(at % 3) * 1e6 + f64::from(at % 11) * 0.5);
         assert_eq!(step(values), 0.5);
+        for middle in [30.0, 40.0] {
+            let piles = [10.0, middle, 70.0].into_iter().cycle().take(120);
+            assert_eq!(step(piles.chain([11.0, middle - 1.0, 69.0])), 1.0);
+        }
     }
 }

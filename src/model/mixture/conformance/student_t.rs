@@ -58,6 +58,10 @@ impl Family for StudentT {
 }
 
 impl LocationScale for StudentT {
+    fn draw_exact(&self, theta: &[f64], row: &mut [f64], rng: &mut Rng) {
+        self.simulate(theta, row, rng);
+    }
+
     fn narrow(&self, theta: &mut [f64], log_factor: f64) {
         theta[1] -= log_factor;
     }

@@ -9,7 +9,7 @@ use crate::math::logs::{log_sum_exp, logistic_log_density};
 use crate::math::packed::{Lanes, Packed};
 use crate::math::random::{self, Rng};
 use crate::math::vector::OneLane;
-use crate::model::component::Family;
+use crate::model::component::{Family, LocationScale};
 use crate::model::mixture::space::Space;
 use crate::model::mixture::tuning::{DATA_BIRTH_ODDS, DATA_BIRTH_SCALE, DATA_BIRTHS};
 use crate::model::prior::Slot;
@@ -24,12 +24,13 @@ pub(super) struct Birth<'a> {
     log_prior: f64,
     mixture: &'a Submixture,
     shares: Vec<f64>,
-    on_data: Option<OnData>,
+    on_data: Option<OnData<'a>>,
     log_observations: f64,
 }
 
 /// What births on the data need.
-struct OnData {
+struct OnData<'a> {
+    family: &'a dyn LocationScale,
     /// The mixture's.
     coefficients: Packed,
     /// The newborn, with only its location free.
@@ -56,10 +57,15 @@ impl<'a> Birth<'a> {
         let (slot, mut blank, log_total) =
             (&space.slots[component..=component], family.initial(), mixture.log_total());
         space.impose_fixed(component, &mut blank);
-        let on_data = (family.location_scale().is_some() && !slot[0].free.contains(&false)).then(|| {
-            let free = (0..slot[0].free.len()).map(|parameter| parameter == 0).collect();
-            OnData { coefficients: family.coefficients_of(&mixture.theta), slot: [Slot { component, free }] }
-        });
+        let on_data =
+            family.location_scale().filter(|_| !slot[0].free.contains(&false)).map(|location_scale| {
+                let free = (0..slot[0].free.len()).map(|parameter| parameter == 0).collect();
+                OnData {
+                    family: location_scale,
+                    coefficients: family.coefficients_of(&mixture.theta),
+                    slot: [Slot { component, free }],
+                }
+            });
         let shares = mixture.log_weights.iter().map(|log_weight| libm::exp(log_weight - log_total)).collect();
         let slots = vec![slot[0].clone(); mixture.len() + 1];
         Self {
@@ -84,11 +90,13 @@ impl<'a> Birth<'a> {
         let mut all = self.blank.clone();
         self.family.blocks().draw_last(&self.slots, &mut all, rng);
         theta.copy_from_slice(&all[self.mixture.theta.len()..]);
-        if self.on_data.is_none() || random::uniform(rng) > DATA_BIRTHS {
+        let Some(OnData { family, .. }) =
+            self.on_data.as_ref().filter(|_| random::uniform(rng) <= DATA_BIRTHS)
+        else {
             return random::logistic(rng) - self.log_observations;
-        }
+        };
         let source = self.mixture.theta(random::categorical(&self.shares, rng));
-        self.family.simulate(source, &mut theta[self.family.blocks().location().coordinates.clone()], rng);
+        family.draw_exact(source, &mut theta[self.family.blocks().location().coordinates.clone()], rng);
         self.data_birth_odds() + DATA_BIRTH_SCALE * random::logistic(rng)
     }
 
@@ -97,7 +105,7 @@ impl<'a> Birth<'a> {
         let prior =
             log_prior(self.family, &self.slots, &[&self.mixture.theta, theta].concat()) - self.log_prior;
         let empty = prior + logistic_log_density(odds + self.log_observations);
-        let Some(OnData { coefficients, slot }) = &self.on_data else { return empty };
+        let Some(OnData { family, coefficients, slot }) = &self.on_data else { return empty };
 
         let (mut features, mut scores) =
             (vec![0.0; self.family.sizes().features], vec![Lanes::ZERO; self.shares.len()]);
@@ -105,7 +113,9 @@ impl<'a> Birth<'a> {
             self.family.encode(&theta[self.family.blocks().location().coordinates.clone()], &mut features);
         let row = Packed::from_rows(features.len(), [features]);
         self.family.score_rows(OneLane(coefficients.pack(0), 0), row.pack(0), &mut scores);
-        let weighted = scores.iter().zip(&self.shares).map(|(score, share)| score.0[0] + libm::log(*share));
+        let weighted = scores.iter().zip(&self.shares).enumerate().map(|(member, (score, share))| {
+            score.0[0] + family.log_total(self.mixture.theta(member)) + libm::log(*share)
+        });
         let location = constant + log_sum_exp(weighted);
         let weight = logistic_log_density((odds - self.data_birth_odds()) / DATA_BIRTH_SCALE)
             - libm::log(DATA_BIRTH_SCALE);

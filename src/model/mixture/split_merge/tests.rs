@@ -10,7 +10,7 @@ use crate::model::family::find;
 use crate::model::prior::PriorTable;
 
 fn mixture(family: &str, columns: usize) -> Mixture {
-    let rows = Rows::collapsed(vec![vec![1.0, 2.0, 4.0, 9.0]; columns], None);
+    let rows = Rows::collapsed(vec![vec![1.0, 3.0, 5.0, 9.0]; columns], None);
     let (defaults, names) = (toml::Table::new(), vec![String::new(); columns]);
     let data = Data { names: &names, rows: Some(&rows) };
     Mixture::new(find(family).unwrap(), data, &mut PriorTable::new(&defaults, &defaults, 2, None)).unwrap()
