@@ -37,6 +37,8 @@ pub struct Interchangeable {
     pub logarithmic: Vec<usize>,
     /// For multivariate normals: each one's mean, covariance by rows and weight, which then decide the labels.
     pub(crate) normals: Option<Vec<Vec<usize>>>,
+    /// If set, sorting is kept unless learnt labels narrow each member's columns by this much, in the sum of their log sds.
+    pub(crate) least_gain: Option<f64>,
     /// If set, sorting by the first column labels the draws well enough, unless a member is often empty.
     pub(crate) sorted_unless: Option<OftenEmpty>,
 }
@@ -51,7 +53,14 @@ pub(crate) struct OftenEmpty {
 impl Interchangeable {
     /// Components whose columns move together when their labels change.
     pub fn new(members: Vec<Vec<usize>>) -> Self {
-        Self { members, matrices: Vec::new(), logarithmic: Vec::new(), normals: None, sorted_unless: None }
+        Self {
+            members,
+            matrices: Vec::new(),
+            logarithmic: Vec::new(),
+            normals: None,
+            least_gain: None,
+            sorted_unless: None,
+        }
     }
 
     /// Adds a matrix, such as one of transitions, where `columns[a][b]` belongs to members a and b. Both its

@@ -123,6 +123,19 @@ fn simulated_counts_are_recovered_predicted_and_reported() {
     );
 }
 
+/// Few rows leave sizes so vague that no learnt labels would be the same from seed to seed.
+#[test]
+fn vague_components_stay_sorted_by_rate() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "few.csv",
+        &(0..30).fold("count\n".to_owned(), |text, row| format!("{text}{}\n", row * row % 7)),
+    );
+    scratch.run("fit few.csv --family negative-binomial -k 3 --out out", 0);
+    let is_sorted = |draw: &Row| [1, 2, 3].map(|j| number(draw, &format!("rate[{j}]"))).is_sorted();
+    assert!(scratch.parquet("out/draws.parquet").iter().all(is_sorted));
+}
+
 /// Under the default prior, the size of a nearly Poisson component has a very long tail.
 #[test]
 fn a_huge_size_does_not_swap_the_labels() {

@@ -77,9 +77,15 @@ impl<'a> Labels<'a> {
             Some(_) => Self::describe(set, &sorted[best..=best]),
             None => Self { set, each: ParameterLabel::around(&sorted[best], &sorted) },
         };
+        let bar = set
+            .least_gain
+            .map(|gain| Self::describe(set, &sorted).looseness() - gain * set.members.len() as f64);
         let [first, second] =
             [Self::describe(set, &sorted), around_best].map(|start| start.refine(sorted.clone()));
         let mut labels = if second.looseness() < first.looseness() { second } else { first };
+        if bar.is_some_and(|bar| labels.looseness() > bar) {
+            labels.each.clear();
+        }
         labels.each.sort_by(|a, b| a.position().total_cmp(&b.position()));
         labels
     }

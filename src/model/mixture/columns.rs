@@ -2,7 +2,7 @@
 
 use super::space::Space;
 use crate::model::assignment::ZeroInflation;
-use crate::model::component::Blocks;
+use crate::model::component::{Blocks, Family};
 use crate::model::prior::Link;
 use crate::sampler::{Interchangeable, OftenEmpty, Parameter};
 
@@ -12,6 +12,9 @@ const EMPTY_ROWS: f64 = 3.0;
 const ROWS_TO_TELL: f64 = 2.0 * EMPTY_ROWS;
 /// A prior that is meant to empty components makes their weights tiny, and then this many times k will do.
 const SPARSE_ROWS_TO_TELL: f64 = 10.0;
+/// A shape, such as a negative binomial's size, is often so vague that many labellings do about equally well, and
+/// seeds would differ on which they learn. So sorting stays unless learning makes each label e times narrower.
+const LEAST_GAIN: f64 = 1.0;
 /// Sorting gives way to learnt labels if a component is empty in this share of draws,
 const EMPTY_SHARE: f64 = 0.75;
 /// or in this share under a prior that is meant to empty it. Few fits are near either, so seeds seldom differ on it.
@@ -70,7 +73,12 @@ impl Columns {
     }
 
     /// The classes whose labels are to be learnt from draws that were fitted to so many observations.
-    pub fn interchangeable(&self, blocks: &Blocks, space: &Space, observations: f64) -> Vec<Interchangeable> {
+    pub fn interchangeable(
+        &self,
+        family: &dyn Family,
+        space: &Space,
+        observations: f64,
+    ) -> Vec<Interchangeable> {
         let k = space.components as f64;
         let (share, least_rows) = if space.assignment.is_sparse() {
             (SPARSE_EMPTY_SHARE, SPARSE_ROWS_TO_TELL * k)
@@ -87,7 +95,9 @@ impl Columns {
                 0 | 1 => return None,
                 _ => None,
             };
-            Some(Interchangeable { sorted_unless, ..self.to_relabel(blocks, class) })
+            let least_gain =
+                (sorted_unless.is_none() && family.location_scale().is_none()).then_some(LEAST_GAIN);
+            Some(Interchangeable { sorted_unless, least_gain, ..self.to_relabel(family.blocks(), class) })
         };
         classes.filter_map(set).collect()
     }

@@ -65,11 +65,7 @@ impl MixturePosterior {
         Self {
             subsample: Subsample::new(family, rows),
             groupings: OnceLock::new(),
-            interchangeable: mixture.columns.interchangeable(
-                family.blocks(),
-                &mixture.space,
-                rows.observations(),
-            ),
+            interchangeable: mixture.columns.interchangeable(family, &mixture.space, rows.observations()),
             observations: rows.observations(),
             costs,
             data,

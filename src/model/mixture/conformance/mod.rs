@@ -4,6 +4,8 @@ mod geweke;
 mod student_t;
 mod vectors;
 
+use std::collections::BTreeMap;
+
 use rayon::prelude::*;
 
 use super::model::Mixture;
@@ -19,7 +21,7 @@ use crate::model::prior::{PriorTable, Slot, Widening};
 use crate::model::{Posterior, family};
 use crate::sampler::Target;
 
-/// Standard errors allowed. One comparison in 2 million fails by chance, and there are under 2,000.
+/// Standard errors allowed. One comparison in 2 million fails by chance, and there are under 10,000.
 const TOLERANCE: f64 = 5.0;
 /// Exposures or trials, which rows take in turn.
 const SIZES: [f64; 3] = [3.0, 4.0, 6.0];
@@ -113,8 +115,8 @@ impl Case {
 }
 
 /// How many standard errors some draws are from following a density, in the worst of three boxes. Over the
-/// draws, the mean of 1 / density inside a box is its volume, or for counts the number of them in it.
-fn misfit(columns: &[Vec<f64>], log_density: &[f64], counts: bool) -> f64 {
+/// draws, the mean of 1 / density inside a box is its volume.
+fn misfit(columns: &[Vec<f64>], log_density: &[f64]) -> f64 {
     let n = log_density.len();
     let sorted = |column: &Vec<f64>| {
         // Boxes come from the first tenth of the draws, and are judged on the rest.
@@ -126,7 +128,7 @@ fn misfit(columns: &[Vec<f64>], log_density: &[f64], counts: bool) -> f64 {
     let in_box = |percents: [usize; 2]| {
         let sides: Vec<_> =
             sorted.iter().map(|column| percents.map(|percent| column[percent * n / 1000])).collect();
-        let log_volume: f64 = sides.iter().map(|[low, high]| libm::log(high - low + f64::from(counts))).sum();
+        let log_volume: f64 = sides.iter().map(|[low, high]| libm::log(high - low)).sum();
         let is_inside = |row: usize| {
             columns.iter().zip(&sides).all(|(column, [low, high])| (low..=high).contains(&&column[row]))
         };
@@ -141,6 +143,19 @@ fn misfit(columns: &[Vec<f64>], log_density: &[f64], counts: bool) -> f64 {
     let worst = [[10, 60], [25, 75], [40, 90]].map(in_box);
     assert!(!worst.iter().any(|misfit| misfit.is_nan()));
     worst.into_iter().fold(0.0, f64::max)
+}
+
+/// The same for counts: the worst of their frequencies, among those that are large enough to be near normal.
+fn count_misfit(counts: &[f64], log_density: &[f64]) -> f64 {
+    let (n, mut seen) = (counts.len() as f64, BTreeMap::new());
+    for (count, log_density) in counts.iter().zip(log_density) {
+        seen.entry(*count as u64).or_insert((0.0, n * libm::exp(*log_density))).0 += 1.0;
+    }
+    let common = seen.into_values().filter(|(observed, expected)| f64::max(*expected, *observed) >= 100.0);
+    let z = common.map(|(observed, expected): (f64, f64)| {
+        (observed - expected).abs() / (expected * (1.0 - expected / n) + 1.0).sqrt()
+    });
+    z.reduce(f64::max).expect("some count is common")
 }
 
 /// Each column less its regression on the first. That keeps volumes, and keeps a thin band inside its boxes.
@@ -166,11 +181,12 @@ fn simulated_rows_follow_the_density() {
                 let mut scores = Packed::default();
                 scorer.score(0, &mixture.encode(&rows, 0..rows.len()), &mut scores);
                 let total = |row| log_sum_exp(scores.row(row).collect::<Vec<_>>().into_iter()).max(-300.0);
-                misfit(
-                    &sheared(&rows.columns[..shape.values]),
-                    &(0..rows.len()).map(total).collect::<Vec<_>>(),
-                    shape.counts,
-                )
+                let log_density: Vec<f64> = (0..rows.len()).map(total).collect();
+                if shape.counts {
+                    count_misfit(&rows.columns[0], &log_density)
+                } else {
+                    misfit(&sheared(&rows.columns[..shape.values]), &log_density)
+                }
             };
             assert!(misfit_of(&*scorer) < TOLERANCE, "{case}: {}", misfit_of(&*scorer));
             worst_of_wrong = worst_of_wrong.max(misfit_of(&*other));
@@ -196,7 +212,7 @@ fn prior_misfit(judge: &Mixture, parameter: usize, source: &Mixture) -> f64 {
     let coordinates = blocks.all()[parameter].coordinates.clone().flat_map(|at| [at, at + blocks.width()]);
     let columns: Vec<Vec<f64>> =
         coordinates.map(|at| (0..theta.rows()).map(|row| theta.get(row, at)).collect()).collect();
-    misfit(&columns, &flat(&log_density)[..theta.rows()], false)
+    misfit(&columns, &flat(&log_density)[..theta.rows()])
 }
 
 #[test]
