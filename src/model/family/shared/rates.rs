@@ -19,7 +19,10 @@ const DEFAULT_SHAPES: &[f64] = &[0.5];
 const DEFAULT_HYPER_SHAPE: f64 = 2.0;
 /// Half the time each component has a scale of its own, so that one wild rate costs the others little.
 const DEFAULT_SHARED: f64 = 0.5;
-/// The default's scale counts this many more events than were seen. Few events then get Jeffreys's limits, within 3%.
+/// The default's scale is this many times the overall rate. At 1, a second component beside a first would cost so
+/// little that chance would often favour it. With more, an empty component would show in predictions.
+const DEFAULT_REACH: f64 = 8.0;
+/// It counts this many events on top. Few events then get Jeffreys's limits, within 3%.
 const EXTRA_EVENTS: f64 = 20.0;
 /// Among so many rows, one with over half of the events or the exposure is left out of that scale.
 const ROWS_TO_SPARE_ONE: f64 = 10.0;
@@ -51,7 +54,7 @@ impl RateScale {
         let rest = wild.map(|row| totals(Some(row))).filter(|rest| rest[1] > 0.0).unwrap_or(all);
         (exposure > 0.0).then(|| Self {
             overall: events.max(1.0) / exposure,
-            typical: (rest[0] + EXTRA_EVENTS) / rest[1],
+            typical: (DEFAULT_REACH * rest[0] + EXTRA_EVENTS) / rest[1],
             events_per_rate: exposure / n,
         })
     }
@@ -168,7 +171,7 @@ impl<const HUGE: bool> Formula for Rates<HUGE> {
         row: impl Operands<S>,
     ) -> Vector<S> {
         let plain = linear_log_density(simd, coefficients, row);
-        if !HUGE {
+        if !HUGE || !row.at(simd, 0).simd_gt(LARGE_COUNT).any_true() {
             return plain;
         }
         let (events, mean) = (row.at(simd, 0), -(row.at(simd, 1) * coefficients.at(simd, 2)));

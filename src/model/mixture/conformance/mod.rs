@@ -151,7 +151,7 @@ fn count_misfit(counts: &[f64], log_density: &[f64]) -> f64 {
     for (count, log_density) in counts.iter().zip(log_density) {
         seen.entry(*count as u64).or_insert((0.0, n * libm::exp(*log_density))).0 += 1.0;
     }
-    let common = seen.into_values().filter(|(observed, expected)| f64::max(*expected, *observed) >= 100.0);
+    let common = seen.into_values().filter(|(observed, expected)| f64::max(*expected, *observed) >= 50.0);
     let z = common.map(|(observed, expected): (f64, f64)| {
         (observed - expected).abs() / (expected * (1.0 - expected / n) + 1.0).sqrt()
     });
