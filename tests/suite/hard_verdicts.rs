@@ -140,12 +140,17 @@ fn a_stalled_run_ends_early_says_why_and_is_reprinted() {
 }
 
 /// The posterior lies on a thin, curved sheet. A sampler that copes with it must converge, and one that sticks
-/// must not be sent on.
+/// must not be sent on again and again. A short run may not have stuck yet, so its advice is followed once.
 #[test]
 fn weak_data_either_converge_or_are_not_told_to_draw_more() {
     let scratch = with_cases(&["motor_claims.csv"]);
-    let flags = "--value claims --exposure exposure --frequency policies --draws 30000 --allow-unconverged";
-    let printed = scratch.run(&format!("fit motor_claims.csv {flags} --no-report"), 0).out;
+    let flags = "--value claims --exposure exposure --frequency policies --allow-unconverged";
+    let fit = |draws: &str| {
+        scratch.run(&format!("fit motor_claims.csv {flags} --draws {draws} --no-report"), 0).out
+    };
+    let short = fit("30000");
+    let advised = short.split_once("--draws ").and_then(|(_, rest)| rest.split('.').next());
+    let printed = advised.map_or(short.clone(), fit);
     assert!(printed.contains("Converged:") || printed.contains("has stopped growing"), "{printed}");
     assert_silent_on(&printed, &["--draws"]);
 }

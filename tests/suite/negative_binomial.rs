@@ -127,10 +127,8 @@ fn simulated_counts_are_recovered_predicted_and_reported() {
 #[test]
 fn vague_components_stay_sorted_by_rate() {
     let scratch = Scratch::new();
-    scratch.write(
-        "few.csv",
-        &(0..30).fold("count\n".to_owned(), |text, row| format!("{text}{}\n", row * row % 7)),
-    );
+    let counts = "0 0 0 0 0 0 0 0 0 0 1 1 1 2 2 2 2 2 2 2 4 4 5 5 5 5 5 6 7 7 11 12";
+    scratch.write("few.csv", &format!("count {counts}").replace(' ', "\n"));
     scratch.run("fit few.csv --family negative-binomial -k 3 --out out", 0);
     let is_sorted = |draw: &Row| [1, 2, 3].map(|j| number(draw, &format!("rate[{j}]"))).is_sorted();
     assert!(scratch.parquet("out/draws.parquet").iter().all(is_sorted));
