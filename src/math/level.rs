@@ -8,7 +8,7 @@ use crate::{Error, Result};
 
 const VARIABLE: &str = "GIBBOUS_SIMD";
 
-/// The token of a level that [`vectorised`] compiles for.
+/// The token of a level that `vectorised!` compiles for.
 pub trait Simd: fearless_simd::Simd {
     /// Whether it has no vector instructions. As a constant, it spares the compiler the other branch.
     const PORTABLE: bool = false;
