@@ -117,7 +117,7 @@ impl Prediction<'_> {
     }
 }
 
-/// Refuses a file that no longer holds the numbers that were fitted.
+/// Refuses a file whose numbers differ from those that were fitted.
 fn check_unchanged(
     path: &Path,
     options: &ReadOptions,

@@ -61,7 +61,7 @@ pub(super) fn draws_layout<'a>(case: &'a Case, fit_ids: &[FitId], records: &[Rec
 }
 
 impl CaseFolder {
-    /// Draws already in the folder are kept up to date even if they are no longer asked for.
+    /// Draws already in the folder are kept up to date even if this command does not ask for them.
     pub(super) fn keeps_draws(&self) -> bool {
         self.case.settings.output.draws || self.stored.has_draws
     }
