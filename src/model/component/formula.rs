@@ -61,6 +61,17 @@ impl<'a> Members<'a> {
         (packs, counts)
     }
 
+    /// [`Members::add_up`] with the first two features as terms, which are sufficient for a [`linear_log_density`].
+    #[inline(always)]
+    pub fn add_features<S: Simd>(self, simd: S, sums: &mut [Lanes]) {
+        self.add_up(
+            simd,
+            sums,
+            #[inline(always)]
+            |row| [row.at(simd, 0), row.at(simd, 1)],
+        );
+    }
+
     /// Adds the number of members to `sums[0]`, and their `terms` to the sums after it.
     #[inline(always)]
     pub fn add_up<S: Simd, const N: usize>(

@@ -160,11 +160,6 @@ impl<const HUGE: bool> Formula for Binomial<HUGE> {
 
     #[inline(always)]
     fn tally<S: Simd>(&self, simd: S, _: OneLane, members: Members, sums: &mut [Lanes]) {
-        members.add_up(
-            simd,
-            sums,
-            #[inline(always)]
-            |row| [row.at(simd, 0), row.at(simd, 1)],
-        );
+        members.add_features(simd, sums);
     }
 }
