@@ -79,3 +79,16 @@ fn proposals_follow_their_densities() {
         });
     }
 }
+
+/// The data's step is 2, and the member's sd is under half of it, and its scores are not the density of its draws.
+#[test]
+fn multivariate_births_on_rounded_data_follow_their_density() {
+    let (mixture, rng) = (mixture("multivariate-normal", 1), &mut random::stream([0; 32], 2));
+    let others = Submixture { log_weights: vec![0.0], theta: vec![5.0, 0.3, -0.3], width: 3 };
+    let birth = Birth::new(&*mixture.family, &mixture.space, 0, &others, 100.0);
+    assert_integrates(&[(-3.5, 0.7), (5.0, 0.7), (0.2, 0.3), (-0.25, 0.3)], || {
+        let mut theta = [0.0; 3];
+        let odds = birth.draw(&mut theta, rng);
+        ([&[odds][..], &theta].concat(), birth.log_density(odds, &theta))
+    });
+}
