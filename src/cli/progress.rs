@@ -73,7 +73,7 @@ impl Display {
 
 /// The work done and wanted, in fits or in draws, and the same in words.
 fn describe(snapshot: &Snapshot) -> (u64, u64, String) {
-    let Snapshot { fits, fits_done, chains_warming_up, draws_done, draws_wanted, ess } = *snapshot;
+    let Snapshot { fits, fits_done, chains_warming_up, draws_done, draws_wanted, ess, .. } = *snapshot;
     let of = |done, wanted, unit| (done, wanted, format!("{} of {}", thousands(done), counted(wanted, unit)));
     if fits == 0 {
         (0, 1, "reading earlier draws".to_owned())

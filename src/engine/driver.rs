@@ -8,7 +8,7 @@ use rustix::time::{ClockId, clock_gettime};
 use super::cause::Cause;
 use super::outcome::{Judgement, Outcome, Prefix, least_ess};
 use super::plan::Plan;
-use super::progress::{Progress, Snapshot};
+use super::progress::{Activity, Doing, Progress, Snapshot};
 use super::segment::ChainState;
 use super::sink::Sink;
 use super::stall::Stall;
@@ -49,13 +49,19 @@ impl Driver {
         self.progress.update(|snapshot| snapshot.clone())
     }
 
+    /// Reports `activity` as work in hand, for as long as the result lives.
+    pub(crate) fn doing(&self, activity: Activity) -> Doing<'_> {
+        Doing::begin(&self.progress, activity)
+    }
+
     /// Makes present and later work end with [`ErrorKind::Stopped`](crate::ErrorKind) after the
     /// segments in hand, whose draws the sinks keep.
     pub fn stop(&self) {
         self.stopped.store(true, Ordering::Relaxed);
     }
 
-    fn go_on(&self) -> Result<()> {
+    /// The error for work that was stopped, once [`Self::stop`] has been called.
+    pub(crate) fn go_on(&self) -> Result<()> {
         if self.stopped.load(Ordering::Relaxed) { Err(Error::stopped()) } else { Ok(()) }
     }
 

@@ -11,6 +11,7 @@ use crate::analysis::{Bridge, Evidence, Loo};
 use crate::diagnostics::Thresholds;
 use crate::engine::{Driver, Length, MemorySink, Plan};
 use crate::math::random;
+use crate::model::Model;
 use crate::sampler::Draws;
 use crate::store::{FitId, Versioned};
 use crate::{Error, Result};
@@ -77,9 +78,8 @@ fn evidence<'a>(sampled: &Sampled<'a>) -> Result<Option<(Bridge<'a>, Evidence)>>
     }
 }
 
-pub(crate) fn assess(sampled: &Sampled) -> Result<Assessment> {
-    let lacks = || Error::input(format!("this needs a mixture, not a {}", sampled.model.title()));
-    let model = sampled.model.posterior().row_model().ok_or_else(lacks)?;
+/// The evidence under the fit's own priors, and under each changed one.
+fn evidence_and_varied(sampled: &Sampled) -> Result<(Option<Evidence>, Vec<VariedPrior>)> {
     let found = evidence(sampled)?;
     let reweighted = |variation| {
         let (bridge, evidence) = found.as_ref()?;
@@ -90,17 +90,48 @@ pub(crate) fn assess(sampled: &Sampled) -> Result<Assessment> {
         reweighted: Width::BOTH.map(|width| reweighted(Variation { prior, width })),
     };
     let varied = sampled.model.varied_priors().into_iter().enumerate().map(vary).collect();
+    Ok((found.map(|(_, evidence)| evidence), varied))
+}
+
+pub(crate) fn assess(sampled: &Sampled) -> Result<Assessment> {
+    let lacks = || Error::input(format!("this needs a mixture, not a {}", sampled.model.title()));
+    let model = sampled.model.posterior().row_model().ok_or_else(lacks)?;
+    let (evidence, varied) = evidence_and_varied(sampled)?;
     let rows = &sampled.problem.group.rows;
     let loo =
         Loo::new(model, rows, &whole_draws(sampled, model.parameters().len(), Loo::draws_wanted(rows))?);
-    Ok(Assessment { evidence: found.map(|(_, evidence)| evidence), varied, loo })
+    Ok(Assessment { evidence, varied, loo })
+}
+
+/// Lends the draws of a short run of `model` to `work`.
+fn with_short_run<T>(
+    problem: &Problem,
+    model: &Model,
+    driver: &Driver,
+    work: impl FnOnce(&Sampled) -> Result<T>,
+) -> Result<T> {
+    let (kernel, sink) = (model.kernel(problem.moves.clone())?, MemorySink::default());
+    let outcome = driver.run(&*kernel, &Plan { length: REFIT, ..problem.plan.clone() }, &sink)?;
+    work(&Sampled { problem, model, outcome: &outcome, sink: &sink })
+}
+
+/// Chains that have not converged may have missed a mode.
+fn doubted_unless_converged(evidence: Evidence, sampled: &Sampled) -> Evidence {
+    Evidence { trusted: evidence.trusted && sampled.outcome.converged, ..evidence }
+}
+
+/// The evidence under the problem's own priors and under each changed one, from a short run.
+pub(super) fn short_run(problem: &Problem, driver: &Driver) -> Result<(Option<Evidence>, Vec<VariedPrior>)> {
+    with_short_run(problem, &problem.model()?, driver, |sampled| {
+        let (evidence, varied) = evidence_and_varied(sampled)?;
+        Ok((evidence.map(|evidence| doubted_unless_converged(evidence, sampled)), varied))
+    })
 }
 
 /// The evidence with one prior changed, from a short run under that prior.
 pub(crate) fn refit(problem: &Problem, variation: Variation, driver: &Driver) -> Result<Option<Evidence>> {
     let Some(model) = problem.varied(variation) else { return Ok(None) };
-    let (kernel, sink) = (model.kernel(problem.moves.clone())?, MemorySink::default());
-    let outcome = driver.run(&*kernel, &Plan { length: REFIT, ..problem.plan.clone() }, &sink)?;
-    let found = evidence(&Sampled { problem, model: &model, outcome: &outcome, sink: &sink })?;
-    Ok(found.map(|(_, evidence)| Evidence { trusted: evidence.trusted && outcome.converged, ..evidence }))
+    with_short_run(problem, &model, driver, |sampled| {
+        Ok(evidence(sampled)?.map(|(_, evidence)| doubted_unless_converged(evidence, sampled)))
+    })
 }

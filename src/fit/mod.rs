@@ -6,6 +6,8 @@ mod first_layout;
 mod problem;
 mod record;
 mod variation;
+#[expect(dead_code, reason = "no command asks for it yet")]
+mod weighing;
 
 pub(crate) use answers::{Answers, answer};
 pub(crate) use assessment::{Refits, VariedPrior, assess, refit};

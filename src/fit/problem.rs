@@ -20,6 +20,16 @@ pub(crate) struct Problem<'a> {
 }
 
 impl Problem<'_> {
+    /// The same model and priors with another k.
+    pub fn spec_at(&self, components: usize) -> Spec {
+        Spec { components, ..self.spec.clone() }
+    }
+
+    /// The same rows and plan for another model.
+    pub fn with_spec<'s>(&'s self, spec: &'s Spec) -> Problem<'s> {
+        Problem { spec, plan: self.plan.clone(), moves: self.moves.clone(), ..*self }
+    }
+
     pub fn model(&self) -> Result<Model> {
         self.spec.build(&self.group.rows, self.names)
     }
