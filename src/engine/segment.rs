@@ -31,6 +31,9 @@ pub struct ChainState {
     pub(super) acceptance: Vec<Acceptance>,
     pub(super) cpu_seconds_warmup: f64,
     pub(super) cpu_seconds_sampling: f64,
+    /// For reports of progress alone.
+    #[serde(skip)]
+    pub(super) is_searching: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -87,6 +90,7 @@ impl ChainState {
         };
         (self.kernel, self.word_position) = (Some(saved.chain), saved.word_position);
         self.acceptance = segment.chain.acceptance();
+        self.is_searching = segment.chain.is_searching();
         kept.columns.iter_mut().for_each(Vec::shrink_to_fit);
         Ok(kept)
     }

@@ -148,6 +148,11 @@ pub trait Chain: Send {
     /// Takes one bounded step of tuning, and says whether tuning is over.
     fn tune(&mut self, rng: &mut Rng) -> Result<bool>;
 
+    /// Whether tuning is still looking for modes. Only reports of progress ask.
+    fn is_searching(&self) -> bool {
+        false
+    }
+
     /// Appends between 1 and [`LARGEST_BATCH`] draws from the tuned, frozen sampler.
     fn sample(&mut self, rng: &mut Rng, draws: &mut Draws) -> Result<()>;
 

@@ -230,6 +230,10 @@ impl Chain for AutoChain<'_> {
         Ok(())
     }
 
+    fn is_searching(&self) -> bool {
+        matches!(self.state.stage, Stage::Searching(_) | Stage::Surveying(_))
+    }
+
     fn acceptance(&self) -> Vec<Acceptance> {
         let State { accepted, proposed, .. } = self.state;
         let rate = Acceptance { name: "independence steps".into(), rate: accepted as f64 / proposed as f64 };
