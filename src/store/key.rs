@@ -21,6 +21,8 @@ pub(crate) enum Item {
     Answers,
     /// Checksums of the finished fit.
     Seal,
+    /// The evidence for each k, when k was left open.
+    Weighing,
 }
 
 /// The name of a blob.
