@@ -14,7 +14,7 @@ pub(super) struct Arguments {
     /// The components' family [default: poisson]
     #[arg(long, value_name = "NAME")]
     family: Option<String>,
-    /// The number of components, or a range such as 1..5 with both ends included [default: 2]
+    /// The number of components, auto to have it chosen, or a range to compare, such as 1..5 with both ends included [default: 2]
     #[arg(short = 'k', long, value_name = "K", allow_negative_numbers = true)]
     components: Option<String>,
     /// The column of observations; needed unless the file has one column. Repeat it for a multivariate family

@@ -20,9 +20,13 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub fn execute(self) -> Result<Exit> {
-        interrupt::watch(self.run_flags.max_time, |cell| {
+        interrupt::watch(self.run_flags.max_time, |watched| {
             if let Some(experiment) = experiment_of_shards(&self.dir, available_memory())? {
-                return run::to_the_end(cell.get_or_init(|| experiment), &self.run_flags);
+                return run::to_the_end(
+                    watched.experiment.get_or_init(|| experiment),
+                    &watched.display,
+                    &self.run_flags,
+                );
             }
             let found = FolderStatus::of(&self.dir)?;
             let Some(merged) = found.results.as_ref().filter(|_| found.work.is_empty()) else {

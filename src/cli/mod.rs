@@ -15,6 +15,7 @@ mod report;
 mod run;
 mod screen;
 mod simulate;
+mod stage;
 mod status;
 mod submit;
 mod tooling;

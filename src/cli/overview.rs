@@ -2,20 +2,17 @@
 
 use super::screen::{MOST_ROWS, aligned, headed};
 use crate::fit::Status;
-use crate::report::tables::{
-    CHOICE_COLUMNS, EACH_K_COLUMNS, FIT_ROW_COLUMNS, choice_row, each_k_rows, fit_row,
-};
+use crate::report::tables::{CHOICE_COLUMNS, FIT_ROW_COLUMNS, choice_row, each_k_table, fit_row};
 use crate::report::{ESTIMATE_COLUMNS, chains_line, describe_inputs, estimate_row};
-use crate::results::{Choice, Fit, Results};
+use crate::results::{Case, Choice, Fit, Results};
 use crate::run::Experiment;
 use crate::wording::{counted, listed, thousands};
 
+const MEANS_PER_LINE: usize = 4;
+
 /// The data, model and priors, under their headings.
-pub(super) fn of_inputs(experiment: &Experiment) -> Vec<String> {
-    describe_inputs(&experiment.plan.bare_cases())
-        .into_iter()
-        .flat_map(|(heading, lines)| headed(heading, lines))
-        .collect()
+pub(super) fn of_inputs(cases: &[&Case]) -> Vec<String> {
+    describe_inputs(cases).into_iter().flat_map(|(heading, lines)| headed(heading, lines)).collect()
 }
 
 /// The verdict, and where the results are.
@@ -23,17 +20,29 @@ pub(super) fn of_verdict(experiment: &Experiment, results: &Results) -> Vec<Stri
     [results.verdict(), vec![format!("Results are in {}", experiment.folder().display())]].concat()
 }
 
+/// A fit of a batch in brief: how it ended, and each posterior mean with its sd.
+pub(super) fn of_finished(fit: &Fit) -> Vec<String> {
+    let mut heading = format!("{}: {}", fit.name(), fit.status());
+    if let Some(evidence) = fit.evidence() {
+        heading += &format!(", log evidence {:.2} (se {:.3})", evidence.log_marginal_likelihood, evidence.se);
+    }
+    let rows = screenful(estimate_rows(fit).collect());
+    let means: Vec<_> = rows.iter().map(|row| format!("{} {} ({})", row[0], row[1], row[2])).collect();
+    let details = fit.reason().into_iter().chain(means.chunks(MEANS_PER_LINE).map(|line| line.join(", ")));
+    [heading].into_iter().chain(details.map(|line| format!("  {line}"))).collect()
+}
+
 /// The whole summary, ending with the verdict.
 pub(super) fn of_results(experiment: &Experiment, results: &Results) -> Vec<String> {
-    let mut lines = of_inputs(experiment);
+    let mut lines = of_inputs(&results.bare_cases());
     let first = results.fits().next().filter(|_| !results.is_batch());
     lines.extend(headed("Chains", first.and_then(|fit| chains_line(&fit))));
     lines.extend(headed("Accept", first.and_then(|fit| acceptance_line(&fit))));
     lines.push(String::new());
     let estimates = results.fits().map(|fit| fit.estimates().count()).sum::<usize>();
     lines.extend(match first {
+        _ if results.components_axis().is_some() => comparison_lines(results),
         Some(fit) => estimate_lines(&fit),
-        None if results.choices().next().is_some() => comparison_lines(results),
         None if estimates <= MOST_ROWS => batch_estimate_lines(results),
         None => fit_lines(results),
     });
@@ -46,7 +55,8 @@ pub(super) fn of_results(experiment: &Experiment, results: &Results) -> Vec<Stri
 fn choice_lines(results: &Results) -> Vec<String> {
     let choices: Vec<Choice> = results.choices().take(MOST_ROWS).collect();
     if let [choice] = &choices[..] {
-        return aligned(&EACH_K_COLUMNS, 2, each_k_rows(choice));
+        let (columns, text_columns, rows) = each_k_table(choice);
+        return aligned(&columns, text_columns, rows);
     }
     let mut lines = aligned(&CHOICE_COLUMNS, 1, choices.iter().map(choice_row));
     let rest = results.choices().count() - choices.len();
@@ -54,15 +64,15 @@ fn choice_lines(results: &Results) -> Vec<String> {
     lines
 }
 
-/// The comparison of k, and the best fit's estimates if there is only one choice to make.
+/// The comparison of k, and the chosen fit's estimates if there is only one choice to make.
 fn comparison_lines(results: &Results) -> Vec<String> {
     let (mut lines, mut choices) = (choice_lines(results), results.choices());
     let only = choices.next().filter(|_| choices.next().is_none());
-    if let Some(fit) = only.and_then(|choice| choice.best_fit()) {
+    if let Some(fit) = only.and_then(|choice| choice.chosen_fit()) {
         lines.extend([String::new(), format!("With k = {}:", fit.components())]);
         lines.extend(estimate_lines(&fit));
     }
-    lines.push("Each fit's estimates are in summary.csv.".to_owned());
+    lines.extend(results.is_batch().then(|| "Each fit's estimates are in summary.csv.".to_owned()));
     lines
 }
 

@@ -7,14 +7,15 @@ use clap::Args;
 use serde::Serialize;
 
 use super::flags::{Flags, Format, RunFlags};
-use super::{Exit, dry_run, interrupt, overview, print, progress, say, screen};
+use super::progress::Display;
+use super::{Exit, dry_run, interrupt, overview, print, say, screen};
 use crate::Result;
 use crate::config::Config;
 use crate::engine::Driver;
 use crate::fit::Status;
 use crate::report::tables::{comparison_table, fits_table, summary_table};
 use crate::results::Results;
-use crate::run::{Experiment, Options, Shard, continuation};
+use crate::run::{Experiment, OnFit, Options, Shard, continuation};
 use crate::store::Table;
 
 #[derive(Args)]
@@ -40,27 +41,35 @@ pub(super) fn experiment(mut config: Config, flags: &Flags) -> Result<Exit> {
         let experiment = Experiment::plan(&config, options)?;
         return print(|out| dry_run::write(out, &experiment, flags.run_flags.format)).map(|()| Exit::Done);
     }
-    interrupt::watch(flags.run_flags.max_time, |cell| {
+    interrupt::watch(flags.run_flags.max_time, |watched| {
         let experiment = Experiment::plan(&config, options)?;
-        let experiment = cell.get_or_init(|| experiment);
+        let (experiment, display) = (watched.experiment.get_or_init(|| experiment), &watched.display);
         if let Some(shard) = flags.shard {
-            return one_shard(experiment, shard, &flags.run_flags);
+            return one_shard(experiment, shard, display, &flags.run_flags);
         }
         if let Some(note) = continuation(&experiment.plan).filter(|_| !flags.run_flags.quiet) {
             say(&note);
         }
-        to_the_end(experiment, &flags.run_flags)
+        to_the_end(experiment, display, &flags.run_flags)
     })
 }
 
-/// Gives `work` a driver, and shows its progress.
-fn drive<T>(experiment: &Experiment, flags: &RunFlags, work: impl FnOnce(&Driver) -> Result<T>) -> Result<T> {
+/// Gives `work` a driver and a place to send finished fits, and shows its progress.
+fn drive<T>(
+    experiment: &Experiment,
+    display: &Display,
+    flags: &RunFlags,
+    work: impl FnOnce(&Driver, OnFit) -> Result<T>,
+) -> Result<T> {
     let driver = experiment.driver(flags.threads.map_or(0, usize::from))?;
-    if flags.quiet { work(&driver) } else { progress::show_during(&driver, || work(&driver)) }
+    if flags.quiet {
+        return work(&driver, &|_| {});
+    }
+    display.during(&driver, || work(&driver, &|fit| display.add(fit)))
 }
 
-fn one_shard(experiment: &Experiment, shard: Shard, flags: &RunFlags) -> Result<Exit> {
-    drive(experiment, flags, |driver| experiment.run_shard(driver, shard))?;
+fn one_shard(experiment: &Experiment, shard: Shard, display: &Display, flags: &RunFlags) -> Result<Exit> {
+    drive(experiment, display, flags, |driver, on_fit| experiment.run_shard(driver, shard, on_fit))?;
     let folder = experiment.folder().display().to_string();
     if flags.format == Format::Json {
         print(|out| {
@@ -74,8 +83,8 @@ fn one_shard(experiment: &Experiment, shard: Shard, flags: &RunFlags) -> Result<
 }
 
 /// Finishes an experiment and prints its results.
-pub(super) fn to_the_end(experiment: &Experiment, flags: &RunFlags) -> Result<Exit> {
-    let results = drive(experiment, flags, |driver| experiment.run(driver))?;
+pub(super) fn to_the_end(experiment: &Experiment, display: &Display, flags: &RunFlags) -> Result<Exit> {
+    let results = drive(experiment, display, flags, |driver, on_fit| experiment.run_telling(driver, on_fit))?;
     print(|out| match flags.format {
         Format::Table => screen::write(out, &overview::of_results(experiment, &results)),
         Format::Csv => summary_table(results.swept, results.fits()).write_csv(out),

@@ -83,7 +83,7 @@ mod tests {
         let plan =
             |force| Experiment::plan(&config, Options { out: Some(out.path().to_owned()), force, memory });
         let experiment = plan(false).unwrap();
-        experiment.run_shard(&Driver::new(1, 1 << 28).unwrap(), Shard::new(1, 2).unwrap()).unwrap();
+        experiment.run_shard(&Driver::new(1, 1 << 28).unwrap(), Shard::new(1, 2).unwrap(), &|_| {}).unwrap();
         assert_eq!(shards_complete(&experiment.plan, 2).unwrap(), [true, false]);
 
         let mut order = WorkOrder::all(&experiment.plan.folder).remove(0);

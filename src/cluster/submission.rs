@@ -92,7 +92,7 @@ impl<'a> Submission<'a> {
 
     /// Checks `[slurm]` and finds the shards still to run.
     pub fn new(plan: &'a RunPlan, request: &JobRequest) -> Result<Self> {
-        let (config, settings) = (&plan.config, &plan.cases[0].case.settings.slurm);
+        let (config, settings) = (&plan.config, &plan.first_case().settings.slurm);
         settings.check().map_err(|error| config.locate(error, &[]))?;
         let run_folder = real(plan.folder.path())?;
         let folder = run_folder.join(FOLDER);

@@ -77,11 +77,6 @@ impl Default for OutputSettings {
     }
 }
 
-/// A JSON Schema for a config.
-pub fn config_schema() -> serde_json::Value {
-    schemars::schema_for!(Settings).to_value()
-}
-
 fn names(names: Option<&Names>) -> Vec<String> {
     match names {
         None => Vec::new(),
@@ -100,6 +95,11 @@ impl Settings {
         }
         serde_path_to_error::deserialize(Value::Table(table))
             .map_err(|cause| reword(&cause.path().to_string(), cause.inner().message()))
+    }
+
+    /// The same settings with another k.
+    pub fn with_components(&self, components: usize) -> Self {
+        Self { model: Spec { components, ..self.model.clone() }, ..self.clone() }
     }
 
     /// The columns that the model needs from the data file.

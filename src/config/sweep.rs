@@ -17,7 +17,7 @@ const LONGEST_NAME: usize = 120;
 #[derive(Clone)]
 pub(crate) struct Assignment {
     pub key: String,
-    value: Value,
+    pub(super) value: Value,
     /// Where the key is written in the config, for errors.
     pub place: String,
 }
@@ -166,7 +166,13 @@ impl Sweep {
 
     /// Whether any variant sets `key` or something under it.
     pub fn varies(&self, key: &str) -> bool {
-        self.0.iter().flat_map(Axis::assignments).any(|set| overlap(&set.key, key))
+        self.assignments_of(key).next().is_some()
+    }
+
+    /// Every choice's assignments to `key`, or to something under or above it.
+    pub(super) fn assignments_of(&self, key: &str) -> impl Iterator<Item = &Assignment> {
+        let choices = self.0.iter().flat_map(|axis| &axis.choices);
+        choices.flat_map(|(_, assignments)| assignments).filter(move |set| overlap(&set.key, key))
     }
 
     /// The shortest end of each key that no other key shares.
@@ -184,11 +190,7 @@ impl Sweep {
         let mut variants = vec![Variant::default()];
         for (axis, key) in self.0.iter().zip(self.short_keys()) {
             let extend = |variant: &Variant, (label, assignments): &(Value, Vec<Assignment>)| {
-                let mut variant = variant.clone();
-                let text = label.as_str().map_or_else(|| label.to_string(), str::to_owned);
-                let comma = if variant.name.is_empty() { "" } else { "," };
-                variant.name = format!("{}{comma}{key}={text}", variant.name);
-                variant.labels.push(label.clone());
+                let mut variant = variant.labelled(&key, label.clone());
                 variant.assignments.extend_from_slice(assignments);
                 variant
             };
@@ -201,6 +203,15 @@ impl Sweep {
 }
 
 impl Variant {
+    /// The variant with one more choice in its name and labels.
+    pub fn labelled(&self, short_key: &str, label: Value) -> Self {
+        let text = label.as_str().map_or_else(|| label.to_string(), str::to_owned);
+        let comma = if self.name.is_empty() { "" } else { "," };
+        let mut variant = Self { name: format!("{}{comma}{short_key}={text}", self.name), ..self.clone() };
+        variant.labels.push(label);
+        variant
+    }
+
     /// The config with this variant's keys set.
     pub fn apply(&self, base: &Table) -> Result<Table> {
         let mut table = base.clone();

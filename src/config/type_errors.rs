@@ -34,7 +34,12 @@ pub(super) fn reword(key: &str, message: &str) -> Error {
             ("missing field", "missing key"),
         ];
         let message = plain.iter().fold(message.to_owned(), |message, (from, to)| message.replace(from, to));
-        Error::input(format!("{key}: {message}"))
+        let error = Error::input(format!("{key}: {message}"));
+        if key == "model.components" {
+            error.with_help("give a number, \"auto\", or with -k or under [sweep] a range such as \"1..5\"")
+        } else {
+            error
+        }
     };
     error.for_key(key)
 }

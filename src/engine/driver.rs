@@ -7,8 +7,8 @@ use rustix::time::{ClockId, clock_gettime};
 
 use super::cause::Cause;
 use super::outcome::{Judgement, Outcome, Prefix, least_ess};
-use super::plan::Plan;
-use super::progress::{Activity, Doing, Progress, Snapshot};
+use super::plan::{Length, Plan};
+use super::progress::{Activity, Doing, Progress, Snapshot, Unit};
 use super::segment::ChainState;
 use super::sink::Sink;
 use super::stall::Stall;
@@ -22,6 +22,7 @@ pub struct Driver {
     pool: rayon::ThreadPool,
     memory: usize,
     progress: Progress,
+    unfinished_fits: AtomicUsize,
     running_chains: AtomicUsize,
     stopped: AtomicBool,
 }
@@ -34,6 +35,7 @@ impl Driver {
             pool,
             memory,
             progress: Progress::default(),
+            unfinished_fits: AtomicUsize::new(0),
             running_chains: AtomicUsize::new(0),
             stopped: AtomicBool::new(false),
         })
@@ -74,7 +76,7 @@ impl Driver {
     /// the chains of the others. After an error no more are started.
     #[doc(hidden)]
     pub fn for_each(&self, fits: usize, fit: impl Fn(usize) -> Result<()> + Sync) -> Result<()> {
-        self.progress.update(|snapshot| snapshot.fits += fits);
+        self.unfinished_fits.fetch_add(fits, Ordering::Relaxed);
         let next = AtomicUsize::new(0);
         let work = |_| loop {
             let index = next.fetch_add(1, Ordering::Relaxed);
@@ -83,9 +85,24 @@ impl Driver {
             }
             self.go_on()?;
             fit(index).inspect_err(|_| next.store(fits, Ordering::Relaxed))?;
-            self.progress.update(|snapshot| snapshot.fits_done += 1);
+            self.unfinished_fits.fetch_sub(1, Ordering::Relaxed);
         };
         self.pool.install(|| (0..self.threads().min(fits)).into_par_iter().with_max_len(1).try_for_each(work))
+    }
+
+    /// [`Self::for_each`] as a new stage of the run, whose progress is counted.
+    pub(crate) fn for_each_counted(
+        &self,
+        unit: Unit,
+        are_alike: bool,
+        units: usize,
+        work: impl Fn(usize) -> Result<()> + Sync,
+    ) -> Result<()> {
+        self.progress
+            .update(|snapshot| *snapshot = Snapshot { unit, units, are_alike, ..Snapshot::default() });
+        self.for_each(units, |index| {
+            work(index).map(|()| self.progress.update(|snapshot| snapshot.units_done += 1))
+        })
     }
 
     /// Runs a fit to its end, continuing whatever the sink holds.
@@ -119,10 +136,8 @@ impl Driver {
     fn begin(&self, sink: &dyn Sink, chains: impl Iterator<Item = usize>) -> Result<Vec<ChainState>> {
         let states =
             chains.map(|chain| Ok(sink.state(chain)?.unwrap_or_default())).collect::<Result<Vec<_>>>()?;
-        self.progress.update(|snapshot| {
-            snapshot.chains_warming_up += states.iter().filter(|state| state.warmup().is_none()).count();
-            snapshot.draws_done += states.iter().map(ChainState::draws).sum::<u64>();
-        });
+        self.progress
+            .update(|snapshot| snapshot.draws_done += states.iter().map(ChainState::draws).sum::<u64>());
         Ok(states)
     }
 
@@ -137,20 +152,17 @@ impl Driver {
         let (parameters, thresholds) = (kernel.parameters(), plan.thresholds());
         let mut order: Vec<usize> = (0..parameters.len()).collect();
         let settles = |column: usize, summary: &Summary| plan.needs_no_more(&parameters[column], summary);
-        let mut expected = 0;
-        let mut expect = |draws: u64| {
-            let before = std::mem::replace(&mut expected, draws * plan.chains as u64);
-            self.progress
-                .update(|snapshot| snapshot.draws_wanted = snapshot.draws_wanted - before + expected);
-        };
+        if let Length::Fixed(draws) = plan.length {
+            self.progress.update(|snapshot| snapshot.draws_wanted += draws * plan.chains as u64);
+        }
         let mut remaining = checks;
-        expect(checks[0]);
         loop {
             let draws = remaining[0];
             remaining = &remaining[1..];
             let chains = states.par_iter_mut().enumerate().with_max_len(1);
             chains.try_for_each(|(chain, state)| self.extend(kernel, plan, sink, chain, state, draws))?;
 
+            let _doing = self.doing(Activity::Diagnosing);
             let prefix = Prefix { sink, chains: plan.chains, draws: draws as usize };
             prefix.relabel(kernel.interchangeable(), parameters.len() + 1)?;
             let (mut is_last, mut stall) = (remaining.is_empty(), None);
@@ -166,14 +178,11 @@ impl Driver {
                         }
                     }
                     Judgement::Whole(summaries) => {
-                        expect(draws);
                         return conclude(&prefix, plan, parameters, summaries, stall, &states);
                     }
                 }
             };
-            let enough = remaining.iter().find(|&&later| later as f64 * ess >= draws as f64 * thresholds.ess);
-            expect(*enough.unwrap_or(&checks[checks.len() - 1]));
-            self.progress.update(|snapshot| snapshot.ess = Some(ess));
+            self.progress.update(|snapshot| snapshot.ess = Some([ess, thresholds.ess]));
         }
     }
 
@@ -190,14 +199,16 @@ impl Driver {
         while state.draws() < target {
             self.go_on()?;
             let warming_up = state.warmup().is_none();
+            let _doing = self.doing(match warming_up {
+                true if state.is_searching => Activity::Searching,
+                true => Activity::WarmingUp,
+                false => Activity::Sampling,
+            });
             let (draws, seconds) = self.timed(|| state.advance(kernel, plan, chain, target));
             let draws = draws?;
             *if warming_up { &mut state.cpu_seconds_warmup } else { &mut state.cpu_seconds_sampling } +=
                 seconds;
-            self.progress.update(|snapshot| {
-                snapshot.chains_warming_up -= usize::from(warming_up && state.warmup().is_some());
-                snapshot.draws_done += draws.len() as u64;
-            });
+            self.progress.update(|snapshot| snapshot.draws_done += draws.len() as u64);
             sink.record(chain, state.clone(), draws)?;
         }
         Ok(())
@@ -216,7 +227,7 @@ impl Driver {
         let result = segment();
         let after = clocks();
         let running = self.running_chains.fetch_sub(1, Ordering::Relaxed).max(at_start);
-        let alone = self.progress.update(|snapshot| snapshot.fits - snapshot.fits_done <= 1);
+        let alone = self.unfinished_fits.load(Ordering::Relaxed) <= 1;
         let helped = alone && running < self.threads();
         (result, if helped { (after[1] - before[1]) / running as f64 } else { after[0] - before[0] })
     }

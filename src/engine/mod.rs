@@ -18,7 +18,7 @@ pub use driver::Driver;
 pub(crate) use outcome::{BYTES_PER_DRAW, column_by_column};
 pub use outcome::{Camp, Disagreement, Outcome};
 pub use plan::{Length, Plan};
-pub use progress::{Activity, Snapshot};
+pub use progress::{Activity, Snapshot, Unit};
 pub(crate) use relabel::Labels;
 pub use segment::ChainState;
 pub use sink::{MemorySink, Sink, sample_draws};

@@ -9,7 +9,7 @@ use super::problem::{Problem, Sampled};
 use super::variation::{Variation, Width};
 use crate::analysis::{Bridge, Evidence, Loo};
 use crate::diagnostics::Thresholds;
-use crate::engine::{Driver, Length, MemorySink, Plan};
+use crate::engine::{Activity, Driver, Length, MemorySink, Plan};
 use crate::math::random;
 use crate::model::Model;
 use crate::sampler::Draws;
@@ -130,6 +130,7 @@ pub(super) fn short_run(problem: &Problem, driver: &Driver) -> Result<(Option<Ev
 
 /// The evidence with one prior changed, from a short run under that prior.
 pub(crate) fn refit(problem: &Problem, variation: Variation, driver: &Driver) -> Result<Option<Evidence>> {
+    let _doing = driver.doing(Activity::Refitting);
     let Some(model) = problem.varied(variation) else { return Ok(None) };
     with_short_run(problem, &model, driver, |sampled| {
         Ok(evidence(sampled)?.map(|(_, evidence)| doubted_unless_converged(evidence, sampled)))

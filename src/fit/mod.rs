@@ -3,15 +3,17 @@
 mod answers;
 mod assessment;
 mod first_layout;
+mod parsimony;
 mod problem;
 mod record;
 mod variation;
-#[expect(dead_code, reason = "no command asks for it yet")]
 mod weighing;
 
 pub(crate) use answers::{Answers, answer};
 pub(crate) use assessment::{Refits, VariedPrior, assess, refit};
+pub(crate) use parsimony::{TELLING_ODDS, choose_k};
 pub(crate) use problem::{Problem, Sampled};
 pub use record::Status;
-pub(crate) use record::{Finished, Record, draws_of};
+pub(crate) use record::{Finished, Record, Weighing, draws_of};
 pub(crate) use variation::{Variation, Width};
+pub(crate) use weighing::{Weighed, weigh};

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::assessment::Assessment;
 use super::first_layout;
+use super::parsimony::choose_k;
+use super::weighing::Weighed;
 use crate::analysis::FitCheck;
 use crate::engine::Outcome;
 use crate::store::Versioned;
@@ -34,6 +36,28 @@ impl Versioned for Record {
 /// The draws per chain.
 pub(crate) fn draws_of(record: &Record) -> u64 {
     record.as_ref().map_or(0, |finished| finished.outcome.draws)
+}
+
+/// How a fit's k was chosen, when it was left open.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Weighing {
+    /// The group's position among all the data's.
+    pub group: usize,
+    /// Each k that was weighed, or the reason that none could be chosen.
+    pub rows: Result<Vec<Weighed>, String>,
+}
+
+impl Versioned for Weighing {
+    const NAME: &str = "the evidence for each k";
+    const VERSION: u8 = 1;
+}
+
+impl Weighing {
+    /// The k to fit, if any has an estimate.
+    pub fn chosen(&self) -> Option<usize> {
+        let estimate = |row: &Weighed| Some((row.components, row.evidence?.log_marginal_likelihood));
+        choose_k(self.rows.iter().flatten().filter_map(estimate))
+    }
 }
 
 /// How a fit ended, from best to worst.

@@ -3,18 +3,18 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use crate::config::Settings;
-use crate::fit::{Answers, Record};
+use crate::config::{AUTO, COMPONENTS, Settings};
+use crate::fit::{Answers, Record, choose_k};
 use crate::store::{COMPARISON, FitId, Folder, Item, Manifest, PartReader, RUN, STATE};
 use crate::{Error, Result};
 
-/// One fit for each group of a run: its only one, or the one with the best k.
+/// One fit for each group of a run: its only one, or the one with the chosen k.
 pub(super) struct Fits {
     /// The settings of each case.
     pub cases: Vec<Settings>,
     /// Each fit's case, and its answers. There is at least one.
     pub fits: Vec<(usize, Answers)>,
-    /// Whether the run is a sweep over k.
+    /// Whether the run chose among values of k.
     pub compared: bool,
     /// Whether every case that is used has converged.
     pub converged: bool,
@@ -41,14 +41,20 @@ impl Fits {
         }
         check_kind(path, &cases)?;
         let sizes: HashSet<_> = cases.iter().map(|case| case.model.components).collect();
-        if compared && !(sizes.len() == cases.len() && run.lists(COMPARISON)) {
+        let is_auto = run.identity.get(COMPONENTS).is_some_and(|components| components == AUTO);
+        let has_other_keys = run.combinations.iter().flatten().any(|case| is_auto && case.choices.len() > 1);
+        if compared && (has_other_keys || sizes.len() < cases.len() || !run.lists(COMPARISON)) {
             return Err(Error::input(format!(
                 "{} is a sweep over more than the number of components",
                 path.display()
             ))
             .with_help(format!("name one of its cases, such as {}", folders[0].path().display())));
         }
-        let fits = if compared { best_answers(&folders)? } else { all_answers(&top)? };
+        let fits = if compared && !is_auto {
+            chosen_answers(&folders, &cases)?
+        } else {
+            answers_where(&folders, |_, _| true)?
+        };
         let converged = fits.iter().all(|(case, _)| verdicts[*case]);
         if fits.is_empty() {
             return Err(Error::input(format!("{} holds no fit to predict from", path.display()))
@@ -86,10 +92,19 @@ fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
         .with_help("run the fit again with --force")
 }
 
-/// The answers of every fit of a run with one case.
-fn all_answers(folder: &Folder) -> Result<Vec<(usize, Answers)>> {
-    let state = PartReader::open(&folder.file(STATE))?;
-    state.values(|item| item == Item::Answers).map(|entry| Ok((0, entry?.1))).collect()
+/// The case and the answers of every fit that is `wanted`.
+fn answers_where(
+    folders: &[Folder],
+    wanted: impl Fn(usize, &Answers) -> bool,
+) -> Result<Vec<(usize, Answers)>> {
+    let mut fits = Vec::new();
+    for (case, folder) in folders.iter().enumerate() {
+        for entry in PartReader::open(&folder.file(STATE))?.values(|item| item == Item::Answers) {
+            let (_, answers) = entry?;
+            fits.extend(wanted(case, &answers).then_some((case, answers)));
+        }
+    }
+    Ok(fits)
 }
 
 /// The log evidence of each fit that has an estimate.
@@ -103,24 +118,21 @@ fn log_evidences(state: &PartReader) -> Result<HashMap<FitId, f64>> {
     Ok(found)
 }
 
-/// For each group, the case with the most evidence and its answers. As in the comparison, the first wins a tie.
-fn best_answers(folders: &[Folder]) -> Result<Vec<(usize, Answers)>> {
-    // Each group's highest evidence so far, and that fit's position in `fits`.
-    let (mut leaders, mut fits) = (HashMap::<Vec<String>, (f64, usize)>::new(), Vec::new());
-    for (case, folder) in folders.iter().enumerate() {
+/// For each group of a sweep over k, the chosen case and its answers. Those of every k may not fit in memory,
+/// so they are read twice.
+fn chosen_answers(folders: &[Folder], cases: &[Settings]) -> Result<Vec<(usize, Answers)>> {
+    let mut by_group = HashMap::<Vec<String>, Vec<(usize, f64)>>::new();
+    for (folder, settings) in folders.iter().zip(cases) {
         let state = PartReader::open(&folder.file(STATE))?;
         let evidences = log_evidences(&state)?;
         for entry in state.values::<Answers>(|item| item == Item::Answers) {
             let (key, answers) = entry?;
-            let to_beat = leaders.get(&answers.labels).map_or(f64::NEG_INFINITY, |(evidence, _)| *evidence);
-            let Some(&evidence) = evidences.get(&key.fit).filter(|evidence| **evidence > to_beat) else {
-                continue;
-            };
-            if let Some((_, beaten)) = leaders.insert(answers.labels.clone(), (evidence, fits.len())) {
-                fits[beaten] = None;
-            }
-            fits.push(Some((case, answers)));
+            let estimate = evidences.get(&key.fit).map(|&evidence| (settings.model.components, evidence));
+            by_group.entry(answers.labels).or_default().extend(estimate);
         }
     }
-    Ok(fits.into_iter().flatten().collect())
+    answers_where(folders, |case, answers| {
+        let chosen = by_group.get(&answers.labels).and_then(|evidence| choose_k(evidence.iter().copied()));
+        chosen == Some(cases[case].model.components)
+    })
 }

@@ -6,7 +6,7 @@ use arrow_array::RecordBatch;
 use rand::distr::Distribution;
 use rand::distr::weighted::WeightedIndex;
 
-use crate::config::{Config, Settings};
+use crate::config::{COMPONENTS, Config, Settings, asks_for_auto};
 use crate::data::{self, Column, Domain, Request, Rows};
 use crate::math::random::{self, Rng};
 use crate::model::{Kind, PriorModel, RowModel, Scorer};
@@ -45,6 +45,11 @@ impl Simulation<'_> {
             return Err(Error::input("data come from one model, not from a sweep")
                 .for_key("sweep")
                 .with_help("give each swept key one value with --set"));
+        }
+        if asks_for_auto(&table) {
+            return Err(Error::input("data come from one number of components, not from \"auto\"")
+                .for_key(COMPONENTS)
+                .with_help("give it with --set model.components=K"));
         }
         let settings = Settings::from_table(table)?;
         settings.sampler.check().map(|()| settings)

@@ -1,17 +1,15 @@
 //! The overview of a sweep or of groups, which leads with the fits that need attention.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
-use super::estimates::{estimate_blocks, variables_of};
+use super::comparison;
 use super::figure::{Colour, Figure, Mark, Series};
-use super::section::{Block, Section};
-use super::tables::{CHOICE_COLUMNS, EACH_K_COLUMNS, FIT_ROW_COLUMNS, choice_row, each_k_rows, fit_row};
+use super::section::{Block, MOST_LISTED, Section};
+use super::tables::{FIT_ROW_COLUMNS, fit_row};
 use crate::fit::Status;
 use crate::math::spacing::evenly_spaced;
-use crate::results::{Choice, Fit, Results};
-use crate::wording::counted;
+use crate::results::{Fit, Results};
 
-const MOST_ROWS: usize = 20;
 /// The most fits that are named beside their estimates.
 const MOST_NAMED: usize = 30;
 const MOST_DOTS: usize = 600;
@@ -27,7 +25,7 @@ fn troubled<'a>(results: &'a Results) -> Vec<Fit<'a>> {
     fits
 }
 
-/// The fits that are plotted in full: a lone comparison's winner, then those in trouble, then the first.
+/// The fits that are plotted in full: a lone comparison's chosen k, then those in trouble, then the first.
 pub(super) fn featured<'a>(results: &'a Results, most: usize) -> Vec<Fit<'a>> {
     let winner = results.chosen().next().filter(|_| results.chosen().nth(1).is_none());
     let mut seen = HashSet::new();
@@ -35,31 +33,26 @@ pub(super) fn featured<'a>(results: &'a Results, most: usize) -> Vec<Fit<'a>> {
     fits.filter(|fit| fit.outcome().is_some() && seen.insert(fit.id)).take(most).collect()
 }
 
-fn rest(count: usize, noun: &str, file: &str) -> Option<Block> {
-    (count > MOST_ROWS)
-        .then(|| Block::Text(format!("And {} in {file}.", counted((count - MOST_ROWS) as u64, noun))))
-}
-
 pub(super) fn sections(results: &Results) -> Vec<Section> {
     let troubled = troubled(results);
-    let facts = troubled.iter().take(MOST_ROWS).map(|fit| {
+    let facts = troubled.iter().take(MOST_LISTED).map(|fit| {
         let status =
             if fit.status() == Status::Converged { "take care".to_owned() } else { fit.status().to_string() };
         Block::Item(format!("{} ({status})", fit.name()), fit.trouble().unwrap_or_default())
     });
-    let attention = facts.chain(rest(troubled.len(), "more fit", "fits.csv and run.json")).collect();
+    let attention = facts.chain(Block::rest(troubled.len(), "more fit", "fits.csv and run.json")).collect();
 
     let count = results.fits().count();
-    let rows = results.fits().take(MOST_ROWS).map(|fit| fit_row(&fit));
+    let rows = results.fits().take(MOST_LISTED).map(|fit| fit_row(&fit));
     let mut all = vec![Block::Figures(estimates(results).into_iter().chain(convergence(results)).collect())];
     all.push(Block::table(&FIT_ROW_COLUMNS, 2, rows));
-    all.extend(rest(count, "more fit", "fits.csv"));
+    all.extend(Block::rest(count, "more fit", "fits.csv"));
     all.push(Block::Text(
         "Each fit's estimates are in summary.csv. A few fits are plotted below.".to_owned(),
     ));
     vec![
         Section::new("Fits that need attention", attention),
-        Section::new("The number of components", comparison(results)),
+        comparison::section(results),
         Section::new("All fits", all),
     ]
 }
@@ -128,68 +121,4 @@ fn estimates(results: &Results) -> Vec<Figure> {
     let free = first.case.comparable_parameters().filter(|parameter| !parameter.fixed);
     let figures = free.take(MOST_PARAMETERS).map(|parameter| figure(&parameter.name));
     figures.filter(|figure| !figure.series.is_empty()).collect()
-}
-
-fn comparison(results: &Results) -> Vec<Block> {
-    let choices: Vec<Choice> = results.choices().collect();
-    match &choices[..] {
-        [] => Vec::new(),
-        [choice] => {
-            let mut blocks = vec![Block::table(&EACH_K_COLUMNS, 2, each_k_rows(choice))];
-            if let Some(best) = choice.best_fit() {
-                blocks.push(Block::Text(format!("With k = {}:", best.components())));
-                blocks.extend(estimate_blocks(&variables_of(&best)));
-            }
-            blocks.push(Block::Figures(scores(choice)));
-            blocks
-        }
-        _ => {
-            let mut wins = BTreeMap::<_, f64>::new();
-            choices
-                .iter()
-                .filter_map(|choice| choice.best)
-                .for_each(|best| *wins.entry(best).or_default() += 1.0);
-            let bars = Series::new(
-                "",
-                Mark::Bars(1.0),
-                Colour::Numbered(0),
-                wins.into_iter().map(|(k, wins)| [k as f64, wins]),
-            );
-            let figure = Figure::new("The best k", ["components", "comparisons won"], [bars]).with_zero();
-            let table = Block::table(&CHOICE_COLUMNS, 1, choices.iter().take(MOST_ROWS).map(choice_row));
-            [Block::Figures(vec![figure]), table]
-                .into_iter()
-                .chain(rest(choices.len(), "more comparison", "comparison.csv"))
-                .collect()
-        }
-    }
-}
-
-/// The probability, the evidence and the predictive accuracy of each k.
-fn scores(choice: &Choice) -> Vec<Figure> {
-    let score = |title: &str, axis: &str, estimate: fn(&Fit) -> Option<(f64, f64)>| {
-        let row = |fit: &Fit| {
-            let (value, se) = estimate(fit)?;
-            Some((fit.status(), [fit.components() as f64, value, value - 2.0 * se, value + 2.0 * se]))
-        };
-        let rows: Vec<_> = choice.fits.iter().filter_map(row).collect();
-        Figure::new(title, ["components", axis], by_status(&rows, Mark::Points, true))
-            .with_caption("Higher is better. Bars reach two standard errors each way.")
-    };
-    let odds = choice.fits.iter().zip(&choice.probabilities);
-    let bars = odds.filter_map(|(fit, probability)| Some([fit.components() as f64, (*probability)?]));
-    let figures = [
-        Figure::new(
-            "Probability of each k",
-            ["components", "probability"],
-            [Series::new("", Mark::Bars(1.0), Colour::Numbered(0), bars)],
-        )
-        .with_caption("If each k tried was equally probable beforehand.")
-        .with_zero(),
-        score("Evidence", "log marginal likelihood", |fit| {
-            fit.evidence().map(|evidence| (evidence.log_marginal_likelihood, evidence.se))
-        }),
-        score("Cross-validation", "elpd_loo", |fit| fit.loo().map(|loo| (loo.elpd, loo.se.unwrap_or(0.0)))),
-    ];
-    figures.into_iter().filter(|figure| !figure.series.is_empty()).collect()
 }

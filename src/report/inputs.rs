@@ -10,13 +10,12 @@ pub(crate) fn describe_inputs(cases: &[&Case]) -> [(&'static str, Vec<String>); 
     let caveat = |differs: &dyn Fn(&Case) -> bool| {
         cases.iter().copied().any(differs).then(|| format!("(for {}; other cases differ)", first.name()))
     };
-    let data = data_lines(first).into_iter().chain(caveat(&|case| !std::ptr::eq(case.data(), first.data())));
+    let data =
+        data_lines(first).into_iter().chain(caveat(&|case| !std::ptr::eq(case.all_data(), first.all_data())));
     let model = [first.title().to_owned()].into_iter().chain(caveat(&|case| case.title() != first.title()));
-    let (priors, group) = first.priors();
-    let priors_caveat = match group {
-        Some(group) => {
-            Some(format!("(for {}; default priors scale with each group's data)", first.fit_name(group)))
-        }
+    let (priors, fit) = first.priors();
+    let priors_caveat = match fit {
+        Some(fit) => Some(format!("(for {fit}; default priors scale with each group's data)")),
         None => caveat(&|case| case.priors().0 != priors),
     };
     let priors = priors.iter().cloned().chain(priors_caveat);
@@ -24,7 +23,7 @@ pub(crate) fn describe_inputs(cases: &[&Case]) -> [(&'static str, Vec<String>); 
 }
 
 fn data_lines(case: &Case) -> Vec<String> {
-    let (groups, read) = (&case.data().groups, &case.data().description);
+    let (groups, read) = (&case.all_data().groups, &case.all_data().description);
     if read.columns.is_empty() {
         return Vec::new();
     }

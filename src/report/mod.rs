@@ -3,6 +3,7 @@
 //! A [`Report`] is plain data. A run makes one from its outline, and [`Report::of_draws`] from any sampler's draws.
 
 mod batch;
+mod comparison;
 mod drawing;
 mod estimates;
 mod figure;

@@ -6,7 +6,6 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::batch;
 use super::estimates::{Variable, estimate_blocks, most_telling, variables_of};
 use super::figure::Figure;
 use super::inputs::{chains_line, describe_inputs};
@@ -15,6 +14,7 @@ use super::plots::chains::{MOST_PLOTTED, chain_blocks};
 use super::plots::data::{DataSample, ReportRequest, check_x};
 use super::plots::fitted;
 use super::section::{Block, Section};
+use super::{batch, comparison};
 use crate::config::{Config, Settings};
 use crate::fit::{Answers, Status};
 use crate::results::{Case, Fit, Results};
@@ -116,7 +116,7 @@ pub(crate) fn write_report(
 
 impl Outline {
     fn new(results: &Results, config: &Config, request: ReportRequest) -> Self {
-        let cases: Vec<_> = results.cases.iter().map(|each| each.case).collect();
+        let cases = results.bare_cases();
         let case = cases[0];
         let mut facts: Vec<_> =
             describe_inputs(&cases).map(|(heading, lines)| (heading.to_owned(), lines)).into();
@@ -127,11 +127,13 @@ impl Outline {
             let fit = results.fit(0, 0);
             facts.push(("Chains".to_owned(), chains_line(&fit).into_iter().collect()));
             sections.push(Section::new("Estimates", estimate_blocks(&variables_of(&fit))));
+            sections.extend(results.components_axis().map(|_| comparison::section(results)));
         }
         sections.push(Section::new("Data and model", vec![Block::Facts(facts)]));
 
         let source = case.data_path().file_name().or(config.stem());
-        let model = if case.compared { "the number of components" } else { case.title() };
+        let model =
+            if results.components_axis().is_some() { "the number of components" } else { case.title() };
         let title = source.map_or(model.to_owned(), |source| format!("{}: {model}", source.display()));
         let start = Report {
             title,
@@ -186,7 +188,7 @@ impl Featured {
         let first_row = earlier.map(|other| other.draws()).sum::<u64>() * case.settings.sampler.chains as u64;
         let has_draws = results.cases.iter().any(|each| std::ptr::eq(each.case, case) && each.has_draws);
         Self {
-            name: fit.name(),
+            name: if is_batch { fit.name() } else { String::new() },
             folder: case.variant.folder(),
             id: fit.id,
             settings: serde_json::json!(case.settings).to_string(),

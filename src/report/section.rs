@@ -3,6 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::figure::Figure;
+use crate::wording::counted;
+
+/// The most fits or comparisons in one list.
+pub(super) const MOST_LISTED: usize = 20;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Section {
@@ -35,6 +39,12 @@ pub(crate) enum Block {
 }
 
 impl Block {
+    /// Where to find those of `count` things that a list of [`MOST_LISTED`] leaves out, if it leaves any.
+    pub(super) fn rest(count: usize, noun: &str, file: &str) -> Option<Self> {
+        (count > MOST_LISTED)
+            .then(|| Self::Text(format!("And {} in {file}.", counted((count - MOST_LISTED) as u64, noun))))
+    }
+
     pub fn table(header: &[&str], words: usize, rows: impl IntoIterator<Item = Vec<String>>) -> Self {
         let header = header.iter().map(|&name| name.to_owned()).collect();
         Self::Table { header, words, rows: rows.into_iter().collect() }

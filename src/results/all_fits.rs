@@ -5,12 +5,12 @@ use std::sync::OnceLock;
 
 use serde_json::json;
 
-use super::case::Case;
+use super::case::{Case, Comparison};
 use super::choice::Choice;
-use super::columns::COMPONENTS;
 use super::one_fit::Fit;
 use super::verdict::{verdict, warnings};
 use crate::Result;
+use crate::config::COMPONENTS;
 use crate::engine::Driver;
 use crate::fit::{Record, Refits, Status, refit};
 use crate::store::FitId;
@@ -77,6 +77,11 @@ impl<'a> Results<'a> {
         Fit { case, group, id: ids[group], record: &records[group] }
     }
 
+    /// The cases, without their records.
+    pub(crate) fn bare_cases(&self) -> Vec<&'a Case> {
+        self.cases.iter().map(|each| each.case).collect()
+    }
+
     /// The worst status of any fit.
     pub fn status(&self) -> Status {
         self.fits().map(|fit| fit.status()).max().unwrap_or(Status::Converged)
@@ -114,22 +119,32 @@ impl<'a> Results<'a> {
                 sets[place].push(index);
             }
         }
-        sets.into_iter().flat_map(move |cases| {
-            let groups = 0..self.cases[cases[0]].records.len();
-            groups.map(move |group| cases.iter().map(|&case| self.fit(case, group)).collect())
-        })
+        sets.into_iter().flat_map(move |cases| self.rivals_in(&cases))
+    }
+
+    /// For each group in turn, its fits among `cases`.
+    fn rivals_in(&self, cases: &[usize]) -> Vec<Vec<Fit<'_>>> {
+        let first = &self.cases[cases[0]];
+        if first.case.comparison != Comparison::Auto {
+            let of_group = |group| cases.iter().map(|&case| self.fit(case, group)).collect();
+            return (0..first.records.len()).map(of_group).collect();
+        }
+        let mut fits: Vec<_> = cases.iter().flat_map(|&case| self.fits_of(case)).collect();
+        fits.sort_by_key(|fit| fit.weighing().map(|weighing| weighing.group));
+        fits.into_iter().map(|fit| vec![fit]).collect()
     }
 
     /// The choice of k for each group and each combination of the other swept keys. There are none
-    /// unless `model.components` is swept.
+    /// unless `model.components` is swept or `auto`.
     pub(crate) fn choices(&self) -> impl Iterator<Item = Choice<'_>> {
-        self.rivals().map(|fits| Choice::new(self.name_without_k(&fits[0]), fits, &self.refits))
+        self.rivals().map(|fits| Choice::new(self.name_without_k(&fits[0]), &fits, &self.refits))
     }
 
-    /// The fits that a reader will use: the best of each choice, or all of them if k is not swept.
+    /// The fits that a reader will use. Where values of k are compared, that is the fit of the smallest k with at
+    /// least a third of the best one's probability. Otherwise it is all of them.
     pub fn chosen(&self) -> impl Iterator<Item = Fit<'_>> {
         let all = self.components_axis().is_none().then(|| self.fits()).into_iter().flatten();
-        all.chain(self.choices().filter_map(|choice| choice.best_fit()))
+        all.chain(self.choices().filter_map(|choice| choice.chosen_fit()))
     }
 
     fn name_without_k(&self, fit: &Fit) -> String {

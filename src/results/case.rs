@@ -10,10 +10,21 @@ use super::dataset::{Dataset, Datasets};
 use crate::config::{Config, Settings, Variant};
 use crate::data::{Role, Table};
 use crate::engine::{Outcome, Plan};
-use crate::fit::{Finished, Problem};
+use crate::fit::{Finished, Problem, Weighing};
 use crate::model::RowShape;
 use crate::sampler::{LOG_POSTERIOR, Parameter};
+use crate::store::FitId;
 use crate::{Error, Result};
+
+/// How a case's k is compared with others.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Comparison {
+    None,
+    /// By the evidence of its own fits.
+    Sweep,
+    /// By a weighing, before any fit is made.
+    Auto,
+}
 
 /// One combination of a sweep's values, or the whole run if nothing is swept. It has a fit for each group.
 pub(crate) struct Case {
@@ -22,18 +33,23 @@ pub(crate) struct Case {
     pub settings: Settings,
     /// The names of the `by` columns in results.
     pub by: Vec<String>,
-    /// Whether its fits are compared with those of other k.
-    pub compared: bool,
+    pub comparison: Comparison,
+    /// For each group, the weighing that chose this k for it, and that weighing's id. Empty unless k was left open.
+    pub weighings: Vec<(FitId, Weighing)>,
     /// Whether its rows come from components.
     pub has_memberships: bool,
     /// Which numbers of a row are which, if its rows are taken to be independent draws from components.
     shape: Option<RowShape>,
     path: PathBuf,
+    /// The groups that it fits.
     dataset: Arc<Dataset>,
+    /// All that was read, with any groups that chose another k.
+    whole: Arc<Dataset>,
     roles: Vec<Role>,
     title: String,
     priors: Vec<String>,
-    priors_of: Option<usize>,
+    /// The name of the fit that `priors` are for, if defaults may differ between groups.
+    priors_of: Option<String>,
     parameters: Vec<Parameter>,
     /// The keys of `[model.prior]` that defaults filled.
     default_priors: Vec<String>,
@@ -46,14 +62,29 @@ impl Case {
     pub fn new(
         config: &Config,
         variant: Variant,
-        mut settings: Settings,
-        compared: bool,
+        settings: Settings,
+        comparison: Comparison,
         datasets: &mut Datasets,
     ) -> Result<Self> {
         let request = settings.request()?;
         let path = settings.data.path.as_ref().map(|path| config.resolve(path));
         let dataset = datasets.read(path.as_deref(), &settings.data.read_options(), &request)?;
-        let Table { groups, description } = &dataset.table;
+        Self::of_dataset(variant, settings, comparison, path.unwrap_or_default(), dataset)
+    }
+
+    /// Another variant of the model for the same data.
+    pub fn remade(&self, variant: Variant, settings: Settings) -> Result<Self> {
+        Self::of_dataset(variant, settings, self.comparison, self.path.clone(), self.whole.clone())
+    }
+
+    fn of_dataset(
+        variant: Variant,
+        mut settings: Settings,
+        comparison: Comparison,
+        path: PathBuf,
+        dataset: Arc<Dataset>,
+    ) -> Result<Self> {
+        let (request, Table { groups, description }) = (settings.request()?, &dataset.table);
 
         // One group that works shows that the config is sound. The others' faults go in their results.
         // The group with the most parameters is tried first, since its columns must cover every group's.
@@ -74,23 +105,39 @@ impl Case {
         if priors_of.is_none() {
             settings.model = model.resolved().clone();
         }
-        Ok(Self {
+        let case = Self {
             variant,
             settings,
             by: label_columns(&description.by, &parameters),
-            compared,
+            comparison,
+            weighings: Vec::new(),
             has_memberships: model.posterior().row_model().is_some(),
             shape: model.posterior().row_model().map(|model| model.shape()),
-            path: path.unwrap_or_default(),
+            path,
+            whole: dataset.clone(),
             dataset,
             roles: request.columns.iter().map(|column| column.role).collect(),
             title: model.title(),
             priors: model.priors(),
-            priors_of,
+            priors_of: None,
             default_priors,
             parameters,
             row_parameters,
-        })
+        };
+        Ok(Self { priors_of: priors_of.map(|group| case.fit_name(group)), ..case })
+    }
+
+    /// The same case, described as one whose k is yet to be chosen.
+    pub fn with_open_k(self) -> Self {
+        Self { title: format!("{} mixture, with k to be chosen", self.settings.model.family), ..self }
+    }
+
+    /// The same case for only those groups whose `weighings` chose its k.
+    pub fn for_weighed(mut self, weighings: Vec<(FitId, Weighing)>) -> Self {
+        if weighings.len() < self.whole.table.groups.len() {
+            self.dataset = Arc::new(self.whole.part(weighings.iter().map(|(_, weighing)| weighing.group)));
+        }
+        Self { weighings, ..self }
     }
 
     /// The keys of `[model.prior]` that the user left out.
@@ -116,7 +163,7 @@ impl Case {
 
     /// Whether its run has a sweep or groups, so that a failed fit is recorded and the rest go on.
     pub fn is_in_batch(&self) -> bool {
-        !self.variant.labels.is_empty() || !self.by.is_empty()
+        self.variant.labels.len() > usize::from(self.comparison == Comparison::Auto) || !self.by.is_empty()
     }
 
     /// Its swept keys and their values, such as `components=2`. Empty if nothing is swept.
@@ -129,7 +176,12 @@ impl Case {
         &self.path
     }
 
-    /// The data.
+    /// All the data that were read.
+    pub fn all_data(&self) -> &Table {
+        &self.whole.table
+    }
+
+    /// The data of the groups that it fits.
     pub fn data(&self) -> &Table {
         &self.dataset.table
     }
@@ -153,9 +205,9 @@ impl Case {
         &self.title
     }
 
-    /// The priors, a line each, and the group that they are for if defaults may differ between groups.
-    pub fn priors(&self) -> (&[String], Option<usize>) {
-        (&self.priors, self.priors_of)
+    /// The priors, a line each, and the fit that they are for if defaults may differ between groups.
+    pub fn priors(&self) -> (&[String], Option<&str>) {
+        (&self.priors, self.priors_of.as_deref())
     }
 
     /// The reported parameters. If each row has one, a group lacks those beyond its last row.
@@ -223,7 +275,7 @@ impl Case {
             spec: &self.settings.model,
             group: &groups[group],
             names: &description.columns,
-            groups: groups.len(),
+            groups: self.all_data().groups.len(),
             plan: self.plan(group),
             moves: self.settings.sampler.moves(),
         }
@@ -246,6 +298,7 @@ impl Case {
 
     /// Whether a fit is long enough, and has every analysis that is now wanted.
     pub fn is_answered_by(&self, group: usize, finished: &Finished) -> bool {
-        self.is_long_enough(group, &finished.outcome) && (finished.assessment.is_some() || !self.compared)
+        self.is_long_enough(group, &finished.outcome)
+            && (finished.assessment.is_some() || self.comparison != Comparison::Sweep)
     }
 }

@@ -3,9 +3,6 @@
 use crate::sampler::{LOG_POSTERIOR, Parameter};
 use crate::store::{INDEX_COLUMNS, rename_clashes};
 
-/// The swept key that asks for a comparison.
-pub(crate) const COMPONENTS: &str = "model.components";
-
 pub(crate) const SUMMARY_COLUMNS: &[&str] = &[
     "variable",
     "mean",
@@ -51,6 +48,8 @@ pub(crate) const COMPARISON_COLUMNS: &[&str] = &[
     "best_if_narrower",
     "firm",
     "best_if",
+    "chosen",
+    "chosen_if",
 ];
 
 /// The names of the `by` columns in results. One that is named like a result's column gains `_by`.

@@ -17,6 +17,13 @@ pub(super) struct Dataset {
 }
 
 impl Dataset {
+    /// Some of its groups. The hash stays that of the whole, which is what was read.
+    pub fn part(&self, groups: impl Iterator<Item = usize>) -> Self {
+        let groups = groups.map(|group| self.table.groups[group].clone()).collect();
+        let table = Table { groups, description: self.table.description.clone() };
+        Self { table, hash: self.hash.clone(), notes: OnceLock::new() }
+    }
+
     /// A group's [`data_notes`]. The cases that share a dataset share the `shape` too, so these are made once.
     pub fn notes(&self, shape: RowShape, group: usize) -> &[String] {
         let Table { groups, description } = &self.table;

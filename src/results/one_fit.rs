@@ -8,7 +8,7 @@ use super::shortfall::shortfalls;
 use crate::analysis::{Evidence, Loo, PARETO_LIMIT};
 use crate::diagnostics::{Statistic, Summary};
 use crate::engine::{Camp, Cause, Outcome};
-use crate::fit::{Finished, Record, Status, Variation, VariedPrior, draws_of};
+use crate::fit::{Finished, Record, Status, VariedPrior, Weighing, draws_of};
 use crate::sampler::Parameter;
 use crate::store::FitId;
 use crate::wording::{counted, decimals_for, listed, number};
@@ -21,7 +21,7 @@ pub struct Fit<'a> {
     /// Its group's position in the case's data.
     pub(crate) group: usize,
     pub(crate) id: FitId,
-    pub(super) record: &'a Record,
+    pub(crate) record: &'a Record,
 }
 
 impl<'a> Fit<'a> {
@@ -102,9 +102,19 @@ impl<'a> Fit<'a> {
         self.case.settings.model.components
     }
 
-    /// Its evidence, in a sweep over k. Chains that have not converged make it untrusted.
+    /// How its k was chosen, if that was left open.
+    pub(crate) fn weighing(&self) -> Option<&'a Weighing> {
+        self.case.weighings.get(self.group).map(|(_, weighing)| weighing)
+    }
+
+    /// Its evidence, in a sweep over k or if k was chosen for it. In a sweep, chains that have not converged
+    /// make it untrusted.
     pub fn evidence(&self) -> Option<Evidence> {
-        self.untrusted_unless_converged(self.finished()?.assessment.as_ref()?.evidence)
+        if let Some(weighing) = self.weighing() {
+            return weighing.rows.iter().flatten().find(|row| row.components == self.components())?.evidence;
+        }
+        let evidence = self.finished()?.assessment.as_ref()?.evidence?;
+        Some(Evidence { trusted: evidence.trusted && self.status() == Status::Converged, ..evidence })
     }
 
     /// Its cross-validation, in a sweep over k.
@@ -112,26 +122,9 @@ impl<'a> Fit<'a> {
         Some(self.finished()?.assessment.as_ref()?.loo)
     }
 
-    pub(crate) fn has_trusted_evidence(&self) -> bool {
-        self.evidence().is_some_and(|evidence| evidence.trusted)
-    }
-
-    fn varied(&self) -> &'a [VariedPrior] {
+    /// Its evidence under other priors, in a sweep over k.
+    pub(super) fn varied(&self) -> &'a [VariedPrior] {
         self.finished().and_then(|finished| finished.assessment.as_ref()).map_or(&[], |it| &it.varied)
-    }
-
-    /// The names of the priors that its draws were reweighted for.
-    pub(super) fn varied_priors(&self) -> Vec<&'a str> {
-        self.varied().iter().map(|prior| prior.name.as_str()).collect()
-    }
-
-    /// Its evidence with one prior changed.
-    pub(super) fn reweighted(&self, Variation { prior, width }: Variation) -> Option<Evidence> {
-        self.untrusted_unless_converged(self.varied().get(prior)?.reweighted[width as usize])
-    }
-
-    fn untrusted_unless_converged(&self, evidence: Option<Evidence>) -> Option<Evidence> {
-        evidence.map(|it| Evidence { trusted: it.trusted && self.status() == Status::Converged, ..it })
     }
 
     /// What is wrong with its evidence and cross-validation.

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::identity::Identity;
+use super::fingerprint::fingerprint;
+use super::identity::{Identity, refuse_build};
 use crate::Result;
-use crate::fit::{Record, draws_of};
+use crate::fit::{Record, Weighing, draws_of};
 use crate::results::Case;
 use crate::store::{
     DRAWS, DrawsShape, FITS, FITTED_COUNTS, FitDraws, FitId, Folder, Item, Journal, MEMBERSHIP, PartReader,
@@ -29,23 +30,33 @@ pub(super) struct Stored {
     /// Whether `draws.parquet` has those fits' draws.
     has_draws: bool,
     has_membership: bool,
+    /// How many weighings lie beside the records.
+    weighings: usize,
 }
 
 impl Stored {
     /// Reads the results of these fits. If any is missing or damaged there are none, and the work is done again.
     pub fn read(case: &Case, folder: &Folder, fit_ids: &[FitId]) -> Result<Self> {
-        let read = || -> Result<Option<Vec<Record>>> {
+        let read = || -> Result<Option<(Vec<Record>, usize)>> {
             let state = PartReader::open(&folder.file(STATE))?;
             let records = state
                 .values(|item| item == Item::Record)
                 .map(|entry| entry.map(|(key, record)| (key.fit, record)));
             let mut records = records.collect::<Result<HashMap<_, _>>>()?;
-            Ok(fit_ids.iter().map(|id| records.remove(id)).collect())
+            let weighings = state.values::<Weighing>(|item| item == Item::Weighing).flatten().count();
+            Ok(fit_ids.iter().map(|id| records.remove(id)).collect::<Option<_>>().zip(Some(weighings)))
         };
-        let Some(records) = unless_damaged(read())?.flatten() else { return Ok(Self::default()) };
+        let Some((records, weighings)) = unless_damaged(read())?.flatten() else {
+            return Ok(Self::default());
+        };
         let has_draws = holds_draws(&folder.file(DRAWS), &draws_layout(case, fit_ids, &records));
-        Ok(Self { records, has_draws, has_membership: folder.file(MEMBERSHIP).is_file() })
+        Ok(Self { records, has_draws, has_membership: folder.file(MEMBERSHIP).is_file(), weighings })
     }
+}
+
+/// Where a case's results go.
+pub(super) fn folder_of(case: &Case, top: &Folder) -> Folder {
+    if case.name().is_empty() { top.clone() } else { top.sub_folder(&case.variant.folder()) }
 }
 
 /// The rows of `draws.parquet`, given each group's id and record.
@@ -61,6 +72,25 @@ pub(super) fn draws_layout<'a>(case: &'a Case, fit_ids: &[FitId], records: &[Rec
 }
 
 impl CaseFolder {
+    /// Gives a case its folder and ids, and reads what is stored there unless it is to be replaced.
+    pub(super) fn open(case: Case, top: &Folder, is_twin: bool, replace: bool) -> Result<Self> {
+        let identity = Identity::new(&case.settings, case.data_hash());
+        // Ids depend on the identity alone, so that a case's folder also serves as a run without the sweep.
+        // Only a second case with the same identity adds its name.
+        let fit_ids = identity.fit_ids(if is_twin { case.name() } else { "" }, &case.data().groups);
+        let folder = folder_of(&case, top);
+        let manifest = identity.find_in(&folder, replace)?;
+        let stored =
+            if manifest.is_some() { Stored::read(&case, &folder, &fit_ids)? } else { Stored::default() };
+        let opened = Self { case, folder, identity, fit_ids, stored };
+        match manifest {
+            Some(run) if run.build != fingerprint() && !opened.is_finished() => {
+                Err(refuse_build(&opened.folder, "a run", &run.version))
+            }
+            _ => Ok(opened),
+        }
+    }
+
     /// Draws already in the folder are kept up to date even if this command does not ask for them.
     pub(super) fn keeps_draws(&self) -> bool {
         self.case.settings.output.draws || self.stored.has_draws
@@ -80,6 +110,7 @@ impl CaseFolder {
             })
         };
         !self.stored.records.is_empty()
+            && self.stored.weighings >= self.case.weighings.len()
             && self.stored.has_draws == self.keeps_draws()
             && self.stored.records.iter().enumerate().all(answers)
             && self.stored.records.iter().flatten().take(1).all(|stored| {

@@ -8,10 +8,11 @@ use toml::Value;
 
 use super::case_folder::{CaseFolder, Stored};
 use super::identity::Identity;
+use super::open_case::weighings_in;
 use super::plan::RunPlan;
 use crate::config::Variant;
-use crate::results::{Case, Datasets};
-use crate::store::Combination;
+use crate::results::{Case, Comparison, Datasets};
+use crate::store::{Combination, STATE};
 
 /// A variant of a sweep over `keys`, as `run.json` records it.
 pub(super) fn combination_of(variant: &Variant, keys: &[String]) -> Combination {
@@ -56,23 +57,20 @@ pub(super) fn with_earlier_cases(plan: &RunPlan) -> Option<RunPlan> {
         variants.into_iter().filter_map(|variant| reopen(plan, variant, &mut datasets)).collect();
     let names: HashSet<_> = cases.iter().map(|each| each.case.name()).collect();
     plan.cases.iter().all(|each| names.contains(each.case.name())).then_some(())?;
-    Some(RunPlan {
-        cases,
-        folder: plan.folder.clone(),
-        options: plan.options.clone(),
-        config: plan.config.clone(),
-        identity: plan.identity.clone(),
-        sweep: plan.sweep.clone(),
-        seconds_reading: plan.seconds_reading,
-        has_earlier_defaults: plan.has_earlier_defaults,
-    })
+    Some(plan.with_cases(cases))
 }
 
 /// A finished case, under the settings that its folder records.
 fn reopen(plan: &RunPlan, variant: Variant, datasets: &mut Datasets) -> Option<CaseFolder> {
     let folder = plan.folder.sub_folder(&variant.folder());
     let settings = serde_json::from_value(folder.manifest().ok()??.config).ok()?;
-    let case = Case::new(&plan.config, variant, settings, plan.cases[0].case.compared, datasets).ok()?;
+    let comparison = plan.first_case().comparison;
+    let mut case = Case::new(&plan.config, variant, settings, comparison, datasets).ok()?;
+    if comparison == Comparison::Auto {
+        let (weighings, groups) = (weighings_in(&folder.file(STATE)).ok()?, case.data().groups.len());
+        weighings.iter().all(|(_, weighing)| weighing.group < groups).then_some(())?;
+        case = case.for_weighed(weighings);
+    }
     let case = if plan.has_earlier_defaults { case.under_earlier_defaults() } else { case };
     let identity = Identity::new(&case.settings, case.data_hash());
     // Its ids include its name only if another case had the same identity when it was made.

@@ -31,7 +31,7 @@ pub(super) fn as_stored(
     for (name, value) in stored.model.prior {
         prior.entry(name).or_insert(value);
     }
-    Ok(Case::new(config, case.variant, settings, case.compared, datasets)?.under_earlier_defaults())
+    Ok(Case::new(config, case.variant, settings, case.comparison, datasets)?.under_earlier_defaults())
 }
 
 /// The error for more work in such a folder.

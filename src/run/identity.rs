@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::config::{Settings, overlap};
+use crate::config::{AUTO, COMPONENTS, Settings, overlap};
 use crate::data::Group;
 use crate::results::hash_labels;
 use crate::store::{FORMAT_VERSION, FitId, Folder, Manifest};
@@ -57,6 +57,12 @@ impl Identity {
         keys.sort();
         identity.0.insert("sweep".to_owned(), keys.into());
         identity
+    }
+
+    /// The same, with k left to be chosen.
+    pub fn with_open_k(mut self) -> Self {
+        self.0.insert(COMPONENTS.to_owned(), AUTO.into());
+        self
     }
 
     pub fn data_hash(&self) -> Option<&str> {

@@ -6,6 +6,7 @@ mod earlier_defaults;
 mod experiment;
 mod fingerprint;
 mod identity;
+mod open_case;
 mod options;
 mod plan;
 mod publish;
@@ -21,6 +22,7 @@ mod work_order;
 
 pub(crate) use case_folder::CaseFolder;
 pub use experiment::Experiment;
+pub(crate) use experiment::OnFit;
 pub(crate) use identity::refuse_build;
 pub use options::Options;
 pub(crate) use plan::RunPlan;

@@ -12,15 +12,15 @@ use super::identity::Identity;
 use super::plan::{RunPlan, SweepFolder};
 use super::session::Session;
 use crate::Result;
-use crate::engine::Driver;
+use crate::engine::{Activity, Driver};
 use crate::fit::{Record, Status};
 use crate::model::Spec;
 use crate::report::tables::{AnswerTables, comparison_table, fits_table, summary_table};
 use crate::report::{ReportRequest, has_report, remove_report, write_report};
-use crate::results::{Fit, Results, warnings};
+use crate::results::{Comparison, Fit, Results, warnings};
 use crate::store::{
-    COMPARISON, DRAWS, FITS, FITTED_COUNTS, FORMAT_VERSION, Folder, Item, MEMBERSHIP, Manifest, Part, RUN,
-    STATE, SUMMARY, Seconds, Staging, sync_folder, write_draws, write_sole_value,
+    COMPARISON, DRAWS, FITS, FITTED_COUNTS, FORMAT_VERSION, Folder, Item, Key, MEMBERSHIP, Manifest, Part,
+    RUN, STATE, SUMMARY, Seconds, Staging, sync_folder, write_draws, write_sole_value,
 };
 
 /// Writes the folder of each case that was not `finished`, a sweep's top folder, and the report.
@@ -32,6 +32,7 @@ pub(super) fn publish(
     driver: &Driver,
     sampling_since: Instant,
 ) -> Result<()> {
+    let _doing = driver.doing(Activity::Writing);
     remove_report(&plan.folder)?;
     let publisher =
         Publisher { plan, session, threads: driver.threads(), sampling_since, writing_since: Instant::now() };
@@ -44,7 +45,7 @@ pub(super) fn publish(
 
 /// Writes the outline and the report, unless the folder has them already.
 pub(super) fn update_report(plan: &RunPlan, results: &Results, driver: &Driver) -> Result<()> {
-    let request = ReportRequest::of(&plan.cases[0].case.settings);
+    let request = ReportRequest::of(&plan.first_case().settings);
     if has_report(&plan.folder, &request) {
         return Ok(());
     }
@@ -102,8 +103,10 @@ impl Publisher<'_> {
             ..self.manifest(&self.plan.identity, json!(self.plan.config.table))
         };
         let mut staging = folder.staging();
-        if let Some(table) = comparison_table(results) {
+        if self.plan.first_case().comparison == Comparison::Sweep {
             staging.add(folder.file(STATE), |out| write_sole_value(out, &results.refits))?;
+        }
+        if let Some(table) = comparison_table(results) {
             staging.add(folder.file(COMPARISON), |out| table.write_csv(out))?;
             manifest.files.push(COMPARISON.to_owned());
         }
@@ -147,7 +150,9 @@ impl Publisher<'_> {
     ) -> Result<Vec<&'static str>> {
         let (CaseFolder { case, folder, fit_ids, .. }, journal) = (target, &self.session.journal);
         let state = fit_ids.iter().flat_map(|&id| journal.final_state(id));
-        staging.add(folder.file(STATE), |out| Part::write(out, state))?;
+        let weighings = (case.weighings.iter())
+            .map(|(id, weighing)| Ok((Key { fit: *id, item: Item::Weighing }, journal.encode(weighing)?)));
+        staging.add(folder.file(STATE), |out| Part::write(out, state.chain(weighings)))?;
         let mut files = Vec::new();
         if target.keeps_draws() {
             let layout = draws_layout(case, fit_ids, records);

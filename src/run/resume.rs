@@ -22,7 +22,7 @@ fn work_order(plan: &RunPlan, shard: Option<Shard>, fits: usize) -> WorkOrder {
         build: fingerprint(),
         identity: plan.identity.clone(),
         digest: plan.digest(),
-        folders: plan.folder_names().collect(),
+        folders: plan.asked_names().collect(),
         config,
         config_file,
         force: plan.options.force,
@@ -39,7 +39,7 @@ pub(crate) fn check_order(plan: &RunPlan, stored: &WorkOrder, shard: Option<Shar
         return Err(refuse_build(folder, "unfinished work", &stored.version));
     }
     plan.identity.check_against(&stored.identity.0, folder)?;
-    let asked: HashSet<_> = plan.folder_names().collect();
+    let asked: HashSet<_> = plan.asked_names().collect();
     let others = listed(stored.folders.iter().filter(|name| !asked.contains(*name)), 3);
     if !others.is_empty() {
         return Err(refuse(folder, format!("an unfinished sweep that also has {others}; finish that first")));
@@ -77,7 +77,7 @@ pub(crate) fn continuation(plan: &RunPlan) -> Option<String> {
             counted(stored, "draw"),
             thousands(asked)
         ),
-        None if !plan.cases.iter().all(CaseFolder::is_finished) => {
+        None if !(plan.knows_every_k() && plan.cases.iter().all(CaseFolder::is_finished)) => {
             format!("Continuing the run in {folder}, which has {} a chain.", counted(stored, "draw"))
         }
         None if plan.has_earlier_defaults => {

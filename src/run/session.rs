@@ -8,10 +8,11 @@ use std::time::{Duration, Instant};
 
 use super::case_folder::CaseFolder;
 use super::identity::Identity;
+use super::open_case::{Weighings, weighings_in};
 use super::options::Options;
 use super::shard::{Shard, shard_named, work_name};
 use super::work_order::WorkOrder;
-use crate::engine::Driver;
+use crate::engine::{Activity, Driver};
 use crate::store::{
     Folder, HEARTBEAT, Journal, Lock, SaveReason, Staging, create_folder, discard, parts_in, recover,
 };
@@ -84,11 +85,20 @@ impl Session {
         Ok(Self { journal, folder, scratch, order, parts, lock, renaming: Mutex::default() })
     }
 
+    /// The weighings in the checkpoints that it continues.
+    pub fn saved_weighings(&self) -> Result<Weighings> {
+        let parts = self.parts.iter().map(|(_, part)| weighings_in(part));
+        Ok(parts.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    }
+
     /// Fills the journal with what the folder holds for `cases`, finished or not.
     pub fn resume(&self, cases: &[&CaseFolder], driver: &Driver) -> Result<()> {
+        let _doing = driver.doing(Activity::Resuming);
         cases.iter().for_each(|each| each.import(&self.journal));
         let widths = cases.iter().flat_map(|each| {
-            each.fit_ids.iter().enumerate().map(|(group, id)| (*id, each.case.width(group)))
+            let fits = each.fit_ids.iter().enumerate().map(|(group, id)| (*id, each.case.width(group)));
+            // A weighing has no draws, but the journal must hold it to carry it into later checkpoints.
+            fits.chain(each.case.weighings.iter().map(|(id, _)| (*id, 0)))
         });
         let widths: HashMap<_, _> = widths.collect();
         let (folder, preface) = (self.order.folder(&self.folder), self.order.file(&self.folder)?);

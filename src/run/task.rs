@@ -1,13 +1,16 @@
 //! Deals out a run's fits, and takes each from what the journal has of it to its record.
 
+use std::collections::HashSet;
 use std::sync::OnceLock;
 
 use super::case_folder::CaseFolder;
+use super::open_case::OpenCase;
 use super::plan::RunPlan;
 use super::shard::Shard;
-use crate::engine::{Driver, Length, Outcome, Plan};
+use crate::engine::{Activity, Driver, Length, Outcome, Plan};
 use crate::fit::{Finished, Problem, Record, Sampled, answer, assess, draws_of};
 use crate::model::Model;
+use crate::results::{Comparison, Fit};
 use crate::sampler::Kernel;
 use crate::store::{FitId, FitSink, Item, Journal, is_intact, seal_fit};
 use crate::{Error, ErrorKind, Result};
@@ -31,17 +34,33 @@ pub(super) struct Task<'a> {
     pub record: OnceLock<Record>,
 }
 
+/// Whether each piece of work in turn falls to this process, which may be one `shard`.
+fn turns(shard: Option<Shard>) -> impl Iterator<Item = bool> {
+    let Shard { index, count } = shard.unwrap_or(Shard { index: 1, count: 1 });
+    (1..=count).cycle().map(move |turn| turn == index)
+}
+
+/// The groups with an open k that fall to this process. It weighs each one and then fits it, since no
+/// other process learns its k.
+pub(super) fn open_groups(plan: &RunPlan, shard: Option<Shard>) -> Vec<(&OpenCase, usize)> {
+    let groups = plan.open.iter().flat_map(|open| (0..open.ids.len()).map(move |group| (open, group)));
+    groups.zip(turns(shard)).filter_map(|(group, is_own)| is_own.then_some(group)).collect()
+}
+
 /// The tasks of this process, which may be one `shard`. The fits or chains of finished cases are dealt
 /// out too and then dropped, so that shards agree whatever the folder had when each one started.
 pub(super) fn tasks(plan: &RunPlan, shard: Option<Shard>) -> Vec<Task<'_>> {
-    let (Shard { index, count }, fits) = (shard.unwrap_or(Shard { index: 1, count: 1 }), plan.fit_count());
+    let (count, fits) = (shard.map_or(1, |shard| shard.count), plan.fit_count());
     let splits_chains = fits < FITS_PER_SHARD * count && !fits.is_multiple_of(count);
-    let mut turns = (1..=count).cycle().map(|turn| turn == index);
+    let weighed: HashSet<_> = open_groups(plan, shard).iter().map(|(open, group)| open.ids[*group]).collect();
+    let mut turns = turns(shard);
     let mut tasks = Vec::new();
     for target in &plan.cases {
         let (sampler, is_finished) = (&target.case.settings.sampler, target.is_finished());
         for group in 0..target.fit_ids.len() {
-            let scope = if splits_chains && sampler.draws.is_some() {
+            let scope = if let Some((id, _)) = target.case.weighings.get(group) {
+                weighed.contains(id).then_some(FitScope::WholeFit)
+            } else if splits_chains && sampler.draws.is_some() {
                 let chains: Vec<_> = (0..sampler.chains).filter(|_| turns.next() == Some(true)).collect();
                 (!chains.is_empty()).then_some(FitScope::Chains(chains))
             } else {
@@ -59,12 +78,18 @@ impl Task<'_> {
         self.target.fit_ids[self.group]
     }
 
+    /// The fit, once it is made.
+    pub fn fit(&self) -> Option<Fit<'_>> {
+        Some(Fit { case: &self.target.case, group: self.group, id: self.id(), record: self.record.get()? })
+    }
+
     /// In a batch, a fit that cannot be made is recorded and is no error.
     pub fn run(&self, driver: &Driver, journal: &Journal) -> Result<()> {
         let (case, sink) = (&self.target.case, FitSink { journal, fit: self.id() });
         let saved = self.saved(journal);
         let mut is_new = saved.is_none();
-        let made = match (saved, &self.scope) {
+        let unweighed = case.weighings.get(self.group).and_then(|(_, weighing)| weighing.rows.as_ref().err());
+        let made = match (saved.or(unweighed.cloned().map(Err)), &self.scope) {
             (Some(record), _) => Ok(record),
             (None, FitScope::WholeFit) => self.finish(driver, &sink).map(Ok),
             (None, FitScope::Chains(chains)) => match self.run_chains(driver, &sink, chains) {
@@ -132,7 +157,12 @@ impl Task<'_> {
         let model = problem.model()?;
         let outcome = self.sample(driver, &*self.kernel(&problem, &model)?, &problem.plan, sink)?;
         let sampled = Sampled { problem: &problem, model: &model, outcome: &outcome, sink };
-        let assessment = case.compared.then(|| assess(&sampled)).transpose()?;
+        let assess = || {
+            let _doing = driver.doing(Activity::Assessing);
+            assess(&sampled)
+        };
+        let assessment = (case.comparison == Comparison::Sweep).then(assess).transpose()?;
+        let _doing = driver.doing(Activity::CheckingFit);
         let source =
             case.data_path().canonicalize().ok().filter(|path| path.is_file() && path.to_str().is_some());
         let (check, answers) = answer(&sampled, source)?;

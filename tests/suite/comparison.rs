@@ -241,7 +241,7 @@ fn a_sweep_over_k_is_compared_and_reprinted() {
     scratch.write("quakes.csv", include_str!("../../configs/data/earthquakes.csv"));
     let command = "fit quakes.csv --value count -k 1..6 --out out";
     let printed = scratch.run(command, 0);
-    assert_mentions(&printed.out, &["log evidence", "The data support k = ", "The margin is slight"]);
+    assert_mentions(&printed.out, &["log evidence", "is chosen", "for fewer components and"]);
     let header = "components,log_marginal_likelihood,log_marginal_likelihood_se,probability,elpd_loo,elpd_loo_se,best,converged,";
     assert!(scratch.read("out/comparison.csv").starts_with(header.as_bytes()));
     let rows = scratch.csv("out/comparison.csv");
@@ -257,6 +257,27 @@ fn a_sweep_over_k_is_compared_and_reprinted() {
     std::fs::remove_file(scratch.path("out/comparison.csv")).unwrap();
     scratch.run(command, 0);
     assert!(scratch.read("out/comparison.csv") == scratch.read("single/comparison.csv"));
+}
+
+/// Under this prior the evidence for three components is under twice that for two.
+#[test]
+fn the_chosen_k_leads_when_the_best_is_larger() {
+    let scratch = Scratch::new();
+    scratch.write("quakes.csv", include_str!("../../configs/data/earthquakes.csv"));
+    let prior = "--set model.prior.rate.gamma={shape=1,rate=0.005}";
+    let printed = scratch.run(&format!("fit quakes.csv --value count -k 1..3 {prior} --out out"), 0).out;
+    assert_mentions(
+        &printed,
+        &["With k = 2:", "k = 2 is chosen", "the best, k = 3", "No k above 3 was tried"],
+    );
+    let rows = scratch.csv("out/comparison.csv");
+    let marked = |column: &str| {
+        rows.iter().filter(|row| row[column] == "true").map(|row| number(row, "components")).sum::<f64>()
+    };
+    assert_eq!([marked("chosen"), marked("best")], [2.0, 3.0]);
+    scratch.run("predict out --out rows.csv", 0);
+    assert!(scratch.csv("rows.csv").iter().all(|row| row["components"] == "2"));
+    assert_mentions(&String::from_utf8(scratch.read("out/report.html")).unwrap(), &["With k = 2:"]);
 }
 
 #[test]
@@ -293,7 +314,12 @@ fn the_winners_under_other_priors_are_those_of_full_runs() {
         scratch.csv(&format!("{rate}/comparison.csv")).iter().position(|row| row[column] == "true").unwrap()
     };
     let [own, ..] = ["0.1", "0.01", "1"].map(run);
-    assert_mentions(&own.out, &["That is not firm: a tenfold"]);
+    let gives = format!("a tenfold narrower prior on rate gives k = {}", winner("1", "chosen") + 1);
+    assert_mentions(&own.out, &["The choice is not firm", &gives]);
+    assert_mentions(
+        &scratch.csv("0.1/comparison.csv")[winner("1", "chosen")]["chosen_if"],
+        &["rate narrower"],
+    );
     assert_eq!(winner("0.1", "best_if_wider"), winner("0.01", "best"));
     assert_eq!(winner("0.1", "best_if_narrower"), winner("1", "best"));
 }
@@ -301,9 +327,12 @@ fn the_winners_under_other_priors_are_those_of_full_runs() {
 #[test]
 fn a_choice_is_firm_only_with_trusted_estimates() {
     let scratch = Scratch::new();
-    assert_mentions(&scratch.run("fit counts.csv -k 1..2 --out long", 0).out, &["k = 2", "That is firm"]);
+    assert_mentions(
+        &scratch.run("fit counts.csv -k 1..2 --out long", 0).out,
+        &["k = 2", "The choice is firm"],
+    );
     let printed = scratch.run("fit counts.csv -k 1..2 --draws 30 --out short", 3);
-    assert_mentions(&printed.out, &["evidence untrusted", "That is not firm"]);
+    assert_mentions(&printed.out, &["evidence untrusted", "The choice is not firm"]);
     scratch.run("fit counts.csv -k 1..2 --draws 2 --out tiny", 3);
     assert!(scratch.csv("tiny/comparison.csv").iter().all(|row| row["probability"] == "NA"));
 }

@@ -225,3 +225,29 @@ fn draws_several_times_the_memory_limit_get_the_same_diagnostics() {
     scratch.run(&format!("{fit} --set output.draws=false --out free"), 0);
     assert!(scratch.read("capped/summary.csv") == scratch.read("free/summary.csv"));
 }
+
+#[test]
+fn a_stopped_choice_of_k_resumes_with_the_same_bits() {
+    let scratch = Scratch::new();
+    let command = "fit counts.csv -k auto --chains 2 --threads 2 --thin 50 --allow-unconverged";
+    let mut run = Running::start(&scratch, &format!("{command} --draws 4000000 --out out"));
+    run.until(&scratch, |work| draws(work) > 0);
+    assert_eq!(run.signal(Signal::TERM), Some(75));
+    let length = draws(&work(&scratch)) + 200;
+    assert_mentions(&scratch.run(&format!("{command} --draws {length} --out out"), 0).err, &["Resuming"]);
+    scratch.run(&format!("{command} --draws {length} --out unbroken"), 0);
+    scratch.assert_same_results("out/components=2", "unbroken/components=2");
+    assert!(scratch.read("out/comparison.csv") == scratch.read("unbroken/comparison.csv"));
+}
+
+#[test]
+fn a_stopped_sweep_leaves_its_finished_fits_in_view() {
+    let scratch = Scratch::new();
+    let mut command = scratch.command(&format!("{SLOW} --set sweep.sampler.draws=[400,2000000] --out out"));
+    let mut run = Running(command.stderr(fs::File::create(scratch.path("err")).unwrap()).spawn().unwrap());
+    run.until(&scratch, |work| work["done"] == 1);
+    assert_eq!(run.signal(Signal::INT), Some(75));
+    let printed = String::from_utf8(scratch.read("err")).unwrap();
+    assert_mentions(&printed, &["draws=400: ", "weight[2] 0.4", "Stopped by SIGINT"]);
+    assert!(!printed.contains("draws=2000000") && !printed.contains("about"), "{printed}");
+}

@@ -69,4 +69,6 @@ fn completions_and_the_schema_know_the_options() {
     assert_mentions(&scratch.run("completions bash", 0).out, &["--exposure", "markov"]);
     let schema: serde_json::Value = serde_json::from_str(&scratch.run("schema", 0).out).unwrap();
     assert!(schema["$defs"]["StopSettings"]["properties"]["max_draws"].is_object());
+    let components = &schema["$defs"]["Spec"]["properties"]["components"];
+    assert!(components["anyOf"][1]["const"] == "auto" && components["default"] == 2);
 }

@@ -60,11 +60,11 @@ fn a_rival_that_has_not_converged_blocks_a_firm_choice_however_far_behind() {
     assert_mentions(&scratch.run("fit counts.csv -k 2..2 --out run", 0).out, &["Converged"]);
     // The folder keeps its long run of k = 2.
     let printed = scratch.run("fit counts.csv -k 1..2 --draws 30 --out run", 3).out;
-    assert_mentions(&printed, &["So far k = 2", "That is not firm: the evidence for k = 1 is unknown"]);
+    assert_mentions(&printed, &["So far k = 2", "The choice is not firm: the evidence for k = 1 is unknown"]);
     let rows = scratch.csv("run/comparison.csv");
     assert!(rows.iter().any(|row| row["best"] == "true" && row["evidence_trusted"] == "true"));
     assert!(rows.iter().all(|row| row["firm"] == "false"));
-    assert_mentions(&scratch.run("fit counts.csv -k 1..2 --out run", 0).out, &["That is firm"]);
+    assert_mentions(&scratch.run("fit counts.csv -k 1..2 --out run", 0).out, &["The choice is firm"]);
 }
 
 #[test]
@@ -76,13 +76,13 @@ fn wine_has_no_firm_choice_on_a_short_run() {
     let command = format!("fit wine.csv --family multivariate-normal{values} --no-report --out run");
     scratch.run(&format!("{command} -k 1..1"), 0);
     let printed = scratch.run(&format!("{command} -k 1..3 --draws 50"), 3).out;
-    assert_mentions(&printed, &["That is not firm", "is unknown without a converged fit"]);
-    assert_silent_on(&printed, &["The data support"]);
+    assert_mentions(&printed, &["The choice is not firm", "is unknown without a converged fit"]);
+    assert_silent_on(&printed, &["its probability is"]);
 }
 
 /// The counts hardly decide between three components and four, so the weights' prior has a say.
 #[test]
-fn the_prior_that_changes_the_choice_is_named_and_a_full_run_under_it_agrees() {
+fn the_prior_that_changes_the_best_k_is_named_and_a_full_run_under_it_agrees() {
     let scratch = with_files("configs/data", &["earthquakes.csv"]);
     let fit = |concentration: f64| {
         let prior = format!(
@@ -93,10 +93,8 @@ fn the_prior_that_changes_the_choice_is_named_and_a_full_run_under_it_agrees() {
         (scratch.run(&format!("{command} --out run --force"), 0).out, scratch.csv("run/comparison.csv"))
     };
     let (printed, rows) = fit(1.0);
-    assert_mentions(
-        &printed,
-        &["The data support k = 3", "That is not firm", "a wider prior on weight favours k = 4"],
-    );
+    // Which is best may change, but neither leads by 3 to 1.
+    assert_mentions(&printed, &["k = 3 is chosen", "The choice is firm"]);
     assert_mentions(&rows[1]["best_if"], &["weight wider"]);
     assert_eq!(fit(0.5).1[1]["best"], "true");
 }

@@ -2,6 +2,7 @@
 
 mod answers;
 mod architecture;
+mod auto;
 mod cli_batch;
 mod cli_folder;
 mod cli_mistakes;

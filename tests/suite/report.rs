@@ -64,7 +64,7 @@ fn the_report_is_made_again_without_the_data() {
     let scratch = Scratch::new();
     scratch.run("fit counts.csv -k 1..3 --out a --allow-unconverged --draws 2000", 0);
     let page = text(&scratch, "a/report.html");
-    assert_mentions(&page, &["The data support k = 2", "Probability of each k", "count by row"]);
+    assert_mentions(&page, &["k = 2 is chosen", "Probability of each k", "count by row"]);
     assert!(page.find("<h2>components=2").unwrap() < page.find("<h2>components=1").unwrap());
     fs::rename(scratch.path("a"), scratch.path("b")).unwrap();
     ["counts.csv", "b/report.html"].iter().for_each(|name| fs::remove_file(scratch.path(name)).unwrap());

@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
+use crate::config::COMPONENTS;
 use crate::diagnostics::{Statistic, Summary};
 use crate::fit::{Status, Width};
-use crate::results::{COMPARISON_COLUMNS, COMPONENTS, FIT_COLUMNS, Fit, Results, SUMMARY_COLUMNS};
+use crate::results::{COMPARISON_COLUMNS, FIT_COLUMNS, Fit, Results, SUMMARY_COLUMNS, Title};
 use crate::store::{Table, rename_clashes};
 
 /// A table whose rows lead with their fit's group labels and its values on the `swept` axes.
@@ -85,34 +86,36 @@ pub(crate) fn fits_table<'a>(
     })
 }
 
-/// A row for each fit of a sweep over k, as in `comparison.csv`.
+/// A row for each k that was compared, as in `comparison.csv`.
 pub(crate) fn comparison_table<'a>(results: &'a Results) -> Option<Table<'a>> {
     results.components_axis()?;
     let rows = || {
         results.choices().flat_map(|choice| {
             let [wider, narrower] = Width::BOTH.map(|width| choice.best_if(width));
-            let (best, firm) = (choice.best, choice.is_firm());
-            (0..choice.fits.len()).map(move |at| {
-                let (fit, probability) = (choice.fits[at], choice.probabilities[at]);
-                let (evidence, loo, k) = (fit.evidence(), fit.loo(), fit.components());
+            let (best, chosen, firm) = (choice.best, choice.chosen, choice.is_firm());
+            (0..choice.candidates.len()).map(move |at| {
+                let each = choice.candidates[at];
+                let (evidence, loo, k) = (each.evidence, each.fit.and_then(|fit| fit.loo()), each.components);
                 let cells = vec![
                     json!(k),
                     json!(evidence.map(|evidence| evidence.log_marginal_likelihood)),
                     json!(evidence.map(|evidence| evidence.se)),
-                    json!(probability),
+                    json!(each.probability),
                     json!(loo.map(|loo| loo.elpd)),
                     json!(loo.and_then(|loo| loo.se)),
                     json!(best == Some(k)),
-                    json!(fit.status() == Status::Converged),
-                    json!(fit.has_trusted_evidence()),
+                    json!(each.fit.map(|fit| fit.status() == Status::Converged)),
+                    json!(each.has_trusted_evidence()),
                     json!(loo.map(|loo| loo.max_pareto_k)),
                     json!(loo.map(|loo| loo.unreliable)),
                     json!(wider == Some(k)),
                     json!(narrower == Some(k)),
-                    json!(firm && best == Some(k)),
-                    json!(choice.changes_favouring(k).join("; ")),
+                    json!(firm && chosen == Some(k)),
+                    json!(choice.changes_favouring(k, Title::Best).join("; ")),
+                    json!(chosen == Some(k)),
+                    json!(choice.changes_favouring(k, Title::Chosen).join("; ")),
                 ];
-                (fit, cells)
+                (choice.any_fit, cells)
             })
         })
     };
