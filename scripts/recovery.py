@@ -11,6 +11,7 @@ import argparse
 import shlex
 import sys
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 
 from known_truth import agreement, grid
@@ -33,7 +34,11 @@ def arguments() -> argparse.Namespace:
     add("--cells", nargs="+", default=["*"], metavar="PATTERN", help="names, with * and ?")
     add("--list", action="store_true", help="describe the cells, and fit nothing")
     add("--replicates", type=int, default=20, help="data sets for each cell")
-    add("--coverage-only", action="store_true", help="fit the true k alone")
+    way = parser.add_mutually_exclusive_group()
+    way.set_defaults(chooses="range")
+    set_way = partial(way.add_argument, dest="chooses", action="store_const")
+    set_way("--auto", const="auto", help="choose with -k auto, not from the true k and its neighbours")
+    set_way("--coverage-only", const=None, help="fit the true k alone")
     add("--no-mclust", action="store_true", help="mclust needs R, and its package mclust")
     add("--cache", type=Path, default=Path("target/mclust"), metavar="DIR", help="for mclust's answers")
 
@@ -57,8 +62,8 @@ def main() -> int:
     if args.list:
         print("\n".join(f"{cell.name:24}{cell.describe()}" for cell in cells))
         return 0
-    cache = None if args.no_mclust or args.coverage_only else args.cache
-    study = grid.Study(gibbous, args.seed, args.replicates, not args.coverage_only, cache, args.jobs)
+    cache = None if args.no_mclust or not args.chooses else args.cache
+    study = grid.Study(gibbous, args.seed, args.replicates, args.chooses, cache, args.jobs)
     return 0 if study.run(cells) else 1
 
 

@@ -10,7 +10,7 @@ import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -29,7 +29,7 @@ class Fit:
 
     converged: bool
     summary: dict[str, Row]  # by variable
-    comparison: Row  # empty outside a sweep
+    comparison: Row  # empty if k was given
     memberships: Floats  # a row for each observation, and a column for each component
     labels: Labels
 
@@ -39,8 +39,8 @@ class Run:
     fits: dict[int, Fit]  # by k; none if time ran out
     seconds: float
 
-    def best(self) -> int | None:
-        return next((k for k, fit in self.fits.items() if fit.comparison.get("best")), None)
+    def chosen(self) -> int | None:
+        return next((k for k, fit in self.fits.items() if fit.comparison.get("chosen")), None)
 
 
 @dataclass(frozen=True)
@@ -50,11 +50,11 @@ class Gibbous:
     time_limit: int
     keep: Path | None
 
-    def run(self, data: Dataset, components: int | range, seed: int = 1) -> Run:
-        """Fits one k, or compares a range of them."""
-        is_sweep = isinstance(components, range)
-        ks = components if isinstance(components, range) else [components]
-        options = ["--family", data.family, "-k", f"{ks[0]}..{ks[-1]}" if is_sweep else str(ks[0])]
+    def run(self, data: Dataset, components: int | range | Literal["auto"], seed: int = 1) -> Run:
+        """Fits one k, compares a range of them, or leaves the choice to gibbous."""
+        flag = f"{components[0]}..{components[-1]}" if isinstance(components, range) else str(components)
+        given = components if isinstance(components, int) else None
+        options = ["--family", data.family, "-k", flag]
         options += [word for name in data.value_columns() for word in ("--value", name)]
         options += [word for name in data.sample.sizes for word in (f"--{name}", name)]
         command = ["fit", f"{data.name}.csv", *options, "--seed", str(seed), *self.flags]
@@ -68,7 +68,7 @@ class Gibbous:
             (folder / f"{data.name}.csv").write_text(data.csv())
             output, seconds = self.fit_within_limit(command, folder)
             fits = {}
-            for k in ks if output else []:
+            for k in [components_of(row, given) for row in output.get("fits", [])]:
                 tables = {
                     name: [row for row in output.get(name, []) if components_of(row, k) == k]
                     for name in ("fits", "summary", "comparison")
@@ -78,7 +78,7 @@ class Gibbous:
                         status == "converged",
                         {row["variable"]: row for row in tables["summary"]},
                         next(iter(tables["comparison"]), {}),
-                        *self.predict(folder, f"run/components={k}" if is_sweep else "run", k),
+                        *self.predict(folder, "run" if given else f"run/components={k}", k),
                     )
             return Run(fits, seconds)
 
@@ -108,5 +108,5 @@ class Gibbous:
         return np.array(memberships), np.array([int(row["component"]) for row in rows])
 
 
-def components_of(row: Row, otherwise: int) -> int:
-    return int(row.get("components") or row.get("model.components") or otherwise)
+def components_of(row: Row, otherwise: int | None) -> int:
+    return int(row.get("components") or row.get("model.components") or otherwise or 0)

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
-from typing import NamedTuple, get_args
+from typing import Literal, NamedTuple, get_args
 
 from . import mclust
 from .dataset import Cell, Dataset
@@ -66,7 +66,7 @@ class Result:
 
 
 def choice(run: Run) -> tuple[int, Labels] | None:
-    return None if (best := run.best()) is None else (best, run.fits[best].labels)
+    return None if (k := run.chosen()) is None else (k, run.fits[k].labels)
 
 
 @dataclass(frozen=True)
@@ -74,20 +74,29 @@ class Study:
     gibbous: Gibbous
     seed: int
     replicates: int
-    sweeps: bool
+    chooses: Literal["range", "auto"] | None  # how k is chosen, if it is
     mclust_cache: Path | None  # none leaves mclust out
     jobs: int
+
+    def fit(self, data: Dataset, rivals: range) -> Run:
+        """Coverage needs a fit of the true k, which `auto` makes only if it chooses that k."""
+        if self.chooses != "auto":
+            return self.gibbous.run(data, rivals if self.chooses else data.components)
+        run = self.gibbous.run(data, "auto")
+        if data.components in run.fits:
+            return run
+        return Run(run.fits | self.gibbous.run(data, data.components).fits, run.seconds)
 
     def measure(self, cell: Cell) -> Result:
         datasets = [cell.simulate(self.seed, replicate) for replicate in range(self.replicates)]
         k = datasets[0].components
         rivals = range(max(1, k - 1), k + 2)
         with ThreadPoolExecutor(self.jobs) as pool:
-            runs = list(pool.map(lambda data: self.gibbous.run(data, rivals if self.sweeps else k), datasets))
+            runs = list(pool.map(lambda data: self.fit(data, rivals), datasets))
         fits = [(data.sample, run.fits[k]) for data, run in zip(datasets, runs, strict=True) if k in run.fits]
 
         ours = theirs = None
-        if self.sweeps:
+        if self.chooses:
             ours = Clustering.mean(list(map(Clustering.of, datasets, map(choice, runs))))
         if self.mclust_cache and cell.family.name in mclust.FAMILIES:
             answers = mclust.cluster(datasets, rivals, self.mclust_cache)
