@@ -111,6 +111,8 @@ fn of_work(work: &[Work]) -> Vec<String> {
         aligned(&COLUMNS, 2, shown.take(MOST_ROWS).map(|work| row(work).iter().map(cell).collect()));
     lines.extend((work.len() > MOST_ROWS).then(|| "--format csv lists every shard".to_owned()));
     lines.push(String::new());
+    let weighed: u64 = work.iter().map(|work| work.weighed).sum();
+    lines.extend((weighed > 0).then(|| format!("k has been weighed for {}.", counted(weighed, "fit"))));
     let count = |state| work.iter().filter(|work| work.shard.is_some() && work.state == state).count();
     let [done, running, stopped, missing] =
         [WorkState::Done, WorkState::Running, WorkState::Stopped, WorkState::Missing].map(count);

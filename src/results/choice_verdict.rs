@@ -54,7 +54,7 @@ fn spread(choice: &Choice, k: usize) -> String {
         let total = side.filter_map(|each| each.probability).reduce(|sum, each| sum + each)?;
         Some(format!("{} for {name}", probability(total)))
     };
-    let sides = [side(Ordering::Less, "fewer components"), side(Ordering::Greater, "more")];
+    let sides = [side(Ordering::Less, "a smaller k"), side(Ordering::Greater, "a larger k")];
     let own = probability(choice.chosen_probability().unwrap_or(0.0));
     let against = listed(sides.into_iter().flatten(), 2);
     let against = if against.is_empty() { against } else { format!(", against {against}") };

@@ -9,8 +9,8 @@ use toml::Value;
 use super::case_folder::CaseFolder;
 use super::identity::Identity;
 use crate::config::{AUTO, COMPONENTS, Settings, Variant};
-use crate::engine::Driver;
-use crate::fit::{Weighing, weigh};
+use crate::engine::{Driver, Plan};
+use crate::fit::{Problem, Weighing, weigh};
 use crate::results::Case;
 use crate::store::{Combination, FitId, Folder, Item, PartReader, STATE, unless_damaged};
 use crate::{Error, ErrorKind, Result};
@@ -54,7 +54,10 @@ impl OpenCase {
 
     /// Weighs one group. In a batch, a group that cannot choose a k is recorded and is no error.
     pub(super) fn weigh(&self, group: usize, driver: &Driver) -> Result<Weighing> {
-        let rows = weigh(&self.case.problem(group).with_spec(&self.settings.model), driver);
+        let problem = self.case.problem(group);
+        // A longer run reuses the weighing, so the length that was asked for must have no say in it.
+        let plan = Plan { length: Plan::new(0).length, ..problem.plan.clone() };
+        let rows = weigh(&Problem { spec: &self.settings.model, plan, ..problem }, driver);
         let weighing = rows.map(|rows| Weighing { group, rows: Ok(rows) }).and_then(|weighing| {
             let none = || Error::input("no k has an estimate of its evidence").with_help("give k with -k");
             weighing.chosen().map(|_| weighing).ok_or_else(none)

@@ -1,6 +1,6 @@
 //! How far the run in a folder is, judged from the folder alone and without changing it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use serde::Serialize;
@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::shard::{Shard, shard_named};
 use super::work_order::WorkOrder;
 use crate::engine::ChainState;
-use crate::fit::{Record, Status};
+use crate::fit::{Record, Status, Weighing};
 use crate::store::{FITS, Folder, Item, Lock, PartReader, RUN, STATE, parts_in, unless_damaged};
 use crate::{Error, ErrorKind, Result};
 
@@ -45,6 +45,8 @@ pub(crate) struct Work {
     pub done: u64,
     /// Those that have failed.
     pub failed: u64,
+    /// Those whose k it has chosen, if k is left open.
+    pub weighed: u64,
     /// The draws saved, over all chains.
     pub draws: u64,
 }
@@ -100,10 +102,13 @@ impl Work {
     fn read(order: &WorkOrder, folder: &Folder) -> Result<Self> {
         let mut parts = parts_in(&order.folder(folder));
         parts.sort();
-        let (mut failures, mut chains) = (HashMap::new(), HashMap::new());
+        let (mut failures, mut chains, mut weighed) = (HashMap::new(), HashMap::new(), HashSet::new());
         for part in parts.iter().filter_map(|(_, path)| PartReader::open(path).ok()) {
             for entry in part.values::<Record>(|item| item == Item::Record) {
                 failures.extend(unless_damaged(entry)?.map(|(key, record)| (key.fit, record.is_err())));
+            }
+            for entry in part.values::<Weighing>(|item| item == Item::Weighing) {
+                weighed.extend(unless_damaged(entry)?.map(|(key, _)| key.fit));
             }
             for entry in part.values::<ChainState>(|item| matches!(item, Item::State { .. })) {
                 chains.extend(unless_damaged(entry)?.map(|(key, state)| (key, state.draws())));
@@ -116,6 +121,7 @@ impl Work {
             fits: Some(order.fits as u64),
             done: failures.len() as u64 - failed,
             failed,
+            weighed: weighed.len() as u64,
             draws: chains.values().sum(),
         })
     }

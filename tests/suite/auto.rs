@@ -87,6 +87,26 @@ fn each_group_has_its_own_k_and_only_that_fit() {
 }
 
 #[test]
+fn a_group_that_cannot_be_weighed_fails_alone() {
+    let scratch = Scratch::new();
+    scratch.write("sites.csv", include_str!("../fixtures/run-folder/sites.csv"));
+    let command = "fit sites.csv --value count --exposure years --by site -k auto --out out";
+    assert_mentions(&scratch.run(command, 4).out, &["site=a: every exposure is zero"]);
+    assert_eq!(column(&chosen(&scratch, "out"), "site"), "b");
+    assert_mentions(&scratch.run(command, 4).err, &["nothing was sampled"]);
+}
+
+#[test]
+fn a_case_whose_settings_changed_is_refused_whatever_k_it_would_choose() {
+    let scratch = Scratch::new();
+    let command = |family: &str| {
+        format!("fit counts.csv -k auto --set sweep.case=[{{name='a',model.family='{family}'}}] --out out")
+    };
+    scratch.run(&command("poisson"), 0);
+    assert_mentions(&scratch.run(&command("exponential"), 2).err, &["a different run", "model.family"]);
+}
+
+#[test]
 fn shards_and_extensions_give_the_bits_of_one_run() {
     let scratch = with_genes();
     let fit = |flags: &str| scratch.run(&format!("{GENES} --allow-unconverged --no-report {flags}"), 0);

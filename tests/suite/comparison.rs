@@ -241,7 +241,7 @@ fn a_sweep_over_k_is_compared_and_reprinted() {
     scratch.write("quakes.csv", include_str!("../../configs/data/earthquakes.csv"));
     let command = "fit quakes.csv --value count -k 1..6 --out out";
     let printed = scratch.run(command, 0);
-    assert_mentions(&printed.out, &["log evidence", "is chosen", "for fewer components and"]);
+    assert_mentions(&printed.out, &["log evidence", "is chosen", "for a smaller k and"]);
     let header = "components,log_marginal_likelihood,log_marginal_likelihood_se,probability,elpd_loo,elpd_loo_se,best,converged,";
     assert!(scratch.read("out/comparison.csv").starts_with(header.as_bytes()));
     let rows = scratch.csv("out/comparison.csv");

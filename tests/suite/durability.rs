@@ -233,6 +233,7 @@ fn a_stopped_choice_of_k_resumes_with_the_same_bits() {
     let mut run = Running::start(&scratch, &format!("{command} --draws 4000000 --out out"));
     run.until(&scratch, |work| draws(work) > 0);
     assert_eq!(run.signal(Signal::TERM), Some(75));
+    assert_mentions(&scratch.run("status out", 0).out, &["k has been weighed for 1 fit"]);
     let length = draws(&work(&scratch)) + 200;
     assert_mentions(&scratch.run(&format!("{command} --draws {length} --out out"), 0).err, &["Resuming"]);
     scratch.run(&format!("{command} --draws {length} --out unbroken"), 0);
