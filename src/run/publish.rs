@@ -20,8 +20,11 @@ use crate::report::{ReportRequest, has_report, remove_report, write_report};
 use crate::results::{Comparison, Fit, Results, warnings};
 use crate::store::{
     COMPARISON, DRAWS, FITS, FITTED_COUNTS, FORMAT_VERSION, Folder, Item, Key, MEMBERSHIP, Manifest, Part,
-    RUN, STATE, SUMMARY, Seconds, Staging, sync_folder, write_draws, write_sole_value,
+    RUN, STATE, SUMMARY, Seconds, Staging, sync_folders, write_draws, write_sole_value,
 };
+
+/// The cases of a sweep that wait for the disk together. Each holds up to seven files open.
+const CASES_AT_ONCE: usize = 24;
 
 /// Writes the folder of each case that was not `finished`, a sweep's top folder, and the report.
 pub(super) fn publish(
@@ -38,7 +41,7 @@ pub(super) fn publish(
         Publisher { plan, session, threads: driver.threads(), sampling_since, writing_since: Instant::now() };
     match &plan.sweep {
         Some(sweep) => publisher.write_sweep(sweep, results, finished, driver)?,
-        None => publisher.write_case(results, 0)?,
+        None => publisher.write_cases(results, &[0])?,
     }
     update_report(plan, results, driver)
 }
@@ -77,10 +80,12 @@ impl Publisher<'_> {
         }
         // Until they are written again, the tables on top would misreport the cases.
         [SUMMARY, FITS, COMPARISON].into_iter().try_for_each(|name| plan.folder.remove(name))?;
-        for (index, each) in plan.cases.iter().enumerate().filter(|(index, _)| !finished[*index]) {
-            each.folder.prepare()?;
-            let written = self.write_case(results, index);
-            each.folder.tidy();
+        let unfinished: Vec<usize> = (0..plan.cases.len()).filter(|&index| !finished[index]).collect();
+        for cases in unfinished.chunks(CASES_AT_ONCE) {
+            let folders = cases.iter().map(|&index| &plan.cases[index].folder);
+            let written =
+                folders.clone().try_for_each(Folder::prepare).and_then(|()| self.write_cases(results, cases));
+            folders.for_each(Folder::tidy);
             written?;
         }
         match with_earlier_cases(plan) {
@@ -114,7 +119,31 @@ impl Publisher<'_> {
         staging.commit(|| self.session.renaming())
     }
 
-    fn write_case(&self, results: &Results, index: usize) -> Result<()> {
+    fn write_cases(&self, results: &Results, cases: &[usize]) -> Result<()> {
+        let mut staged =
+            cases.iter().map(|&index| self.stage_case(results, index)).collect::<Result<Vec<_>>>()?;
+        Staging::sync_together(staged.iter_mut().map(|(staging, _)| staging));
+        let folders = cases.iter().map(|&index| &self.plan.cases[index].folder);
+        for ((staging, stale), folder) in staged.into_iter().zip(folders.clone()) {
+            staging.commit(|| {
+                let guard = self.session.renaming()?;
+                if self.plan.options.force {
+                    folder.clear()?;
+                }
+                stale.iter().try_for_each(|name| folder.remove(name)).map(|()| guard)
+            })?;
+        }
+        // The checkpoints are removed next, so the renames must outlast a power cut.
+        if self.plan.folder.work().exists() {
+            let renamed_in =
+                |folder: &Folder| [folder.path().to_owned(), folder.file(STATE).with_file_name("")];
+            sync_folders(&folders.flat_map(renamed_in).collect::<Vec<_>>());
+        }
+        Ok(())
+    }
+
+    /// Writes a case's files aside. Also returns the names of the old files that must go before they are renamed.
+    fn stage_case(&self, results: &Results, index: usize) -> Result<(Staging, Vec<&'static str>)> {
         let target @ CaseFolder { case, folder, identity, .. } = &self.plan.cases[index];
         let mut staging = folder.staging();
         let files = self.stage_from_journal(&mut staging, target, &results.cases[index].records)?;
@@ -127,18 +156,7 @@ impl Publisher<'_> {
         let files = files.into_iter().map(String::from).collect();
         let manifest = Manifest { files, ..self.manifest(identity, without_nulls(json!(settings))) };
         self.stage_tables(&mut staging, folder, manifest, &[], results.fits_of(index))?;
-        staging.commit(|| {
-            let guard = self.session.renaming()?;
-            if self.plan.options.force {
-                folder.clear()?;
-            }
-            stale.iter().try_for_each(|name| folder.remove(name)).map(|()| guard)
-        })?;
-        // The checkpoints are removed next, so the renames must outlast a power cut.
-        if self.plan.folder.work().exists() {
-            [folder.path(), &folder.file(STATE).with_file_name("")].into_iter().for_each(sync_folder);
-        }
-        Ok(())
+        Ok((staging, stale))
     }
 
     /// Adds a case's state, draws and answers. Returns the names that `run.json` is to list.

@@ -9,7 +9,8 @@ use super::key::Key;
 use super::listing::files_in;
 use super::lock::unique;
 use super::part::{Index, Part};
-use super::staging::{Staging, create_folder, sync_folder};
+use super::staging::{Staging, create_folder};
+use super::syncing::sync_folders;
 use crate::Result;
 
 const EXTENSION: &str = "part";
@@ -70,7 +71,7 @@ impl CheckpointFolder {
             staging.add(path.clone(), |out| out.write_all(bytes))?;
         }
         staging.commit(|| Ok(()))?;
-        sync_folder(&self.path);
+        sync_folders(std::slice::from_ref(&self.path));
         self.preface = None;
         Part::open(&path)
     }

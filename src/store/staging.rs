@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
+use super::syncing::sync_at_once;
 use crate::{Error, Result};
 
 /// Small writes are gathered up to this size; larger ones go straight to the file.
@@ -15,12 +16,14 @@ const BUFFER_BYTES: usize = 1 << 16;
 pub(crate) struct Staging {
     scratch: PathBuf,
     files: Vec<(File, TempPath, PathBuf)>,
+    /// How many of the first files are on the disk.
+    synced: usize,
 }
 
 impl Staging {
     /// Stages files in `scratch`, which must be on the same file system as their destinations.
     pub fn new(scratch: PathBuf) -> Self {
-        Self { scratch, files: Vec::new() }
+        Self { scratch, files: Vec::new(), synced: 0 }
     }
 
     /// Writes the future contents of `path`.
@@ -35,10 +38,19 @@ impl Staging {
         Ok(())
     }
 
+    /// Syncs the files of several at once where that is quicker, so that their commits need not.
+    pub fn sync_together<'a>(all: impl Iterator<Item = &'a mut Self>) {
+        let all: Vec<_> = all.collect();
+        let files: Vec<_> = all.iter().flat_map(|each| &each.files).map(|(file, ..)| file).collect();
+        if sync_at_once(&files) {
+            all.into_iter().for_each(|each| each.synced = each.files.len());
+        }
+    }
+
     /// Syncs every file, calls `make_room`, then renames the files, the last added first.
     /// What `make_room` returns lives until they are all renamed.
     pub fn commit<G>(self, make_room: impl FnOnce() -> Result<G>) -> Result<()> {
-        for (file, _, path) in &self.files {
+        for (file, _, path) in &self.files[self.synced..] {
             file.sync_data().map_err(|cause| Error::system("write", path, cause))?;
         }
         let _guard = make_room()?;
@@ -77,9 +89,4 @@ pub(crate) fn folder_of(path: &Path) -> &Path {
 /// Creates a folder and its parents.
 pub(crate) fn create_folder(path: &Path) -> Result<()> {
     std::fs::create_dir_all(path).map_err(|cause| Error::system("create the folder", path, cause))
-}
-
-/// Makes the renames in a folder outlast a power cut, on file systems that can.
-pub(crate) fn sync_folder(path: &Path) {
-    let _ = File::open(path).and_then(|folder| folder.sync_all());
 }
