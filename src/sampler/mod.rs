@@ -28,6 +28,7 @@ pub(crate) use kernel::OftenEmpty;
 pub use kernel::{
     Acceptance, Chain, Draws, Interchangeable, Kernel, LARGEST_BATCH, LOG_POSTERIOR, Parameter,
 };
+pub(crate) use laplace::climb;
 pub use method::{BlockSpec, Method, Moves, Numbers, ProposalSpec};
 pub use moves::blockwise::{Block, Blockwise, Conditional, Update};
 pub use moves::gibbs::Gibbs;

@@ -66,6 +66,11 @@ pub trait Target: Sync {
         Vec::new()
     }
 
+    /// A much cheaper target with the same coordinates and roughly the same modes. It only guides the search for them.
+    fn approximation(&self) -> Option<&dyn Target> {
+        None
+    }
+
     /// The coordinates that set the location or scale of others.
     fn hyperparameters(&self) -> &[Box<dyn Hyperparameter>] {
         &[]

@@ -20,10 +20,11 @@ use crate::sampler::proposal::{Part, Proposal};
 use crate::sampler::tuning::adaptation::*;
 use crate::sampler::tuning::{cost, modes};
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct ProposalAdaptation {
-    proposal: Proposal,
-    rounds: usize,
+    pub proposal: Proposal,
+    /// The rounds that have drawn their proposals.
+    pub rounds: usize,
     /// Nominal nanoseconds so far.
     spent: f64,
     /// The sweeps' autocorrelation time in the pilot run.
@@ -31,22 +32,33 @@ pub(super) struct ProposalAdaptation {
 }
 
 /// What a round's draws from the proposal showed.
-struct ImportanceSample {
+pub(super) struct ImportanceSample {
     count: usize,
     /// The importance weights, of which the largest is 1 unless all are 0.
     weights: Vec<Lanes>,
     total_weight: f64,
     /// How well independence steps from this proposal would do.
-    independence: Efficiency,
+    pub independence: Efficiency,
 }
 
 /// A round's short runs of sweeps.
-struct Runs {
+pub(super) struct Runs {
     visited: Independence,
     /// The mean squared change that a sweep made in each coordinate.
     squared_moves: Vec<f64>,
     /// About how many independent points they are worth.
     ess: f64,
+}
+
+/// The proposals and the runs' points together.
+pub(super) struct Pool {
+    runs: Option<Runs>,
+    /// They add up to 1.
+    weights: Vec<Lanes>,
+    /// About how many independent points they are worth.
+    pub ess: f64,
+    /// The sweeps' autocorrelation time.
+    pub sweep_tau: f64,
 }
 
 impl ProposalAdaptation {
@@ -79,8 +91,29 @@ impl ProposalAdaptation {
         scored: &mut Independence,
         rng: &mut Rng,
     ) -> Option<Schedule> {
-        let step_cost = local.target.cost() + self.proposal.cost();
         let aim = if local.target.cost() < COSTLY_POINT { CHEAP } else { COSTLY };
+        let sample = self.draw(local, &aim, scored, rng);
+        let runs = self.run_sweeps(local, point, &scored.batch.points, &sample, rng);
+        let mut pool = self.pool(scored, &sample, Some(runs));
+        let sweeps = Efficiency { tau: pool.sweep_tau, cost: local.cost() };
+        if sample.independence.tau < aim.tau || self.should_give_up(local, &aim, sweeps, sample.independence)
+        {
+            let [sweeps, independence] = self.allowing_for_doubt(local, sweeps, &sample);
+            return Some(Schedule::mixed(local, sweeps, independence, self.proposal.clone()));
+        }
+        self.refit(local, &aim, scored, &mut pool);
+        None
+    }
+
+    /// Begins a round, and fills `scored` with its proposals.
+    pub fn draw(
+        &mut self,
+        local: LocalMove,
+        aim: &Aim,
+        scored: &mut Independence,
+        rng: &mut Rng,
+    ) -> ImportanceSample {
+        let (d, step_cost) = (local.target.dimension(), local.target.cost() + self.proposal.cost());
         if self.rounds == 0
             && let Some(covered) = tails::cover(
                 local.target,
@@ -91,60 +124,46 @@ impl ProposalAdaptation {
         {
             self.proposal = covered;
         }
-        let sample = self.draw(local, step_cost, scored, rng);
-        let is_good = sample.independence.tau < aim.tau;
-        let is_normal = self.rounds == 0 && sample.independence.tau < normal_tau(point.len());
-        if (is_good || is_normal) && local.conditionals.is_none() {
-            let sweeps = Efficiency { tau: self.sweep_tau, cost: local.cost() };
-            return Some(Schedule::mixed(local, sweeps, sample.independence, self.proposal.clone()));
-        }
-
-        let mut runs = self.run_sweeps(local, point, &scored.batch.points, &sample, rng);
-        let mut weights = pooled_weights(&sample, &runs);
-        scored.batch.points.extend(&runs.visited.batch.points);
-        let sweep_tau = self.sweep_tau(&runs, &scored.batch.points, flat(&weights));
-        let sweeps = Efficiency { tau: sweep_tau, cost: local.cost() };
-
-        self.rounds += 1;
-        self.spent += sample.count as f64 * cost::adaptation_point(step_cost, self.proposal.cost());
-        if is_good || self.should_give_up(local, sweeps, sample.independence) {
-            return Some(self.schedule(local, sweeps, &sample));
-        }
-
-        runs.visited.score(local.target, &self.proposal);
-        add_flattened(scored, &mut weights, aim.heats);
-        let ess = sample.ess() + runs.ess;
-        self.add_part(scored, ess);
-        self.add_part(&runs.visited, ess);
-        for _ in 0..EM_STEPS {
-            self.proposal = self.proposal.refit(&scored.batch.points, &weights, aim.degrees_of_freedom);
-        }
-        None
-    }
-
-    /// Fills `scored` with this round's proposals.
-    fn draw(
-        &self,
-        local: LocalMove,
-        step_cost: f64,
-        scored: &mut Independence,
-        rng: &mut Rng,
-    ) -> ImportanceSample {
-        let d = local.target.dimension();
         let affordable = wanted_points(d, self.rounds).min(cost::FREE_BUDGET / step_cost) as usize;
         let count = affordable
-            .max(fewest_points(d))
+            .max(aim.round_size * fewest_points(d))
             .max(POINTS_PER_PART * self.proposal.parts().len())
             .next_multiple_of(LANES);
         self.proposal.draw(count, &mut scored.batch, rng);
         scored.score(local.target, &self.proposal);
-        let weights = exponentiate(&scored.log_weights);
-        let independence = Efficiency { tau: autocorrelation_time(flat(&weights)), cost: step_cost };
-        ImportanceSample { count, total_weight: flat(&weights).iter().sum(), weights, independence }
+        self.rounds += 1;
+        self.spent += count as f64 * cost::adaptation_point(step_cost, self.proposal.cost());
+        ImportanceSample::of(scored, step_cost)
+    }
+
+    /// Appends the runs' points to the `scored` proposals, and weighs them all.
+    pub fn pool(&self, scored: &mut Independence, sample: &ImportanceSample, runs: Option<Runs>) -> Pool {
+        let (mut weights, mut ess, mut sweep_tau) = (sample.weights.clone(), sample.ess(), self.sweep_tau);
+        normalise(&mut weights);
+        if let Some(runs) = &runs {
+            add_run_weights(&mut weights, sample, runs);
+            scored.batch.points.extend(&runs.visited.batch.points);
+            (ess, sweep_tau) = (ess + runs.ess, self.sweep_tau(runs, &scored.batch.points, flat(&weights)));
+        }
+        Pool { runs, weights, ess, sweep_tau }
+    }
+
+    /// Adds parts where the proposals' and the runs' weights are highest, and fits the proposal to the pool.
+    pub fn refit(&mut self, local: LocalMove, aim: &Aim, scored: &mut Independence, pool: &mut Pool) {
+        pool.runs.iter_mut().for_each(|runs| runs.visited.score(local.target, &self.proposal));
+        add_flattened(scored, &mut pool.weights, aim.heats);
+        for scored in [&*scored].into_iter().chain(pool.runs.as_ref().map(|runs| &runs.visited)) {
+            let log_weights = flat(&scored.log_weights);
+            let heaviest = (0..log_weights.len()).max_by(|&a, &b| log_weights[a].total_cmp(&log_weights[b]));
+            self.add_part(scored.batch.points.row(heaviest.unwrap_or(0)).collect(), pool.ess);
+        }
+        for _ in 0..aim.em_steps {
+            self.proposal = self.proposal.refit(&scored.batch.points, &pool.weights, aim.degrees_of_freedom);
+        }
     }
 
     /// Sweeps from proposals resampled by weight, and last from the chain's `point`.
-    fn run_sweeps(
+    pub fn run_sweeps(
         &self,
         local: LocalMove,
         point: &mut [f64],
@@ -189,16 +208,27 @@ impl ProposalAdaptation {
     }
 
     /// Whether the fit is hopeless, or has used up its rounds or its budget.
-    fn should_give_up(&self, local: LocalMove, sweeps: Efficiency, independence: Efficiency) -> bool {
+    pub fn should_give_up(
+        &self,
+        local: LocalMove,
+        aim: &Aim,
+        sweeps: Efficiency,
+        independence: Efficiency,
+    ) -> bool {
         let budget = cost::FREE_BUDGET.max(cost::TYPICAL_ESS * independence.effort().min(sweeps.effort()));
         (self.rounds >= HOPELESS_ROUNDS && independence.effort() > HOPELESS_RATIO * sweeps.effort())
             || (local.with_split_merge && independence.tau > HOPELESS_TAU)
             || self.rounds >= MOST_ROUNDS
-            || (self.rounds >= ASSURED_ROUNDS && self.spent > budget)
+            || (self.rounds >= ASSURED_ROUNDS && self.spent > aim.chains * budget)
     }
 
-    /// The final schedule, allowing for what a poor proposal's sample cannot show.
-    fn schedule(&self, local: LocalMove, mut sweeps: Efficiency, sample: &ImportanceSample) -> Schedule {
+    /// How well sweeps and independence steps do, allowing for what a poor proposal's sample cannot show.
+    pub fn allowing_for_doubt(
+        &self,
+        local: LocalMove,
+        mut sweeps: Efficiency,
+        sample: &ImportanceSample,
+    ) -> [Efficiency; 2] {
         let mut independence = sample.independence;
         if independence.tau > POOR_TAU {
             independence.tau *= tau_inflation(independence.tau, sample.count);
@@ -209,39 +239,47 @@ impl ProposalAdaptation {
             sweeps.tau = self.sweep_tau;
             independence.tau = independence.tau.max(UNTRUSTED_RATIO * sweeps.effort() / independence.cost);
         }
-        Schedule::mixed(local, sweeps, independence, self.proposal.clone())
+        [sweeps, independence]
     }
 
-    /// Adds a part at the point of highest importance weight, if `ess` effective points can fit another.
-    fn add_part(&mut self, scored: &Independence, ess: f64) {
-        let (log_weights, points) = (flat(&scored.log_weights), &scored.batch.points);
+    /// Adds a part at a point, if `ess` effective points can fit another.
+    pub fn add_part(&mut self, point: Vec<f64>, ess: f64) {
         let parts = self.proposal.parts().len();
-        let needed = parts * POINTS_PER_COORDINATE * points.width();
-        if self.rounds > 1 && parts < MOST_PARTS && ess > needed as f64 {
-            let heaviest = (0..log_weights.len()).max_by(|&a, &b| log_weights[a].total_cmp(&log_weights[b]));
-            self.proposal = self.proposal.grown(points.row(heaviest.unwrap_or(0)).collect(), NEW_PART_SHARE);
+        if self.rounds > 1 && parts < MOST_PARTS && ess > (parts * POINTS_PER_COORDINATE * point.len()) as f64
+        {
+            self.proposal = self.proposal.grown(point, NEW_PART_SHARE);
         }
     }
 }
 
 impl ImportanceSample {
+    /// The sample of some scored proposals, of which each costs `step_cost`.
+    pub fn of(scored: &Independence, step_cost: f64) -> Self {
+        let weights = exponentiate(&scored.log_weights);
+        let independence = Efficiency { tau: autocorrelation_time(flat(&weights)), cost: step_cost };
+        Self {
+            count: LANES * weights.len(),
+            total_weight: flat(&weights).iter().sum(),
+            weights,
+            independence,
+        }
+    }
+
     fn ess(&self) -> f64 {
         self.count as f64 / self.independence.tau
     }
 }
 
-/// Weights for the proposals and then the runs' points. Each set counts for about its effective size.
-fn pooled_weights(sample: &ImportanceSample, runs: &Runs) -> Vec<Lanes> {
-    let (mut weights, visited) = (sample.weights.clone(), runs.visited.batch.points.rows());
-    normalise(&mut weights);
+/// Appends the runs' weights to the proposals'. Each set counts for about its effective size.
+fn add_run_weights(weights: &mut Vec<Lanes>, sample: &ImportanceSample, runs: &Runs) {
+    let visited = runs.visited.batch.points.rows();
     let run_share = if sample.total_weight > 0.0 {
         (runs.ess / (runs.ess + sample.ess())).max(LEAST_RUN_SHARE)
     } else {
         1.0
     };
-    flat_mut(&mut weights).iter_mut().for_each(|weight| *weight *= 1.0 - run_share);
+    flat_mut(weights).iter_mut().for_each(|weight| *weight *= 1.0 - run_share);
     weights.resize((sample.count + visited) / LANES, Lanes::splat(run_share / visited as f64));
-    weights
 }
 
 /// Weights in proportion to exp(log weight).

@@ -3,9 +3,12 @@
 //! Chains tune in stages: `search`, which they share, makes short runs from many starts, `pilot` measures
 //! the sweeps, `modes` climbs to the modes that were found, `adapt_proposal` fits a proposal to them, and
 //! `schedule` fixes the mix of moves. Every choice comes from counts and nominal costs, never from the clock.
-//! For a target without conditionals, the [`Survey`] takes the place of the first three.
+//! For a target without conditionals, the [`Survey`] takes the place of the first three, and the chains share
+//! the fitting too, in `joint_adaptation`.
 
 mod adapt_proposal;
+mod archive;
+mod joint_adaptation;
 mod local_move;
 mod modes;
 mod pilot;
@@ -18,6 +21,7 @@ mod tests;
 use serde::{Deserialize, Serialize};
 
 use self::adapt_proposal::ProposalAdaptation;
+use self::joint_adaptation::{Joint, JointAdaptation};
 use self::local_move::LocalMove;
 use self::modes::ModeFinder;
 use self::pilot::Decision;
@@ -30,7 +34,6 @@ use super::rounding;
 use super::shared_search::{Furthest, SharedSearch};
 use super::survey::Survey;
 use super::target::{Conditionals, Target};
-use super::tuning::pilot::SLICE_TAU;
 use super::tuning::rounding::{SINKING, SUSPECT_RISE};
 use super::tuning::slice::WIDTH_IN_SDS;
 use crate::Result;
@@ -44,6 +47,7 @@ pub struct Auto<'a> {
     conditionals: Option<&'a dyn Conditionals>,
     search: Furthest<Search>,
     survey: Furthest<Survey>,
+    joint: Furthest<Joint>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -52,6 +56,7 @@ enum Stage {
     Surveying(SharedSearch<Survey>),
     Climbing(ModeFinder),
     Adapting(ProposalAdaptation),
+    AdaptingJointly(JointAdaptation),
     Frozen(Schedule),
 }
 
@@ -81,17 +86,13 @@ struct AutoChain<'a> {
 impl<'a> Auto<'a> {
     /// For a model with a Gibbs sweep.
     pub fn new(model: &'a dyn Conditionals) -> Self {
-        Self {
-            target: model,
-            conditionals: Some(model),
-            search: Furthest::default(),
-            survey: Furthest::default(),
-        }
+        Self { conditionals: Some(model), ..Self::without_conditionals(model) }
     }
 
     /// For a log density alone, of at most 64 coordinates.
     pub fn without_conditionals(target: &'a dyn Target) -> Self {
-        Self { target, conditionals: None, search: Furthest::default(), survey: Furthest::default() }
+        let (search, survey, joint) = Default::default();
+        Self { target, conditionals: None, search, survey, joint }
     }
 
     fn chain(&self, state: State) -> Box<dyn Chain + '_> {
@@ -146,9 +147,6 @@ impl Kernel for Auto<'_> {
 impl Chain for AutoChain<'_> {
     fn tune(&mut self, rng: &mut Rng) -> Result<bool> {
         let State { point, stage, root, with_split_merge, .. } = &mut self.state;
-        if let (Stage::Adapting(adaptation), None) = (&*stage, self.kernel.conditionals) {
-            *root = Some(adaptation.root());
-        }
         let local = self.kernel.local(root, *with_split_merge);
         let next = match stage {
             Stage::Searching(search) => {
@@ -169,13 +167,20 @@ impl Chain for AutoChain<'_> {
             }
             Stage::Surveying(survey) => {
                 Survey::advance(survey, local.target, &self.kernel.survey).map(|mut atlas| {
-                    *point = atlas.own_start(local.target, rng);
-                    Stage::Adapting(ProposalAdaptation::new(atlas.parts(), SLICE_TAU))
+                    let (modes, own_modes);
+                    (modes, (*point, own_modes)) = (atlas.parts(), atlas.own_start(local.target, rng));
+                    Stage::AdaptingJointly(JointAdaptation::new(modes, own_modes, rng))
                 })
             }
             Stage::Climbing(finder) => finder.step(self.kernel.target).map(Stage::Adapting),
             Stage::Adapting(adaptation) => {
                 adaptation.step(local, point, &mut self.independence, rng).map(Stage::Frozen)
+            }
+            Stage::AdaptingJointly(adaptation) => {
+                adaptation.advance(local, &self.kernel.joint).map(|(schedule, scale)| {
+                    *root = Some(scale);
+                    Stage::Frozen(schedule)
+                })
             }
             Stage::Frozen(_) => {
                 if let Some(root) = root {

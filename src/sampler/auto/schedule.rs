@@ -12,7 +12,7 @@ use crate::sampler::tuning::schedule::*;
 use crate::sampler::tuning::{cost, split_merge};
 
 /// How well a move mixes, and at what cost.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Efficiency {
     /// The autocorrelation time: steps per effective draw.
     pub tau: f64,

@@ -81,9 +81,13 @@ impl Proposal {
     pub fn grown(&self, point: Vec<f64>, share: f64) -> Self {
         let distances = (0..self.parts.len()).map(|part| (self.distance(part, &point), part));
         let nearest = distances.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(0, |(_, part)| part);
-        let weight = share * self.parts.iter().map(|part| part.weight).sum::<f64>();
-        let mut parts = self.parts.clone();
-        parts.push(Part { weight, centre: point, root: self.parts[nearest].root.clone() });
+        self.with_part(Part { weight: share, centre: point, root: self.parts[nearest].root.clone() })
+    }
+
+    /// Adds a part, whose weight is a share of the others' total.
+    pub fn with_part(&self, part: Part) -> Self {
+        let weight = part.weight * self.parts.iter().map(|part| part.weight).sum::<f64>();
+        let parts = self.parts.iter().cloned().chain([Part { weight, ..part }]).collect();
         Self::new(parts, self.freedom)
     }
 }

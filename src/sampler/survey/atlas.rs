@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::line::peak_beyond_valley;
 use super::mode::Mode;
+use crate::math::logs::log_sum_exp;
 use crate::math::random::Rng;
 use crate::sampler::proposal::Part;
 use crate::sampler::rounding::is_noise;
@@ -101,12 +102,7 @@ impl Atlas {
             return Explored { point, is_new };
         }
         if !self.is_on_known_hill(target, &point, log_density) {
-            let top = laplace::climb(target, &point, &sds);
-            self.spent += top.rounds as f64 * laplace::round_cost(target);
-            let is_known = self.modes.iter().any(|mode| mode.is_at(&top.shape.centre, top.log_density));
-            if !is_known && !is_noise(target, &top.shape.centre) {
-                is_new |= self.insert(Mode::at_top(target, top, rng));
-            }
+            is_new |= self.climb(target, &point, &sds, rng);
         }
         let runs = self.modes.iter().filter(|mode| !mode.is_top).count();
         if runs < MOST_RUNS && !self.modes.iter().any(|mode| mode.accounts_for(&point, log_density)) {
@@ -116,6 +112,14 @@ impl Atlas {
         Explored { point, is_new }
     }
 
+    /// Returns whether the climb ends on a new mode with mass.
+    fn climb(&mut self, target: &dyn Target, point: &[f64], sds: &[f64], rng: &mut Rng) -> bool {
+        let top = laplace::climb(target, point, sds);
+        self.spent += top.rounds as f64 * laplace::round_cost(target);
+        let is_known = self.modes.iter().any(|mode| mode.is_at(&top.shape.centre, top.log_density));
+        !is_known && !is_noise(target, &top.shape.centre) && self.insert(Mode::at_top(target, top, rng))
+    }
+
     /// Returns whether the mode has mass.
     fn insert(&mut self, mode: Mode) -> bool {
         let rank = self.modes.partition_point(|other| other.log_mass >= mode.log_mass);
@@ -123,12 +127,28 @@ impl Atlas {
         rank < self.heavy(LOG_MASS_MARGIN).len()
     }
 
-    /// Explores from one chain's own dispersed start, unless points are costly, and gives that chain's first point.
-    pub fn own_start(&mut self, target: &dyn Target, rng: &mut Rng) -> Vec<f64> {
-        let lead = Lead::at_start(target, rng);
-        let own =
-            if target.cost() > COSTLY_POINT { lead.point } else { self.explore(target, lead, rng).point };
-        self.elsewhere(target, &own, rng).unwrap_or(own)
+    /// Climbs from a mode of the target's approximation, unless it is on the slopes of a known mode.
+    pub(super) fn confirm(&mut self, target: &dyn Target, rough: &Mode, log_density: f64, rng: &mut Rng) {
+        if !self.is_on_known_hill(target, &rough.point, log_density) {
+            self.climb(target, &rough.point, &rough.scales(), rng);
+        }
+    }
+
+    /// Explores from one chain's own dispersed start, unless points are costly. Gives that chain's first point, and a
+    /// proposal's part for each mode with mass that this found, weighed against all that were known.
+    pub fn own_start(&mut self, target: &dyn Target, rng: &mut Rng) -> (Vec<f64>, Vec<Part>) {
+        let (lead, known) = (Lead::at_start(target, rng), self.modes.clone());
+        let own = if target.lone_cost() > COSTLY_POINT {
+            lead.point
+        } else {
+            self.explore(target, lead, rng).point
+        };
+        let log_total = log_sum_exp(known.iter().map(|mode| mode.log_mass));
+        let found =
+            self.heavy(LOG_MASS_MARGIN).iter().filter(|mode| known.iter().all(|old| old.point != mode.point));
+        let weight = |mode: &Mode| libm::exp(mode.log_mass - log_total).clamp(OWN_WEIGHTS.0, OWN_WEIGHTS.1);
+        let parts = found.map(|mode| Part { weight: weight(mode), ..mode.part().clone() }).collect();
+        (self.elsewhere(target, &own, rng).unwrap_or(own), parts)
     }
 
     /// Another start for a chain, unless its own `point` is in the bulk of the mode that it is dealt. Modes

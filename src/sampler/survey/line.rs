@@ -46,6 +46,12 @@ impl Line {
         offsets.iter().copied().zip(log_densities(target, &points)).collect()
     }
 
+    /// Each of its points, with the log density there.
+    pub(crate) fn scored(&self, target: &dyn Target) -> Vec<(Vec<f64>, f64)> {
+        let heights = self.heights(target, &self.offsets).into_iter();
+        heights.map(|(offset, log_density)| (self.point(offset), log_density)).collect()
+    }
+
     fn peak(&self, (offset, log_density): Height) -> Peak {
         Peak { point: self.point(offset), log_density }
     }

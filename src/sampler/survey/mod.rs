@@ -1,6 +1,7 @@
 //! The search for the modes of a target without conditionals.
 //!
-//! It scores lines through each mode that it knows, on every scale, and follows their peaks to new modes.
+//! It scores lines through each mode that it knows, on every scale, and follows their peaks to new modes. If the
+//! target has a cheap approximation it searches that, and then climbs the target from what it found.
 
 mod atlas;
 mod landmarks;
@@ -16,6 +17,7 @@ use self::atlas::Lead;
 pub(crate) use self::landmarks::Landmarks;
 pub use self::line::Line;
 use self::line::Peak;
+use self::mode::Mode;
 use super::rounding::is_noise;
 use super::shared_search::{Furthest, SharedSearch};
 use super::target::Target;
@@ -37,6 +39,9 @@ pub(super) struct Survey {
     /// The leads in a row, and the starts in a row, that found no new mode with mass.
     idle_leads: usize,
     idle_starts: usize,
+    /// Once the approximation is searched: its modes that are still to be tried, with the target's log density at
+    /// each, lowest first.
+    rough: Option<Vec<(Mode, f64)>>,
 }
 
 impl Survey {
@@ -56,6 +61,26 @@ impl Survey {
 
     /// Returns whether the survey is over.
     fn step(&mut self, target: &dyn Target, rng: &mut Rng) -> bool {
+        let Some(approximation) = target.approximation() else { return self.search(target, rng) };
+        if let Some(rough) = &mut self.rough {
+            let highest = self.atlas.modes.iter().map(|mode| mode.height).fold(f64::NEG_INFINITY, f64::max);
+            let Some((mode, height)) = rough.pop().filter(|(_, height)| *height >= highest - ROUGH_MARGIN)
+            else {
+                // The target's own search is the last resort, where no climb could end on a mode.
+                return !self.atlas.modes.is_empty() || self.search(target, rng);
+            };
+            self.atlas.confirm(target, &mode, height, rng);
+        } else if self.search(approximation, rng) {
+            let modes = std::mem::take(self).atlas.modes.into_iter().take(MOST_MODES);
+            let mut rough: Vec<_> = modes.map(|mode| (target.log_density_at(&mode.point), mode)).collect();
+            rough.sort_by(|a, b| a.0.total_cmp(&b.0));
+            self.rough = Some(rough.into_iter().map(|(height, mode)| (mode, height)).collect());
+        }
+        false
+    }
+
+    /// The same, for the search of one density.
+    fn search(&mut self, target: &dyn Target, rng: &mut Rng) -> bool {
         let is_rugged = self.atlas.is_rugged();
         let can_afford = self.atlas.spent < budget(is_rugged, Atlas::exploration_cost(target));
         let unscanned = self.atlas.unscanned();

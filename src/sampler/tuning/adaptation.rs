@@ -2,18 +2,37 @@
 
 /// What the fit aims for.
 pub struct Aim {
-    /// The τ at which fitting stops.
+    /// The τ at which fitting stops, or for a fit that the chains share, the stickiness.
     pub tau: f64,
     /// The parts' degrees of freedom.
     pub degrees_of_freedom: u32,
     /// How far each flattened copy of the posterior is heated; see [`flattening_power`].
     pub heats: &'static [f64],
+    /// The EM steps in a round. More would fit the sample's noise.
+    pub em_steps: usize,
+    /// How many chains' budgets it may spend.
+    pub chains: f64,
+    /// A round has at least this many times the [`fewest_points`].
+    pub round_size: usize,
 }
 
 /// When steps cost less than handling a draw, wasted proposals hardly matter and sticking does.
-pub const CHEAP: Aim = Aim { tau: 1.35, degrees_of_freedom: 6, heats: &[1.0, 3.0] };
+pub const CHEAP: Aim = Aim {
+    tau: 1.35,
+    degrees_of_freedom: 6,
+    heats: &[1.0, 3.0],
+    em_steps: EM_STEPS,
+    chains: 1.0,
+    round_size: 1,
+};
 /// Otherwise every proposal counts, and a few hundred points improve little on a fair fit.
-pub const COSTLY: Aim = Aim { tau: 2.1, degrees_of_freedom: 10, heats: &[0.3] };
+pub const COSTLY: Aim = Aim { tau: 2.1, degrees_of_freedom: 10, heats: &[0.3], ..CHEAP };
+/// The same two for a fit that all the chains share. It keeps every round's points, so it can go further.
+pub const JOINT_CHEAP: Aim = Aim { tau: 2.1, chains: 4.0, ..CHEAP };
+/// Flattened copies make the tails heavy where they need to be, so the parts' own are lighter. The ESS of the
+/// tails decides when a run ends, and gains more from that than it loses by the rejections.
+pub const JOINT_COSTLY: Aim =
+    Aim { tau: 1.4, degrees_of_freedom: 16, heats: &[1.0, 2.5], em_steps: 6, chains: 2.0, round_size: 2 };
 /// The cost of a point that divides the two.
 pub const COSTLY_POINT: f64 = 1000.0;
 /// The τ beyond which the proposal has plainly not caught the posterior's shape.
@@ -36,10 +55,19 @@ pub const LEAST_RUN_SHARE: f64 = 0.05;
 /// The τ of sweeps that never move, which would otherwise be infinite.
 pub const LARGEST_TAU: f64 = 1e9;
 
+/// Where points are cheap, a shared fit scores this many from all over the region that starts come from,
+pub const SCOUTS: usize = 2048;
+/// which it measures by this many starts.
+pub const SCOUTED_STARTS: usize = 32;
+
 /// The most rounds, which bounds the wait when the fit keeps improving slowly.
 pub const MOST_ROUNDS: usize = 16;
 /// The rounds that are made whatever they cost. The second is the first that can add a part.
 pub const ASSURED_ROUNDS: usize = 3;
+/// A shared fit is not called good in fewer rounds. Its first ones cannot show what it has yet to reach.
+pub const ASSURED_JOINT_ROUNDS: usize = 5;
+/// The stickiness beyond which it puts a part on the stickiest point. Wide tails alone give less.
+pub const STICKY: f64 = 2.4;
 /// Fitting is given up after this many rounds,
 pub const HOPELESS_ROUNDS: usize = 4;
 /// if an effective draw still costs this many times what it does by sweeps.
@@ -58,7 +86,7 @@ pub const MOST_PARTS: usize = 16;
 pub const POINTS_PER_COORDINATE: usize = 4;
 /// A new part's share of the weight: enough for EM to give it points.
 pub const NEW_PART_SHARE: f64 = 0.1;
-/// The EM steps in a round. More would fit one sample's noise.
+/// The EM steps that one small sample can bear.
 pub const EM_STEPS: usize = 2;
 /// The weight of a part whose refit fails. It keeps the least share that a part can have.
 pub const FAILED_PART_WEIGHT: f64 = 1e-9;

@@ -31,6 +31,11 @@ pub const DEGREES_OF_FREEDOM: u32 = 8;
 pub const WEIGHING_POINTS: usize = 32;
 /// Chains start in modes down to e⁻⁴ of the heaviest, or 2%. Lighter ones are reached by proposals alone.
 pub const DEALT_MARGIN: f64 = 4.0;
+/// A mode that one chain finds by itself has between these weights in its proposal, against all the others.
+pub const OWN_WEIGHTS: (f64, f64) = (0.01, 4.0);
+/// An approximation's mode is climbed from unless the target is this far below its best there. Only a target with
+/// much data has an approximation, so a small error in a mode's place costs a great deal of log density.
+pub const ROUGH_MARGIN: f64 = 200.0;
 
 /// What the search may cost, besides its assured steps, if following one lead has this cost. With one
 /// top it goes unnoticed. With several the answer hangs on it, and it may take about as long as the fit.
