@@ -45,7 +45,7 @@ pub struct Curve<'a> {
 impl<'a> Curve<'a> {
     /// How many evenly spaced draws are worth averaging over. Each costs a factorisation.
     pub fn draws_wanted(model: &dyn Regression) -> usize {
-        BUDGET.repeats(model.cost(), DRAWS[0], DRAWS[1])
+        BUDGET.repeats(model.lone_cost(), DRAWS[0], DRAWS[1])
     }
 
     /// Prepares to average over `draws`, of which there is at least one.

@@ -1,20 +1,22 @@
 //! The `[model]` table of a config, and the model that it makes of some data.
 
+use std::ops::Range;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::component::Data;
 use super::density::{Definition, Density, Terms};
 use super::family;
-use super::gp::{self, GaussianProcess};
+use super::gp::{self, Choice, GaussianProcess};
 use super::mixture::{Mixture, MixturePosterior};
 use super::poisson_gamma::{self, PoissonGamma};
 use super::posterior::Posterior;
 use super::predictive::Predictive;
 use super::prior::{PriorTable, Resolved, Widening};
 use super::roles::Roles;
-use crate::data::{Request, Rows};
-use crate::sampler::{Kernel, Moves, Parameter};
+use crate::data::{Group, Request, Rows};
+use crate::sampler::{Kernel, Moves, Parameter, Target};
 use crate::{Error, Result};
 
 /// A model and its priors. What is left out gets a default, some of them scaled to the data.
@@ -122,7 +124,7 @@ impl Spec {
         match self.kind {
             Kind::Mixture => drop(self.mixture(&names, None, &mut table)?),
             Kind::PoissonGamma => _ = poisson_gamma::Priors::read(None, &mut table)?,
-            Kind::Gp => drop(gp::read_priors(roles.inputs.len(), None, &mut table)?),
+            Kind::Gp => drop(gp::read_priors(roles.inputs.len(), None, Choice::Priors, &mut table)?),
             Kind::Density => {}
         }
         table.finish().map(|_| request)
@@ -155,7 +157,7 @@ impl Spec {
             }
             Kind::Density => Box::new(Density::new(self.definition()?, rows)?),
             Kind::PoissonGamma => Box::new(PoissonGamma::new(rows, &mut table)?),
-            Kind::Gp => Box::new(GaussianProcess::new(rows, &mut table)?),
+            Kind::Gp => Box::new(GaussianProcess::new(rows, Choice::Data, &mut table)?),
         };
         let Resolved { priors: prior, lines, varied, .. } = table.finish()?;
         posterior.check()?;
@@ -166,6 +168,9 @@ impl Spec {
     pub fn predictive(&self, rows: &Rows, names: &[String]) -> Result<Box<dyn Predictive>> {
         match self.without_data(names)? {
             Some(prior) => Ok(prior.model),
+            None if self.kind == Kind::Gp => {
+                Ok(Box::new(GaussianProcess::new(rows, Choice::Priors, &mut self.table(None))?))
+            }
             None => Ok(self.build(rows, names)?.posterior),
         }
     }
@@ -198,7 +203,22 @@ impl Spec {
         Some(family::find(&format!("zero-inflated-{}", self.family)).ok()?.name)
     }
 
-    /// Gives a Gaussian process's columns the one `a1` that they had under the first default priors.
+    /// Where each group's data choose its model's terms: adds every group's columns to `all`, and returns the
+    /// places of those that each lacks. Otherwise there are none.
+    pub(crate) fn unite_columns(&self, all: &mut Vec<Parameter>, groups: &[Group]) -> Vec<Range<usize>> {
+        if self.kind != Kind::Gp || groups.len() < 2 {
+            return Vec::new();
+        }
+        gp::unite_columns(
+            all,
+            groups.iter().map(|group| {
+                let process = GaussianProcess::new(&group.rows, Choice::Data, &mut self.table(None));
+                Some(process.ok()?.parameters().to_vec())
+            }),
+        )
+    }
+
+    /// Gives a Gaussian process the columns that it had under the first default priors.
     pub(crate) fn share_slope_variance(&self, parameters: &mut Vec<Parameter>) {
         if self.kind == Kind::Gp {
             gp::share_slope_variance(parameters);

@@ -7,6 +7,7 @@ use gibbous::analysis::Curve;
 use gibbous::data::Rows;
 use gibbous::math::level;
 use gibbous::math::linear::{Matrix, dot};
+use gibbous::math::packed::{Packed, flat};
 use gibbous::math::random::{self, Rng};
 use gibbous::model::MOST_SITES;
 use gibbous::model::{Model, Spec};
@@ -18,7 +19,12 @@ const CONFIG: &str =
 
 /// The model of these columns: the value, and then the inputs.
 fn model(columns: &[Vec<f64>]) -> Model {
-    let spec: Spec = toml::from_str("kind = \"gp\"").unwrap();
+    model_with("", columns)
+}
+
+/// The same with more `keys` under `[model]`.
+fn model_with(keys: &str, columns: &[Vec<f64>]) -> Model {
+    let spec: Spec = toml::from_str(&format!("kind = 'gp'\n{keys}")).unwrap();
     spec.build(&Rows::collapsed(columns.to_vec(), None), &vec![String::new(); columns.len()]).unwrap()
 }
 
@@ -30,10 +36,19 @@ struct Plain<'a> {
     whitened: Vec<f64>,
 }
 
+/// The parameters are those of the first term with one `a1`, and perhaps those of a cycle along the last input and
+/// of a short term.
 fn covariance(parameters: &[f64], a: &[f64], b: &[f64]) -> f64 {
-    let (w, [v0, a0, a1, _]) = parameters.split_last_chunk().unwrap();
-    let distance: f64 = (0..w.len()).map(|q| w[q] * (a[q] - b[q]).powi(2)).sum();
-    v0 * (-0.5 * distance).exp() + a0 + a1 * dot(a, b)
+    let inputs = a.len();
+    let term = |values: &[f64]| {
+        values[inputs] * (-0.5 * (0..inputs).map(|q| values[q] * (a[q] - b[q]).powi(2)).sum::<f64>()).exp()
+    };
+    let (first, further) = parameters.split_at(inputs + 4);
+    let further = further.split_at_checked(inputs + 3).map_or(0.0, |(cycle, short)| {
+        let angle = TAU * (a[inputs - 1] - b[inputs - 1]) / cycle[inputs + 1];
+        term(cycle) * (-cycle[inputs + 2] * (1.0 - angle.cos())).exp() + term(short)
+    });
+    term(first) + first[inputs + 1] + first[inputs + 2] * dot(a, b) + further
 }
 
 fn forward(root: &Matrix, values: &[f64]) -> Vec<f64> {
@@ -47,7 +62,7 @@ impl<'a> Plain<'a> {
     fn new(columns: &[Vec<f64>], parameters: &'a [f64]) -> Self {
         let places: Vec<Vec<f64>> =
             (0..columns[0].len()).map(|row| columns[1..].iter().map(|input| input[row]).collect()).collect();
-        let noise = |i, j| if i == j { parameters[parameters.len() - 1] } else { 0.0 };
+        let noise = |i, j| if i == j { parameters[columns.len() + 2] } else { 0.0 };
         let entry = |i: usize, j: usize| covariance(parameters, &places[i], &places[j]) + noise(i, j);
         let root = Matrix::from_fn(places.len(), entry).cholesky().unwrap();
         Self { parameters, whitened: forward(&root, &columns[0]), places, root }
@@ -135,6 +150,74 @@ fn likelihood_and_curve_match_the_plain_formulas_at_every_shape() {
 }
 
 #[test]
+fn further_terms_match_the_plain_formulas() {
+    let mut rng = random::stream([2; 32], 0);
+    let keys = "prior.period.along.input = 2\nprior.v_short.lognormal = { meanlog = 0, sdlog = 1 }";
+    for rows in [5, 21, 150] {
+        let columns: Vec<_> = (0..3).map(|_| normals(rows, &mut rng)).collect();
+        let parameters: Vec<_> = normals(14, &mut rng).iter().map(|z| (z - 1.0).exp()).collect();
+        let (model, plain) = (model_with(keys, &columns), Plain::new(&columns, &parameters));
+        let (process, place) = (model.posterior().regression().unwrap(), normals(2, &mut rng));
+        assert_near(process.log_likelihood(&parameters), plain.log_likelihood(), 1e-7);
+        let found = process.moments(&parameters, &Packed::from_rows(2, [&place]))[0];
+        (0..2).for_each(|at| assert_near(found[at], plain.mean_and_variance(&place)[at], 1e-8));
+    }
+}
+
+/// From a rank of a few, through those that are given up part of the way, to the whole matrix.
+#[test]
+fn many_sites_have_the_plain_likelihood_at_every_length() {
+    let mut rng = random::stream([3; 32], 0);
+    for inputs in [1, 2] {
+        let mut columns: Vec<_> = (0..=inputs).map(|_| normals(403, &mut rng)).collect();
+        columns[0] = columns[0].iter().zip(&columns[1]).map(|(z, x)| x.sin() + 0.1 * z).collect();
+        for (at, column) in columns.iter_mut().enumerate() {
+            column.extend(column[..9].to_vec().iter().map(|value| value + if at == 0 { 0.1 } else { 0.0 }));
+        }
+        let model = model(&columns);
+        for (w, v0) in
+            [(0.0, 1.0), (1e-3, 50.0), (0.03, 1.0), (0.3, 0.0), (0.3, 3.0), (3.0, 1.0), (300.0, 1.0)]
+        {
+            let parameters = [vec![w; inputs], vec![v0, 2.0, 0.5, 0.01]].concat();
+            let found = model.posterior().regression().unwrap().log_likelihood(&parameters);
+            assert_near(found, Plain::new(&columns, &parameters).log_likelihood(), 1e-6);
+        }
+    }
+}
+
+#[test]
+fn a_point_has_the_same_density_in_a_batch_as_alone() {
+    let mut rng = random::stream([4; 32], 0);
+    for (rows, inputs) in (1..=66).map(|rows| (rows, 1 + rows % 9)) {
+        let mut columns: Vec<_> = (0..=inputs).map(|_| normals(rows, &mut rng)).collect();
+        columns
+            .iter_mut()
+            .enumerate()
+            .for_each(|(at, column)| column.push(if at == 0 { 0.3 } else { column[0] }));
+        let (model, mut together) = (model(&columns), Vec::new());
+        let target = model.posterior().regression().unwrap();
+        let mut points: Vec<_> = (0..11).map(|_| normals(target.dimension(), &mut rng)).collect();
+        points[3][0] = 800.0;
+        target.log_density(&Packed::from_rows(target.dimension(), &points), &mut together);
+        assert_eq!(flat(&together)[3], f64::NEG_INFINITY);
+        for at in (0..points.len()).filter(|&at| at != 3) {
+            assert_near(flat(&together)[at], target.log_density_at(&points[at]), 1e-8);
+        }
+    }
+}
+
+/// A term that chance could bring would add columns, and take some of the noise.
+#[test]
+fn a_smooth_curve_in_noise_gets_no_further_term() {
+    let mut rng = random::stream([5; 32], 0);
+    for (rows, inputs) in (0..60).map(|case| (20 + 2 * case, 1 + case % 3)) {
+        let mut columns: Vec<_> = (0..=inputs).map(|_| normals(rows, &mut rng)).collect();
+        columns[0] = columns[0].iter().zip(&columns[1]).map(|(z, x)| (2.0 * x).sin() + 0.3 * z).collect();
+        assert_eq!(model(&columns).posterior().regression().unwrap().dimension(), inputs + 4, "{rows} rows");
+    }
+}
+
+#[test]
 fn the_posterior_matches_quadrature() {
     let scratch = Scratch::new();
     let columns = [vec![1.0, -1.0, 0.5, 0.9], vec![0.0, 1.0, 2.0, 2.0]];
@@ -206,12 +289,20 @@ fn new_inputs_need_no_values() {
 
 #[test]
 fn every_vector_level_and_thread_count_gives_the_same_draws() {
-    let scratch = motorcycle(|time, accel| ((time / 2.0).round(), accel));
-    let run = "run run.toml --draws 200 --chains 2 --allow-unconverged";
-    scratch.run(&format!("{run} --out first --threads 1"), 0);
-    for (name, _) in level::available() {
-        finish(scratch.command(&format!("{run} --out {name} --threads 2")).env("GIBBOUS_SIMD", name), 0);
-        scratch.assert_same_results("first", name);
+    let few = motorcycle(|time, accel| ((time / 2.0).round(), accel));
+    // Enough sites for a low rank, and for the search to look at blocks of them.
+    let (many, noise) = (Scratch::new(), normals(420, &mut random::stream([6; 32], 0)));
+    let rows = noise.iter().enumerate().map(|(row, z)| format!("{row},{}\n", (row as f64 / 100.0).sin() + z));
+    many.write("data.csv", &format!("times,accel\n{}", rows.collect::<String>()));
+    many.write("run.toml", CONFIG);
+    // Software fuses each multiply-add at the portable level, which is too slow for those.
+    for (scratch, skipped) in [(few, ""), (many, "portable")] {
+        let run = "run run.toml --draws 200 --chains 2 --allow-unconverged";
+        scratch.run(&format!("{run} --out first --threads 1"), 0);
+        for (name, _) in level::available().into_iter().filter(|(name, _)| *name != skipped) {
+            finish(scratch.command(&format!("{run} --out {name} --threads 2")).env("GIBBOUS_SIMD", name), 0);
+            scratch.assert_same_results("first", name);
+        }
     }
 }
 
@@ -236,6 +327,8 @@ fn mistakes_are_named() {
         ("data.exposure=times", "takes no exposure"),
         ("model.fixed.noise_var=0", "equal inputs have different values"),
         ("model.fixed.v0=-1", "0 or more"),
+        ("model.fixed.period=0", "above 0"),
+        ("model.prior.period.along.input=2", "from 1 to 1"),
         ("model.prior.noise.lognormal.sdlog=1", "noise_var"),
     ] {
         assert_mentions(&scratch.run(&format!("run run.toml --set {setting}"), 2).err, &[phrase]);

@@ -3,6 +3,7 @@
 //! The inputs are in `fixtures/hard-cases/modes`, and `scripts/reference/hard_densities.py` gives their answers
 //! without MCMC. Each check allows 4.5 standard errors, a false-alarm rate of 7e-6.
 
+use std::f64::consts::TAU;
 use std::fs;
 
 use gibbous::math::random;
@@ -264,6 +265,74 @@ fn the_units_of_one_input_change_no_answer() {
 fn a_ripple_on_a_steep_trend_is_not_taken_for_noise() {
     let rows = simulated(80, 0.05, |a, b| 1e5 * b + (50.0 * a).sin());
     Case::process(rows.into_iter()).fit("").recovers("noise_var", 0.0025);
+}
+
+/// A slow wave along the second input, under a cycle of it that has under two rows for each period.
+fn sparse_cycle(_: f64, b: f64) -> f64 {
+    8.0 * (TAU * 2.0 * b).sin() + (TAU * 70.0 * b).sin()
+}
+
+#[test]
+fn a_sparsely_sampled_cycle_on_a_slow_wave_is_not_taken_for_noise() {
+    let case = Case::process(simulated(120, 0.1, sparse_cycle).into_iter());
+    let fit = case.fit("");
+    fit.recovers("noise_var", 0.01);
+    fit.recovers("period", 1.0 / 70.0);
+    // A crest and a trough, which a curve without the cycle would miss by 1.
+    let places = [35.25 / 70.0, 35.75 / 70.0];
+    case.0.write("new.csv", &format!("a,b\n0.5,{}\n0.5,{}\n", places[0], places[1]));
+    case.0.run("predict out new.csv --out curve.csv", 0);
+    for (row, b) in case.0.csv("curve.csv").iter().zip(places) {
+        let sd = number(row, "sd");
+        assert!((number(row, "mean") - sparse_cycle(0.5, b)).abs() < 4.5 * sd && sd < 0.1, "{row:?}");
+    }
+
+    case.0.write("recorded.toml", &toml::to_string(&case.0.json("out/run.json")["config"]).unwrap());
+    case.0.run("run recorded.toml --out again", 0);
+    case.0.assert_same_results("out", "again");
+
+    // A prior for the length is a prior for a model with one.
+    let written =
+        case.fit("--set model.prior.w.lognormal={meanlog=1,sdlog=2} --draws 200 --allow-unconverged");
+    assert!(
+        written.0.iter().all(|row| row["variable"] != "period") && written.get("noise_var", "mean") > 0.3
+    );
+}
+
+#[test]
+fn two_cycles_of_other_shapes_are_not_taken_for_noise() {
+    let curve =
+        |a: f64, _| 5.0 * (9.0 * a).sin() + (1.5 * (TAU * 41.0 * a).sin()).exp() + (TAU * 97.0 * a).cos();
+    let case = Case::process(simulated(150, 0.1, curve).into_iter()).replacing(", 'b'", "");
+    let fit = case.fit("");
+    fit.recovers("noise_var", 0.01);
+    assert!(fit.0.iter().any(|row| row["variable"] == "period2"));
+}
+
+#[test]
+fn fine_detail_that_never_repeats_is_not_taken_for_noise() {
+    let detail = |a: f64| (0..40).map(f64::from).map(|k| (9.7 * k.powf(0.97) * a + k * k).sin()).sum::<f64>();
+    let rows = simulated(200, 0.1, |a, _| 60.0 * (9.0 * a).sin());
+    let case =
+        Case::process(rows.into_iter().map(|[y, a, b]| [y + detail(a) / 4.5, a, b])).replacing(", 'b'", "");
+    case.fit("").recovers("noise_var", 0.01);
+}
+
+#[test]
+fn each_group_has_the_terms_that_its_own_data_call_for() {
+    let group = |label: f64, curve| simulated(80, 0.1, curve).into_iter().map(move |[y, _, b]| [y, label, b]);
+    let rows = group(1.0, |_, b| (9.0 * b).sin()).chain(group(2.0, sparse_cycle));
+    let case = Case::process(rows).replacing("['a', 'b']", "['b'], by = 'a'");
+    case.0.run("run model.toml --out out", 0);
+    let of_group = |label: &str| {
+        Fit(case.0.csv("out/summary.csv").into_iter().filter(|row| row["a"] == label).collect())
+    };
+    ["1", "2"].into_iter().for_each(|label| of_group(label).recovers("noise_var", 0.01));
+    of_group("2").recovers("period", 1.0 / 70.0);
+    assert_eq!(of_group("1").0.len(), 5);
+
+    case.0.run("predict out --out curve.csv", 0);
+    assert!(case.0.csv("curve.csv").iter().all(|row| (number(row, "mean") - number(row, "y")).abs() < 0.45));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::array::from_fn;
 use std::ops::Range;
 
 use crate::math::level::vectorised;
-use crate::math::packed::{LANES, Lanes};
+use crate::math::packed::{LANES, Lanes, flat, flat_mut};
 use crate::math::vector::*;
 
 /// The packs that are reduced together. Three packs by eight columns fill 24 of AVX-512's 32 registers.
@@ -47,6 +47,35 @@ impl Bordered {
         }
     }
 
+    /// ln |L|, once the triangle is reduced.
+    pub fn log_root_determinant(&self) -> f64 {
+        vectorised!(simd => {
+            let mut logs = splat(simd, 0.0);
+            for inverse in &self.inverse_diagonal {
+                logs -= inverse.load(simd).ln();
+            }
+            logs.lanes().sum()
+        })
+    }
+
+    /// (LLᵀ)⁻¹b for one row b of the border, once that is reduced.
+    pub fn solved(&self, row: usize) -> Vec<Lanes> {
+        let triangle = self.inverse_diagonal.len();
+        let mut solved = vec![Lanes::ZERO; triangle];
+        let entries = flat_mut(&mut solved);
+        for (entry, reduced) in entries.iter_mut().zip(&self.packs[triangle + row / LANES]) {
+            *entry = reduced.0[row % LANES];
+        }
+        for (at, inverse) in flat(&self.inverse_diagonal).iter().enumerate().rev() {
+            entries[at] *= inverse;
+            let known = entries[at];
+            for (entry, factor) in entries[..at].iter_mut().zip(&self.packs[at / LANES]) {
+                *entry -= known * factor.0[at % LANES];
+            }
+        }
+        solved
+    }
+
     fn reduce_group(&mut self, group: Range<usize>) {
         vectorised!(simd => for block in 0..group.end.min(self.inverse_diagonal.len()) {
             let rows = group.start.max(block)..group.end;
@@ -63,8 +92,7 @@ impl Bordered {
     /// Takes Σₖ Lᵢₖ Lⱼₖ over the earlier columns k from a block of eight columns j.
     #[inline(always)]
     fn subtract<S: Simd>(&mut self, simd: S, packs: Range<usize>, block: usize) {
-        let has_wide_registers = size_of::<S::f64s>() == size_of::<Lanes>();
-        match (has_wide_registers, packs.len()) {
+        match (has_wide_registers::<S>(), packs.len()) {
             (true, GROUP) => self.subtract_tile::<S, GROUP, LANES>(simd, packs.start, block, 0),
             (true, 2) => self.subtract_tile::<S, 2, LANES>(simd, packs.start, block, 0),
             _ => {
@@ -91,15 +119,7 @@ impl Bordered {
         for pack in 0..PACKS {
             rows[pack] = &self.packs[first + pack][..done];
         }
-        let mut sums = [[splat(simd, 0.0); COLUMNS]; PACKS];
-        for k in 0..done {
-            for column in 0..COLUMNS {
-                let pivot = splat(simd, pivots[k].0[lane + column]);
-                for pack in 0..PACKS {
-                    sums[pack][column] = rows[pack][k].load(simd).fma(pivot, sums[pack][column]);
-                }
-            }
-        }
+        let sums = products::<S, PACKS, COLUMNS>(simd, rows, pivots, lane);
         for pack in 0..PACKS {
             let tile = &mut self.packs[first + pack][done + lane..][..COLUMNS];
             for column in 0..COLUMNS {
@@ -145,4 +165,42 @@ impl Bordered {
             tile[column] = solved[column].lanes();
         }
     }
+}
+
+const fn has_wide_registers<S: Simd>() -> bool {
+    size_of::<S::f64s>() == size_of::<Lanes>()
+}
+
+/// The products of some packs of rows with the rows of `pivots` from `lane` on.
+#[inline(always)]
+#[expect(clippy::needless_range_loop, reason = "loops of constant length unroll into registers")]
+fn products<S: Simd, const PACKS: usize, const COLUMNS: usize>(
+    simd: S,
+    rows: [&[Lanes]; PACKS],
+    pivots: &[Lanes],
+    lane: usize,
+) -> [[Vector<S>; COLUMNS]; PACKS] {
+    let mut sums = [[splat(simd, 0.0); COLUMNS]; PACKS];
+    for k in 0..pivots.len() {
+        for column in 0..COLUMNS {
+            let pivot = splat(simd, pivots[k].0[lane + column]);
+            for pack in 0..PACKS {
+                sums[pack][column] = rows[pack][k].load(simd).fma(pivot, sums[pack][column]);
+            }
+        }
+    }
+    sums
+}
+
+/// Adds to a tile the products of one pack of rows with another.
+pub(super) fn add_products(rows: &[Lanes], others: &[Lanes], tile: &mut [Lanes; LANES]) {
+    /// The columns at a time: two packs of so many stay in the first cache for both halves of the tile.
+    const SPAN: usize = 128;
+    vectorised!(simd => for (rows, others) in rows.chunks(SPAN).zip(others.chunks(SPAN)) {
+        let rows = [&rows[..others.len()]];
+        let halves = [products::<_, 1, 4>(simd, rows, others, 0), products::<_, 1, 4>(simd, rows, others, 4)];
+        for (entry, &sum) in tile.iter_mut().zip(halves.as_flattened().as_flattened()) {
+            *entry = (entry.load(simd) + sum).lanes();
+        }
+    });
 }

@@ -1,6 +1,7 @@
 //! The default priors, which follow the units of the values and of each input.
 
-use super::sites::Sites;
+use super::covariance::FurtherTerms;
+use super::sites::{Sites, spread};
 use crate::math::linear::dot;
 use crate::math::spacing::evenly_spaced;
 
@@ -20,18 +21,23 @@ const LEAST_UNEXPLAINED: f64 = 1e-16;
 const ROUNDING: f64 = 1e-24;
 /// The sites that are compared with their neighbours. Each takes a pass over the others.
 const MOST_PROBES: usize = 256;
+/// The sdlog of a further term's variance, of a cycle's lengths, and of a period that no search has placed.
+const TERM_SDLOG: f64 = 1.5;
+/// The sdlog of a short term's w. Much more would let it trade places with the first term.
+const SHORT_SDLOG: f64 = 1.0;
+/// A cycle's usual lengths, in sds of the inputs: it changes little over their range.
+const CYCLE_LENGTH: f64 = 30.0;
+/// The usual w of its phase. The second harmonic then has an eighth of the variance of the first.
+const PHASE_W: f64 = 0.5;
+/// The usual period and short length, in spacings of the input.
+const SPACINGS: f64 = 5.0;
 
 /// The meanlog and sdlog of each element of a parameter.
 pub(super) type Logs = Vec<(f64, f64)>;
 
-/// A column's variance, or for a constant column something else in the same units.
-fn spread(&(mean, variance): &(f64, f64)) -> f64 {
-    [variance, mean * mean].into_iter().find(|&spread| spread != 0.0).unwrap_or(1.0)
-}
-
 /// The log of the `w` whose length is the median gap between an input's distinct values.
 pub(super) fn log_w_at_spacing(sites: &Sites, input: usize) -> f64 {
-    let mut values: Vec<f64> = (0..sites.inputs.rows()).map(|site| sites.inputs.get(site, input)).collect();
+    let mut values = sites.input(input);
     values.sort_by(f64::total_cmp);
     let mut gaps: Vec<f64> =
         values.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0).collect();
@@ -65,11 +71,8 @@ fn residuals(sites: &Sites) -> (Vec<f64>, f64) {
 
 /// The site nearest to another, with each input in units of its sd.
 fn neighbour(sites: &Sites, site: usize) -> usize {
-    let distance = |other: usize| -> f64 {
-        let gaps = sites.inputs.row(site).zip(sites.inputs.row(other)).zip(&sites.moments[1..]);
-        gaps.map(|((a, b), moments)| (a - b) * (a - b) / spread(moments)).sum()
-    };
-    let others = (0..sites.counts.len()).filter(|&other| other != site).map(|other| (distance(other), other));
+    let others = (0..sites.counts.len()).filter(|&other| other != site);
+    let others = others.map(|other| (sites.distance(site, other), other));
     others.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(site, |(_, other)| other)
 }
 
@@ -118,4 +121,45 @@ pub(super) fn priors(sites: &Sites) -> [Logs; 5] {
         inputs.iter().map(|input| (libm::log(slope(input)), LINE_SDLOG)).collect(),
         between(noise_share + by_line, noise_share + by_neighbours, NOISE_SDLOG),
     ]
+}
+
+/// The log of a further term's usual variance, which is half of what a line leaves.
+fn log_term_variance(sites: &Sites) -> f64 {
+    libm::log(0.5 * spread(&sites.moments[0])) + log_unexplained(sites).0
+}
+
+/// The priors of a cycle along an input, when only the scales of the data are known.
+pub(super) fn of_cycle(sites: &Sites, input: usize) -> Logs {
+    let w = |input: &(f64, f64)| -libm::log(CYCLE_LENGTH * CYCLE_LENGTH * spread(input));
+    let period = libm::log(SPACINGS) - 0.5 * log_w_at_spacing(sites, input);
+    let meanlogs =
+        sites.moments[1..].iter().map(w).chain([log_term_variance(sites), period, libm::log(PHASE_W)]);
+    meanlogs.map(|meanlog| (meanlog, TERM_SDLOG)).collect()
+}
+
+/// The same for all the further terms.
+pub(super) fn of_terms(sites: &Sites, terms: &FurtherTerms) -> Logs {
+    let mut logs: Logs = terms.cycles.iter().flat_map(|&input| of_cycle(sites, input)).collect();
+    if terms.has_short {
+        let w = |input: usize| log_w_at_spacing(sites, input) - 2.0 * libm::log(SPACINGS);
+        let meanlogs = (0..sites.inputs.width()).map(w).chain([log_term_variance(sites)]);
+        logs.extend(meanlogs.map(|meanlog| (meanlog, TERM_SDLOG)));
+    }
+    logs
+}
+
+/// The priors of further terms, about the `values` that fit best. A period's sd is one cycle more or less over
+/// the range of its input.
+pub(super) fn about_fit(sites: &Sites, terms: &FurtherTerms, values: &[f64]) -> Logs {
+    let inputs = sites.inputs.width();
+    let mut logs: Logs = values.iter().map(|&value| (libm::log(value), TERM_SDLOG)).collect();
+    for (index, term) in logs.chunks_mut(FurtherTerms::size(inputs, true)).enumerate() {
+        if let Some(&input) = terms.cycles.get(index) {
+            let period = &mut term[inputs + 1];
+            period.1 = libm::exp(period.0) / sites.range(input);
+        } else {
+            term[..inputs].iter_mut().for_each(|w| w.1 = SHORT_SDLOG);
+        }
+    }
+    logs
 }

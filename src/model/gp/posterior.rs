@@ -2,9 +2,12 @@
 
 use std::cell::RefCell;
 
+use super::covariance::{Covariance, FurtherTerms, JITTER};
+use super::few_sites::{self, FewSites};
 use super::lengths;
-use super::parameters::{self, Belief, LogNormal};
-use super::process::{Covariance, JITTER, Process};
+use super::parameters::{self, Belief, Choice, LogNormal, Priors};
+use super::process::Process;
+use super::shared_scores::SharedScores;
 use super::sites::Sites;
 use crate::data::{Column, Domain, Request, Role, Rows};
 use crate::math::logs::LOG_ROOT_TAU;
@@ -21,21 +24,37 @@ use crate::{Error, Result};
 /// The log of a free parameter stays within this, so that the parameter is a double.
 const LARGEST_LOG: f64 = 700.0;
 const START_ATTEMPTS: usize = 20;
+/// With more sites than this, the search for modes looks at blocks of them,
+const MOST_SEARCHED_SITES: usize = 400;
+/// of at most this many each,
+const BLOCK_SITES: usize = 256;
+/// unless there are more inputs than this. A block would then be too sparse to show the curve.
+const MOST_BLOCKED_INPUTS: usize = 3;
 
 thread_local! {
-    /// Room for one point's parameters and factors.
-    static SCRATCH: RefCell<(Vec<f64>, Process)> = RefCell::default();
+    /// Room for a pack's parameters and factors.
+    static SCRATCH: RefCell<(Vec<f64>, Process, FewSites)> = RefCell::default();
 }
 
 /// y ~ Normal(0, C + noise_var I), where Cᵢⱼ = v0 exp(−½ Σ w\[q\] (xᵢ\[q\] − xⱼ\[q\])²) + a0 +
-/// Σ a1\[q\] xᵢ\[q\] xⱼ\[q\].
+/// Σ a1\[q\] xᵢ\[q\] xⱼ\[q\], plus any further terms.
 pub(crate) struct GaussianProcess {
     sites: Sites,
+    terms: FurtherTerms,
     parameters: Vec<Parameter>,
     beliefs: Vec<Belief>,
     bounds: Vec<Bounds>,
     /// ½ Σ ln f over the sites' counts.
     log_root_counts: f64,
+    /// The observations beyond the first at each site.
+    repeats: f64,
+    /// The log of the constant that divides the priors' density.
+    log_prior_constant: f64,
+    /// If there are any, they stand in for the sites and are taken to be independent.
+    blocks: Vec<Sites>,
+    /// The same posterior with such blocks. It is close for short lengths, which are the costly ones.
+    approximation: Option<Box<Self>>,
+    scores: SharedScores,
 }
 
 /// The value column, and then the inputs.
@@ -69,29 +88,105 @@ pub(crate) fn request(roles: &Roles) -> Result<Request> {
 
 impl GaussianProcess {
     /// The posterior given rows that hold the columns of [`request`].
-    pub(crate) fn new(rows: &Rows, table: &mut PriorTable) -> Result<Self> {
+    pub(crate) fn new(rows: &Rows, choice: Choice, table: &mut PriorTable) -> Result<Self> {
         let sites = Sites::new(rows)?;
-        let (parameters, beliefs) = parameters::read(sites.inputs.width(), Some(&sites), table)?;
-        if matches!(beliefs[..], [.., Belief::Fixed(0.0)]) && sites.scatter > 0.0 {
+        let inputs = sites.inputs.width();
+        let Priors { terms, parameters, beliefs } = parameters::read(inputs, Some(&sites), choice, table)?;
+        let first = &beliefs[..beliefs.len() - terms.parameters(inputs)];
+        if matches!(first, [.., Belief::Fixed(0.0)]) && sites.scatter > 0.0 {
             return Err(Error::input("`noise_var` is fixed at 0, but equal inputs have different values")
                 .with_help("leave `noise_var` free, or fix it above 0"));
         }
-        let free = beliefs.iter().filter_map(Belief::prior).count();
-        let bounds = vec![Bounds { lower: 0.0, upper: f64::INFINITY }; free];
-        let log_root_counts = sites.counts.iter().map(|&count| 0.5 * libm::log(count)).sum();
-        Ok(Self { sites, parameters, beliefs, bounds, log_root_counts })
+        // Blocks would lose count of a cycle between one and the next.
+        let is_blocked = sites.counts.len() > MOST_SEARCHED_SITES
+            && inputs <= MOST_BLOCKED_INPUTS
+            && terms.cycles.is_empty();
+        let approximation = is_blocked.then(|| {
+            let whole = Self::from_beliefs(sites.clone(), terms.clone(), Vec::new(), beliefs.clone());
+            Box::new(Self { blocks: sites.blocks(BLOCK_SITES), ..whole })
+        });
+        Ok(Self { approximation, ..Self::from_beliefs(sites, terms, parameters, beliefs) })
     }
 
-    fn condition(&self, process: &mut Process, values: &[f64]) -> f64 {
-        let covariance = Covariance::new(values, self.inputs());
-        let mut total = process.condition(&self.sites, covariance);
+    pub(super) fn from_beliefs(
+        sites: Sites,
+        terms: FurtherTerms,
+        parameters: Vec<Parameter>,
+        beliefs: Vec<Belief>,
+    ) -> Self {
+        let priors = beliefs.iter().filter_map(Belief::prior);
+        Self {
+            bounds: vec![Bounds { lower: 0.0, upper: f64::INFINITY }; priors.clone().count()],
+            log_root_counts: sites.counts.iter().map(|&count| 0.5 * libm::log(count)).sum(),
+            repeats: sites.counts.iter().map(|count| count - 1.0).sum(),
+            log_prior_constant: priors.map(|prior| libm::log(prior.sdlog) + LOG_ROOT_TAU).sum(),
+            blocks: Vec::new(),
+            approximation: None,
+            scores: SharedScores::default(),
+            sites,
+            terms,
+            parameters,
+            beliefs,
+        }
+    }
+
+    fn covariance<'a>(&'a self, values: &'a [f64]) -> Covariance<'a> {
+        Covariance::new(values, self.inputs(), &self.terms)
+    }
+
+    /// The log likelihood or −∞, given the log density of the sites' means.
+    fn with_repeats(&self, mut total: f64, noise_var: f64) -> f64 {
         // The values about their sites' means. With no noise a repeat says nothing new.
-        if let noise_var @ f64::MIN_POSITIVE.. = covariance.noise_var {
-            total -= self.sites.repeats() * (0.5 * libm::log(noise_var) + LOG_ROOT_TAU)
+        if self.repeats != 0.0 && noise_var >= f64::MIN_POSITIVE {
+            total -= self.repeats * (0.5 * libm::log(noise_var) + LOG_ROOT_TAU)
                 + 0.5 * self.sites.scatter / noise_var
                 + self.log_root_counts;
         }
         if total.is_finite() { total } else { f64::NEG_INFINITY }
+    }
+
+    /// The sets of sites that are independent of one another.
+    fn parts(&self) -> &[Sites] {
+        if self.blocks.is_empty() { std::slice::from_ref(&self.sites) } else { &self.blocks }
+    }
+
+    fn log_prior_at(&self, logs: impl Iterator<Item = f64>) -> f64 {
+        let squares: f64 = self.priors().zip(logs).map(|(prior, log)| prior.squared_z(log)).sum();
+        -0.5 * squares - self.log_prior_constant
+    }
+
+    fn log_density_alone(&self, point: &[f64]) -> f64 {
+        if !is_in_range(point.iter().copied()) {
+            return f64::NEG_INFINITY;
+        }
+        let values: Vec<f64> = self.values(point.iter().copied()).collect();
+        self.log_prior_at(point.iter().copied()) + self.log_likelihood(&values)
+    }
+
+    /// Scores some rows, each in a lane of its own.
+    fn score_together(&self, points: &Packed, rows: &[usize], out: &mut [f64]) {
+        SCRATCH.with_borrow_mut(|(values, _, few_sites)| {
+            values.clear();
+            rows.iter().for_each(|&row| values.extend(self.values(points.row(row))));
+            let size = self.beliefs.len();
+            let covariances =
+                std::array::from_fn(|at| self.covariance(&values[at % rows.len() * size..][..size]));
+            let of_means = few_sites.log_densities(&self.sites, &covariances);
+            for ((&row, of_means), covariance) in rows.iter().zip(of_means.0).zip(covariances) {
+                out[row] =
+                    self.log_prior_at(points.row(row)) + self.with_repeats(of_means, covariance.noise_var);
+            }
+        });
+    }
+
+    /// Whether a pack's points can each have a lane.
+    fn has_few_sites(&self) -> bool {
+        self.sites.counts.len() <= few_sites::MOST_SITES && self.terms == FurtherTerms::default()
+    }
+
+    /// The point whose parameters all suit the data.
+    pub(super) fn typical(&self) -> Vec<f64> {
+        self.priors().map(|prior| prior.typical).collect()
     }
 
     fn priors(&self) -> impl Iterator<Item = &LogNormal> {
@@ -99,7 +194,7 @@ impl GaussianProcess {
     }
 
     /// Every parameter's value, given the logs of the free ones.
-    fn values(&self, mut logs: impl Iterator<Item = f64>) -> impl Iterator<Item = f64> {
+    pub(super) fn values(&self, mut logs: impl Iterator<Item = f64>) -> impl Iterator<Item = f64> {
         let mut last = 0.0;
         self.beliefs.iter().filter_map(move |belief| match belief {
             Belief::Free(_) => logs.next().inspect(|&log| last = log).map(libm::exp),
@@ -107,6 +202,10 @@ impl GaussianProcess {
             Belief::Fixed(value) => Some(*value),
         })
     }
+}
+
+fn is_in_range(mut logs: impl Iterator<Item = f64>) -> bool {
+    logs.all(|log| log.abs() < LARGEST_LOG)
 }
 
 impl Target for GaussianProcess {
@@ -125,14 +224,18 @@ impl Target for GaussianProcess {
     fn log_density(&self, points: &Packed, out: &mut Vec<Lanes>) {
         out.clear();
         out.resize(points.packs(), Lanes::splat(f64::NEG_INFINITY));
-        SCRATCH.with_borrow_mut(|(values, process)| {
-            for row in (0..points.rows()).filter(|&row| points.row(row).all(|log| log.abs() < LARGEST_LOG)) {
-                values.clear();
-                values.extend(self.values(points.row(row)));
-                let prior: f64 = self.priors().zip(points.row(row)).map(|(p, log)| p.log_density(log)).sum();
-                flat_mut(out)[row] = prior + self.condition(process, values);
-            }
-        });
+        let (rows, out) = (0..points.rows(), flat_mut(out));
+        if self.has_few_sites() && rows.len() > 1 {
+            let rows: Vec<usize> = rows.filter(|&row| is_in_range(points.row(row))).collect();
+            return rows.chunks(LANES).for_each(|rows| self.score_together(points, rows, out));
+        }
+        let points: Vec<Vec<f64>> = rows.map(|row| points.row(row).collect()).collect();
+        if self.sites.counts.len() > few_sites::MOST_SITES {
+            out[..points.len()]
+                .copy_from_slice(&self.scores.of(&points, |point| self.log_density_alone(point)));
+        } else {
+            out.iter_mut().zip(&points).for_each(|(out, point)| *out = self.log_density_alone(point));
+        }
     }
 
     fn report(&self, points: &Packed, log_density: &[Lanes], draws: &mut Draws) {
@@ -144,8 +247,27 @@ impl Target for GaussianProcess {
     }
 
     fn cost(&self) -> f64 {
-        let (sites, inputs) = ((LANES * self.sites.inputs.packs()) as f64, self.inputs() as f64);
-        500.0 + sites * (sites * (sites / 300.0 + 0.25 + 0.04 * inputs) + 20.0 + 0.1 * inputs * inputs)
+        let (sites, inputs) = (self.sites.counts.len() as f64, self.inputs() as f64);
+        if self.has_few_sites() {
+            100.0 + sites * (sites * (sites / 200.0 + 0.2 + 0.02 * inputs) + 0.15 * inputs * inputs)
+        } else {
+            self.lone_cost()
+        }
+    }
+
+    fn lone_cost(&self) -> f64 {
+        let inputs = self.inputs() as f64;
+        let terms = (1 + self.terms.cycles.len() + usize::from(self.terms.has_short)) as f64;
+        let of_part = |part: &Sites| {
+            let sites = (LANES * part.inputs.packs()) as f64;
+            let per_pair = sites / 300.0 + terms * (0.25 + 0.04 * inputs);
+            1000.0 + sites * (sites * per_pair + 20.0 * terms + 0.1 * inputs * inputs)
+        };
+        self.parts().iter().map(of_part).sum()
+    }
+
+    fn approximation(&self) -> Option<&dyn Target> {
+        self.approximation.as_deref().map(|approximation| approximation as &dyn Target)
     }
 
     /// A draw from the prior, pulled towards values that suit the data so that a vague prior does no harm.
@@ -167,7 +289,7 @@ impl Target for GaussianProcess {
     }
 
     fn lines(&self, mode: &[f64], _: &[f64]) -> Vec<Line> {
-        lengths::lines(&self.sites, &self.beliefs, mode)
+        lengths::lines(&self.sites, &self.terms, &self.beliefs, mode)
     }
 }
 
@@ -177,23 +299,25 @@ impl Regression for GaussianProcess {
     }
 
     fn log_likelihood(&self, values: &[f64]) -> f64 {
-        SCRATCH.with_borrow_mut(|(_, process)| self.condition(process, values))
+        let covariance = self.covariance(values);
+        let of_means = SCRATCH.with_borrow_mut(|(_, process, _)| {
+            self.parts().iter().map(|part| process.log_density(part, covariance)).sum()
+        });
+        self.with_repeats(of_means, covariance.noise_var)
     }
 
     fn moments(&self, values: &[f64], inputs: &Packed) -> Vec<[f64; 2]> {
-        SCRATCH.with_borrow_mut(|(_, process)| {
-            self.condition(process, values);
-            process.predict(&self.sites, Covariance::new(values, self.inputs()), inputs)
-        })
+        SCRATCH
+            .with_borrow_mut(|(_, process, _)| process.predict(&self.sites, self.covariance(values), inputs))
     }
 
     fn needs_jitter(&self, values: &[f64]) -> bool {
-        let Covariance { v0, noise_var, .. } = Covariance::new(values, self.inputs());
-        self.sites.counts.iter().any(|count| noise_var / count < 10.0 * JITTER * v0)
+        let Covariance { signal_var, noise_var, .. } = self.covariance(values);
+        self.sites.counts.iter().any(|count| noise_var / count < 10.0 * JITTER * signal_var)
     }
 
     fn noise_variance(&self, values: &[f64]) -> f64 {
-        Covariance::new(values, self.inputs()).noise_var
+        self.covariance(values).noise_var
     }
 }
 

@@ -268,6 +268,11 @@ impl<'a> PriorTable<'a> {
         })
     }
 
+    /// The number that the user wrote at `path`.
+    pub fn number(&self, path: &str) -> Option<f64> {
+        Some(numbers(lookup(self.prior, path)?, &[], Range::REAL, path).ok()?[0])
+    }
+
     /// Whether the user wrote a table at `path`.
     pub fn is_given(&self, path: &str) -> bool {
         lookup(self.prior, path).is_some_and(Value::is_table)
