@@ -55,6 +55,8 @@ pub(crate) struct Case {
     default_priors: Vec<String>,
     /// How many of the first parameters each belong to a row.
     row_parameters: usize,
+    /// The positions of the parameters that each group lacks, if its data choose its terms.
+    lacking: Vec<Range<usize>>,
 }
 
 impl Case {
@@ -97,7 +99,8 @@ impl Case {
         let first = models.next().unwrap_or_else(|| Err(Error::input("the data have no rows")));
         let (sound, model) = first.or_else(|error| models.find_map(Result::ok).ok_or(error))?;
         let row_parameters = row_parameters(sound);
-        let parameters = model.kernel(settings.sampler.moves())?.parameters().to_vec();
+        let mut parameters = model.kernel(settings.sampler.moves())?.parameters().to_vec();
+        let lacking = settings.model.unite_columns(&mut parameters, groups);
         let default_priors =
             model.resolved().prior.keys().filter(|name| !settings.model.prior.contains_key(*name));
         let default_priors = default_priors.cloned().collect();
@@ -123,6 +126,7 @@ impl Case {
             default_priors,
             parameters,
             row_parameters,
+            lacking,
         };
         Ok(Self { priors_of: priors_of.map(|group| case.fit_name(group)), ..case })
     }
@@ -157,6 +161,7 @@ impl Case {
                 self.parameters = model.parameters().to_vec();
             }
             self.settings.model.share_slope_variance(&mut self.parameters);
+            self.lacking.clear();
         }
         self
     }
@@ -224,13 +229,12 @@ impl Case {
 
     /// The positions of the parameters that a group lacks.
     pub fn absent(&self, group: usize) -> Range<usize> {
-        let present = self.settings.model.row_parameters(&self.data().groups[group].rows);
-        present.min(self.row_parameters)..self.row_parameters
+        self.lacking.get(group).cloned().unwrap_or_else(|| self.row_parameters_of(group)..self.row_parameters)
     }
 
     /// How many of the first parameters of a group's fit each belong to a row.
     pub(super) fn row_parameters_of(&self, group: usize) -> usize {
-        self.absent(group).start
+        self.settings.model.row_parameters(&self.data().groups[group].rows).min(self.row_parameters)
     }
 
     /// The parameters of one group's fit.
