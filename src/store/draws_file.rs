@@ -5,15 +5,15 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use parquet::basic::{LogicalType, Repetition, Type as Physical};
-use parquet::data_type::{ByteArray, ByteArrayType, DoubleType};
+use parquet::data_type::DoubleType;
 use parquet::errors::{ParquetError, Result as ParquetResult};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter, SerializedRowGroupWriter};
-use parquet::schema::types::{ColumnPath, Type};
+use parquet::schema::types::Type;
 
-use super::index_column::{Counter, write_counters};
 use super::journal::Journal;
 use super::key::FitId;
+use super::run_columns::{Counter, write_counters, write_labels};
 
 /// The columns that number each draw, from 1.
 pub(crate) const INDEX_COLUMNS: [&str; 3] = [".chain", ".iteration", ".draw"];
@@ -81,6 +81,11 @@ impl Stretch<'_> {
         self.draws.clone().step_by(PAGE_ROWS).map(|start| start..self.draws.end.min(start + PAGE_ROWS as u64))
     }
 
+    /// One of its labels for each page, with the page's rows.
+    fn labels(&self, index: usize) -> impl Iterator<Item = (&str, u32)> {
+        self.pages().map(move |page| (self.fit.labels[index].as_str(), (page.end - page.start) as u32))
+    }
+
     /// The values of one of the [`INDEX_COLUMNS`].
     fn counters(&self, index: usize) -> impl Iterator<Item = Counter> {
         let chain = self.chain as u64;
@@ -102,12 +107,14 @@ pub(crate) fn write_draws(
     fits: &[FitDraws],
 ) -> io::Result<()> {
     let write = || {
-        let mut file = SerializedFileWriter::new(out, schema(by, variables, fits)?, properties(by))?;
-        let index_columns = file.schema_descr().columns()[by.len()..][..INDEX_COLUMNS.len()].to_vec();
+        let mut file = SerializedFileWriter::new(out, schema(by, variables, fits)?, properties())?;
+        let columns = file.schema_descr().columns().to_vec();
+        let (label_columns, index_columns) = columns[..by.len() + INDEX_COLUMNS.len()].split_at(by.len());
         for stretches in row_groups(fits) {
             let mut group = file.next_row_group()?;
-            for index in 0..by.len() {
-                write_column(&mut group, |column| write_labels(column, index, &stretches))?;
+            for (index, column) in label_columns.iter().enumerate() {
+                let runs: Vec<_> = stretches.iter().flat_map(|stretch| stretch.labels(index)).collect();
+                write_labels(&mut group, column.clone(), &runs)?;
             }
             for (index, column) in index_columns.iter().enumerate() {
                 let counters = stretches.iter().flat_map(|stretch| stretch.counters(index));
@@ -148,19 +155,13 @@ fn schema(by: &[String], variables: &[&str], fits: &[FitDraws]) -> ParquetResult
 }
 
 /// Draws are noise to a compressor or a dictionary, so only labels and indices are encoded.
-fn properties(by: &[String]) -> Arc<WriterProperties> {
-    let mut properties = WriterProperties::builder()
+fn properties() -> Arc<WriterProperties> {
+    let properties = WriterProperties::builder()
         .set_dictionary_enabled(false)
         .set_statistics_enabled(EnabledStatistics::None)
         .set_offset_index_disabled(true)
         .set_write_batch_size(PAGE_ROWS)
         .set_data_page_row_count_limit(PAGE_ROWS);
-    for name in by {
-        // Statistics let a reader skip to one group.
-        properties = properties
-            .set_column_dictionary_enabled(ColumnPath::from(name.as_str()), true)
-            .set_column_statistics_enabled(ColumnPath::from(name.as_str()), EnabledStatistics::Chunk);
-    }
     Arc::new(properties.build())
 }
 
@@ -169,21 +170,6 @@ fn write_column<W: Write + Send>(
     write: impl FnOnce(&mut SerializedColumnWriter) -> ParquetResult<()>,
 ) -> ParquetResult<()> {
     group.next_column()?.map_or(Ok(()), |mut column| write(&mut column).and_then(|()| column.close()))
-}
-
-fn write_labels(
-    column: &mut SerializedColumnWriter,
-    index: usize,
-    stretches: &[Stretch],
-) -> ParquetResult<()> {
-    for stretch in stretches {
-        let label = ByteArray::from(stretch.fit.labels[index].as_str());
-        for page in stretch.pages() {
-            let labels = vec![label.clone(); (page.end - page.start) as usize];
-            column.typed::<ByteArrayType>().write_batch(&labels, None, None)?;
-        }
-    }
-    Ok(())
 }
 
 fn write_variable(

@@ -7,7 +7,6 @@ mod draws_reader;
 mod folder;
 #[cfg(feature = "fuzz")]
 pub mod fuzz;
-mod index_column;
 mod journal;
 mod key;
 mod listing;
@@ -17,6 +16,7 @@ mod part;
 mod part_reader;
 mod recovery;
 mod row_file;
+mod run_columns;
 mod seal;
 mod sink;
 mod staging;
