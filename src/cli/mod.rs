@@ -1,5 +1,6 @@
 //! The command line: a file for each command. Only this module prints or picks an exit status.
 
+mod allocator;
 mod diagnose;
 mod dry_run;
 mod example;
@@ -26,6 +27,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+pub use self::allocator::Allocator;
 use crate::math::level;
 use crate::{Error, ErrorKind, Result};
 

@@ -58,8 +58,9 @@ impl Packed {
 
     /// A table of the given rows, each `width` long.
     pub fn from_rows<R: AsRef<[f64]>>(width: usize, rows: impl IntoIterator<Item = R>) -> Self {
-        let mut table = Self::new(0, width);
-        rows.into_iter().for_each(|row| table.push(row.as_ref()));
+        let (mut table, rows) = (Self::new(0, width), rows.into_iter());
+        table.data.reserve(rows.size_hint().0.div_ceil(LANES) * width);
+        rows.for_each(|row| table.push(row.as_ref()));
         table
     }
 
