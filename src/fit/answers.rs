@@ -15,7 +15,7 @@ use crate::{Error, Result};
 /// The share of the sampling's nominal cost that memberships may take, and replicates too.
 const SHARE: f64 = 0.03;
 /// The nanoseconds that each may take however cheap the sampling: for a lone fit, and for one of several groups.
-const LEAST_BUDGET: [f64; 2] = [5e6, 4e5];
+const LEAST_BUDGET: [f64; 2] = [5e6, 2e5];
 const FEWEST_DRAWS: usize = 64;
 const MOST_DRAWS: usize = 4096;
 /// The samples of one fit, and of all a case's groups, hold about this many numbers at most.
