@@ -28,11 +28,11 @@ pub const CHEAP: Aim = Aim {
 /// Otherwise every proposal counts, and a few hundred points improve little on a fair fit.
 pub const COSTLY: Aim = Aim { tau: 2.1, degrees_of_freedom: 10, heats: &[0.3], ..CHEAP };
 /// The same two for a fit that all the chains share. It keeps every round's points, so it can go further.
-pub const JOINT_CHEAP: Aim = Aim { tau: 2.1, chains: 4.0, ..CHEAP };
+pub const JOINT_CHEAP: Aim = Aim { tau: 1.9, degrees_of_freedom: 4, heats: &[2.0], chains: 4.0, ..CHEAP };
 /// Flattened copies make the tails heavy where they need to be, so the parts' own are lighter. The ESS of the
 /// tails decides when a run ends, and gains more from that than it loses by the rejections.
 pub const JOINT_COSTLY: Aim =
-    Aim { tau: 1.4, degrees_of_freedom: 16, heats: &[1.0, 2.5], em_steps: 6, chains: 2.0, round_size: 2 };
+    Aim { tau: 1.4, degrees_of_freedom: 16, heats: &[1.0, 2.5], em_steps: 6, chains: 1.5, round_size: 2 };
 /// The cost of a point that divides the two.
 pub const COSTLY_POINT: f64 = 1000.0;
 /// The τ beyond which the proposal has plainly not caught the posterior's shape.
