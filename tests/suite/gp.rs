@@ -174,7 +174,7 @@ fn many_sites_have_the_plain_likelihood_at_every_length() {
         for (at, column) in columns.iter_mut().enumerate() {
             column.extend(column[..9].to_vec().iter().map(|value| value + if at == 0 { 0.1 } else { 0.0 }));
         }
-        let model = model(&columns);
+        let model = model_with("prior.v0.lognormal = { meanlog = 0, sdlog = 1 }", &columns);
         for (w, v0) in
             [(0.0, 1.0), (1e-3, 50.0), (0.03, 1.0), (0.3, 0.0), (0.3, 3.0), (3.0, 1.0), (300.0, 1.0)]
         {

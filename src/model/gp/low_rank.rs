@@ -11,8 +11,8 @@ use crate::math::level::vectorised;
 use crate::math::packed::{LANES, Lanes, flat, flat_mut};
 use crate::math::vector::*;
 
-/// With fewer sites the whole matrix is as quick.
-const FEWEST_SITES: usize = 128;
+/// With fewer sites the whole matrix is as quick: along one input, and along several, whose ranks multiply.
+const FEWEST_SITES: [usize; 2] = [128, 320];
 /// So it is with fewer sites than this for each column.
 const SITES_PER_COLUMN: usize = 3;
 /// What is left of the variances, over the noise's, adds up to less than this. That bounds the error in the
@@ -46,7 +46,7 @@ pub(super) struct LowRank {
 impl LowRank {
     /// Factorises K = FFᵀ + D and returns ½ ln |K|, unless the rank is too high for that to pay.
     pub fn factorise(&mut self, sites: &Sites, covariance: Covariance, stretched: &Stretched) -> Option<f64> {
-        if sites.counts.len() < FEWEST_SITES {
+        if sites.counts.len() < FEWEST_SITES[usize::from(sites.inputs.width() > 1)] {
             return None;
         }
         let noise = covariance.noise();

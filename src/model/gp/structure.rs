@@ -24,7 +24,8 @@ const FEWEST_SITES: usize = 160;
 const FEW_INPUTS: f64 = 4.0;
 /// With fewer sites, no further term could be told from noise.
 const FEWEST_TO_TELL: usize = 16;
-/// The gain in log likelihood that a term must bring, besides the log of the periods that were tried.
+/// The gain in log likelihood that a term must bring, besides what chance gives: for a cycle the log of the periods
+/// that were tried, and for a short term 1 for each parameter (Akaike 1974).
 const LEAST_GAIN: f64 = 6.0;
 /// A start is climbed from only if it has this much of that gain already.
 const PROMISING_GAIN: f64 = 1.0;
@@ -258,7 +259,8 @@ impl Search {
                 let mut logs: Logs = long.iter().map(|&log| (log, LOOSE_SDLOG)).collect();
                 group.iter().for_each(|&at| logs[at].0 += share * (shortest[at] - long[at]).max(OTHER_SCALE));
                 logs.push((libm::log((1.0 - kept) * noise), LOOSE_SDLOG));
-                starts.push(self.with_term(background, None, &logs, kept * noise));
+                let penalty = background.penalty + logs.len() as f64;
+                starts.push(Candidate { penalty, ..self.with_term(background, None, &logs, kept * noise) });
             }
         }
         starts
