@@ -57,10 +57,16 @@ struct Candidate {
     terms: FurtherTerms,
     beliefs: Vec<Belief>,
     values: Vec<f64>,
-    /// What chance would add to its log likelihood.
-    penalty: f64,
-    /// Its log likelihood less that.
+    /// What chance would add to its log likelihood, for each further term.
+    penalties: Vec<f64>,
+    /// Its log likelihood less those.
     score: f64,
+}
+
+impl Candidate {
+    fn scored(self, model: &GaussianProcess) -> Self {
+        Self { score: model.log_likelihood(&self.values) - self.penalties.iter().sum::<f64>(), ..self }
+    }
 }
 
 struct Search {
@@ -109,11 +115,7 @@ impl Search {
     /// The best of some starts that all have the same terms.
     fn best_start(&self, starts: Vec<Candidate>) -> Option<Candidate> {
         let model = self.model(starts.first()?);
-        let scored = |start: Candidate| Candidate {
-            score: model.log_likelihood(&start.values) - start.penalty,
-            ..start
-        };
-        best_of(starts.into_iter().map(scored))
+        best_of(starts.into_iter().map(|start| start.scored(&model)))
     }
 
     fn climbed(&self, start: Candidate) -> Candidate {
@@ -125,7 +127,7 @@ impl Search {
         let scales: Vec<f64> = scales.into_iter().map(|scale| scale.min(1.0)).collect();
         let values: Vec<f64> =
             model.values(climb(&model, &point, &scales).shape.centre.into_iter()).collect();
-        Candidate { score: model.log_likelihood(&values) - start.penalty, values, ..start }
+        Candidate { values, ..start }.scored(&model)
     }
 
     /// The best fit without further terms, from the highest point of the search's lines and from the highest that
@@ -135,7 +137,7 @@ impl Search {
             terms: FurtherTerms::default(),
             beliefs: beliefs.to_vec(),
             values: Vec::new(),
-            penalty: 0.0,
+            penalties: Vec::new(),
             score: 0.0,
         };
         let model = self.model(&usual);
@@ -166,7 +168,31 @@ impl Search {
         while let Some(better) = self.extended(&fit, allows_short) {
             fit = better;
         }
+        // A later climb can make a term needless, as when one cycle learns to drift. It would only slow the chains.
+        while let Some(simpler) = self.reduced(&fit) {
+            fit = simpler;
+        }
         fit
+    }
+
+    /// The best fit without one of several further terms, if that term gains too little.
+    fn reduced(&self, fit: &Candidate) -> Option<Candidate> {
+        let (count, size) = (fit.penalties.len(), FurtherTerms::size(self.inputs, true));
+        let without = |term: usize| {
+            let (mut start, first) = (fit.clone(), self.noise + 1 + term * size);
+            let places = first..fit.values.len().min(first + size);
+            start.beliefs.drain(places.clone());
+            start.values.drain(places);
+            start.penalties.remove(term);
+            if term < fit.terms.cycles.len() {
+                start.terms.cycles.remove(term);
+            } else {
+                start.terms.has_short = false;
+            }
+            self.climbed(start)
+        };
+        best_of((0..count).filter(|_| count > 1).map(without))
+            .filter(|best| best.score > fit.score - LEAST_GAIN)
     }
 
     /// The best fit with one more term, if that gains enough.
@@ -215,10 +241,18 @@ impl Search {
         backgrounds
     }
 
-    /// A background with a new term, whose parameters have these meanlogs and sdlogs, and with less noise.
-    fn with_term(&self, background: &Candidate, cycle: Option<usize>, logs: &Logs, noise: f64) -> Candidate {
+    /// A background with less noise and a new term, whose parameters have these meanlogs and sdlogs.
+    fn with_term(
+        &self,
+        background: &Candidate,
+        cycle: Option<usize>,
+        logs: &Logs,
+        noise: f64,
+        penalty: f64,
+    ) -> Candidate {
         let mut start = background.clone();
         let place = self.noise + 1 + start.terms.cycles.len() * FurtherTerms::size(self.inputs, true);
+        start.penalties.insert(start.terms.cycles.len(), penalty);
         start.terms.cycles.extend(cycle);
         start.terms.has_short |= cycle.is_none();
         let free =
@@ -237,9 +271,8 @@ impl Search {
         logs.iter_mut().for_each(|log| log.1 = LOOSE_SDLOG);
         logs[self.inputs].0 = libm::log(share * noise / FIRST_HARMONIC);
         logs[self.inputs + 1] = (libm::log(peak.period), 1.0 / peak.cycles);
-        let penalty = background.penalty + libm::log(peak.trials * self.inputs as f64);
-        let start =
-            |kept: f64| Candidate { penalty, ..self.with_term(background, Some(input), &logs, kept * noise) };
+        let penalty = libm::log(peak.trials * self.inputs as f64);
+        let start = |kept: f64| self.with_term(background, Some(input), &logs, kept * noise, penalty);
         NOISE_KEPT.into_iter().chain([(1.0 - share).max(NOISE_KEPT[1])]).map(start).collect()
     }
 
@@ -259,8 +292,7 @@ impl Search {
                 let mut logs: Logs = long.iter().map(|&log| (log, LOOSE_SDLOG)).collect();
                 group.iter().for_each(|&at| logs[at].0 += share * (shortest[at] - long[at]).max(OTHER_SCALE));
                 logs.push((libm::log((1.0 - kept) * noise), LOOSE_SDLOG));
-                let penalty = background.penalty + logs.len() as f64;
-                starts.push(Candidate { penalty, ..self.with_term(background, None, &logs, kept * noise) });
+                starts.push(self.with_term(background, None, &logs, kept * noise, logs.len() as f64));
             }
         }
         starts
