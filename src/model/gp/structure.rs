@@ -93,6 +93,8 @@ pub(super) fn choose(all: &Sites, beliefs: &[Belief]) -> Option<(FurtherTerms, L
     // A short term can beat any one cycle, and yet do worse than two.
     let greedy = search.grown(plain.clone(), true);
     let cycles_first = greedy.terms.has_short.then(|| search.grown(search.grown(plain.clone(), false), true));
+    // Cycles that still need a short term are only imitating it, with many more parameters.
+    let cycles_first = cycles_first.filter(|fit| !fit.terms.has_short);
     let best = best_of([greedy].into_iter().chain(cycles_first))?;
     let change = libm::log(best.values[search.noise] / plain.values[search.noise]).abs();
     let is_kept = change > LEAST_CHANGE * (2.0 / search.sites.counts.len() as f64).sqrt();
