@@ -9,8 +9,16 @@ use twox_hash::XxHash64;
 
 /// The folders and files in `src` that decide a draw or a saved chain state.
 /// The readers of data are not among them, since a run hashes the rows that they give.
-pub const DRAW_SOURCES: [&str; 7] =
-    ["config/sampler.rs", "data/rows.rs", "diagnostics", "engine", "math", "model", "sampler"];
+pub const DRAW_SOURCES: [&str; 8] = [
+    "config/sampler.rs",
+    "data/rows.rs",
+    "diagnostics",
+    "engine",
+    "fit/weighing",
+    "math",
+    "model",
+    "sampler",
+];
 /// What stands for any message.
 const MESSAGE: &str = "\"\"";
 

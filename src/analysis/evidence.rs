@@ -8,14 +8,11 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::evidence_region::Region;
-use super::pruning::pruned;
-use super::psis::{PARETO_LIMIT, Smoother};
-use crate::diagnostics::ess_mean;
-use crate::math::level::vectorised;
+use super::mass_ratio::{MassRatio, mean, variance};
+use super::sparse_normal::sparse_root;
 use crate::math::linear::Matrix;
 use crate::math::packed::{LANES, Lanes, Packed, flat, flat_mut};
 use crate::math::random::Rng;
-use crate::math::vector::*;
 use crate::model::Normalised;
 use crate::sampler::Draws;
 use crate::sampler::proposal::{Batch, Part, Proposal};
@@ -30,9 +27,11 @@ const MOST_PARTS: usize = 16;
 /// A variance of the log weights that leaves nothing worth gaining from more parts.
 const EVEN_WEIGHTS: f64 = 0.3;
 /// With fewer coordinates, the noise in their covariance matters little.
-const PRUNED_FROM: usize = 50;
-/// The degrees of freedom of a pruned t. With so many coordinates, heavier tails put most points at a wrong radius.
-const PRUNED_FREEDOM: u32 = 120;
+const SPARSE_FROM: usize = 50;
+/// The degrees of freedom of a sparse t. With so many coordinates, heavier tails put most points at a wrong radius.
+const SPARSE_FREEDOM: u32 = 120;
+/// With more coordinates, a full covariance is tried too if there are so many points for each.
+const POINTS_FOR_FULL: usize = 40;
 
 /// An estimate of ln p(data), over every labelling of the components.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,6 +42,30 @@ pub struct Evidence {
     pub se: f64,
     /// Whether enough points support the estimate and its error.
     pub trusted: bool,
+}
+
+impl Evidence {
+    /// The evidence of `other`, which differs in its priors alone, from the mean ratio of its density to this one's
+    /// at the points of so many chains. It is trusted only if the ratios are even and their tail is light.
+    pub(super) fn reweighted(
+        self,
+        (points, chains): (&Packed, usize),
+        own: &[Lanes],
+        other: &dyn Normalised,
+    ) -> Self {
+        let (ratio, has_light_tail) =
+            MassRatio::weighted(&differences(&log_prior(other, points), own, points.rows()), chains);
+        Self {
+            log_marginal_likelihood: self.log_marginal_likelihood + ratio.log,
+            se: libm::hypot(self.se, ratio.se),
+            trusted: self.trusted && ratio.se < 0.25 * TRUSTED_ERROR && has_light_tail,
+        }
+    }
+}
+
+/// The first `count` of `upper` less `lower`.
+pub(super) fn differences(upper: &[Lanes], lower: &[Lanes], count: usize) -> Vec<f64> {
+    flat(upper).iter().zip(flat(lower)).take(count).map(|(upper, lower)| upper - lower).collect()
 }
 
 /// Posterior draws made ready for estimates of the evidence.
@@ -60,22 +83,8 @@ pub struct Bridge<'a> {
     lost: Vec<usize>,
 }
 
-fn mean(values: &[f64]) -> f64 {
-    values.iter().sum::<f64>() / values.len() as f64
-}
-
-fn variance(values: &[f64]) -> f64 {
-    let mean = mean(values);
-    values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (values.len() - 1) as f64
-}
-
-/// The squared relative error of a mean of `size` effective values.
-fn squared_error(values: &[f64], size: f64) -> f64 {
-    variance(values) / mean(values).powi(2) / size
-}
-
 /// The log density at each point, a batch to a thread.
-fn log_density(target: &dyn Normalised, points: &Packed) -> Vec<Lanes> {
+pub(super) fn log_density(target: &dyn Normalised, points: &Packed) -> Vec<Lanes> {
     let rows: Vec<u32> = (0..points.rows() as u32).collect();
     let score = |rows: &[u32]| {
         let (mut batch, mut out) = (Packed::default(), Vec::new());
@@ -87,7 +96,7 @@ fn log_density(target: &dyn Normalised, points: &Packed) -> Vec<Lanes> {
 }
 
 /// The log prior at each point, which needs no pass over the rows; or the whole density if it has no such part.
-fn log_prior(target: &dyn Normalised, points: &Packed) -> Vec<Lanes> {
+pub(super) fn log_prior(target: &dyn Normalised, points: &Packed) -> Vec<Lanes> {
     let mut out = Vec::new();
     if target.log_prior(points, &mut out) { out } else { log_density(target, points) }
 }
@@ -98,11 +107,26 @@ fn log_weights(proposal: &Proposal, points: &Packed, log_density: &[Lanes]) -> V
     out
 }
 
+fn columns(points: &Packed) -> impl Iterator<Item = Vec<f64>> {
+    (0..points.width()).map(|at| (0..points.rows()).map(|row| points.get(row, at)).collect())
+}
+
+/// Fits one t with few dependences between its coordinates.
+fn imitate_sparsely(points: &Packed) -> Option<Proposal> {
+    let centred = |column: Vec<f64>| {
+        let mean = mean(&column);
+        (mean, column.into_iter().map(|value| value - mean).collect::<Vec<_>>())
+    };
+    let (centre, columns): (Vec<_>, Vec<_>) = columns(points).map(centred).unzip();
+    let root = sparse_root(&columns)?;
+    Some(Proposal::new(vec![Part { weight: 1.0, centre, root }], SPARSE_FREEDOM))
+}
+
 /// Fits one t to the points, and doubles the parts for as long as they are needed and supported.
 fn imitate(target: &dyn Normalised, points: &Packed) -> Option<Proposal> {
     let (count, dimension) = (points.rows(), points.width());
-    let columns = (0..dimension).map(|at| (0..count).map(|row| points.get(row, at)).collect::<Vec<_>>());
-    let (centre, spread): (Vec<_>, Vec<_>) = columns.map(|column| (mean(&column), variance(&column))).unzip();
+    let (centre, spread): (Vec<_>, Vec<_>) =
+        columns(points).map(|column| (mean(&column), variance(&column))).unzip();
     let root = Matrix::diagonal(&spread).cholesky()?;
     let mut weights = vec![Lanes::ZERO; points.packs()];
     flat_mut(&mut weights)[..count].fill(1.0);
@@ -121,13 +145,6 @@ fn imitate(target: &dyn Normalised, points: &Packed) -> Option<Proposal> {
         proposal = refit(seeds.fold(proposal, |old, seed| old.grown(seed, 0.5 / parts as f64)), 8, 10);
     }
     Some(proposal)
-}
-
-/// Sets `out` to 1 / (1 + exp(sign × (log weight − shift))).
-fn logistic(log_weights: &[Lanes], sign: f64, shift: f64, out: &mut [Lanes]) {
-    vectorised!(simd => for (out, log_weight) in out.iter_mut().zip(log_weights) {
-        *out = (splat(simd, 1.0) / (((log_weight.load(simd) - shift) * sign).exp() + 1.0)).lanes();
-    });
 }
 
 impl<'a> Bridge<'a> {
@@ -164,16 +181,14 @@ impl<'a> Bridge<'a> {
         Some(Self { target, region, chains, halves, log_density, log_prior, lost })
     }
 
-    /// Meng and Wong's (1996) optimal bridge, with Frühwirth-Schnatter's (2004) error, in which the
-    /// posterior's term counts for its effective sample size. Draws that never move give nothing.
+    /// The estimate. Draws that never move give nothing.
     pub fn evidence(&self, rng: &mut Rng) -> Option<Evidence> {
-        let ([training, points], target) = (&self.halves, self.target);
+        let (points, target) = (&self.halves[1], self.target);
         if target.dimension() == 0 {
             let log_marginal_likelihood = target.log_density_at(&[]);
             return Some(Evidence { log_marginal_likelihood, se: 0.0, trusted: true });
         }
-        let proposal = imitate(target, Some(training).filter(|points| points.rows() > 1)?)?;
-        let (count, (proposal, mut drawn)) = (points.rows(), self.pruned_if_better(proposal));
+        let (count, (proposal, mut drawn)) = (points.rows(), self.best_proposal()?);
         // The proposal was fitted without the lost points, and has no density to speak of there.
         self.lost.iter().for_each(|&row| flat_mut(&mut drawn)[row] = f64::INFINITY);
         let mut batch = Batch::default();
@@ -182,66 +197,30 @@ impl<'a> Bridge<'a> {
         self.region.restrict(&batch.points, &mut density);
         let proposed = log_weights(&proposal, &batch.points, &density);
 
-        // With s = ln(Z × proposals / draws), the terms are 1 / (1 + w / eˢ) for the draws and
-        // 1 / (1 + eˢ / w) for the proposals. At the solution their sums are equal.
-        let (mut of_drawn, mut of_proposed) = (drawn.clone(), proposed.clone());
-        let mut shift = *flat_mut(&mut of_drawn)[..count].select_nth_unstable_by(count / 2, f64::total_cmp).1;
-        for _ in 0..200 {
-            logistic(&drawn, 1.0, shift, &mut of_drawn);
-            logistic(&proposed, -1.0, shift, &mut of_proposed);
-            let sums = [flat(&of_proposed), &flat(&of_drawn)[..count]].map(|terms| terms.iter().sum::<f64>());
-            // Each log sum has a slope of at most 1 in s, so half a step cannot overshoot.
-            let step = 0.5 * libm::log(sums[0] / sums[1]);
-            shift += step;
-            if step.abs() < 1e-9 || !step.is_finite() {
-                break;
-            }
-        }
-        let (of_drawn, of_proposed) = (&flat(&of_drawn)[..count], flat(&of_proposed));
-        let proposals = of_proposed.len() as f64;
-        let ess = ess_mean(of_drawn, self.chains).ok()?.min(count as f64);
-        let se = (squared_error(of_drawn, ess) + squared_error(of_proposed, proposals)).sqrt();
-        let log_marginal_likelihood = shift - libm::log(proposals / count as f64) + target.log_symmetries();
-        let trusted = se < TRUSTED_ERROR;
-        (log_marginal_likelihood + se).is_finite().then_some(Evidence {
-            log_marginal_likelihood,
-            se,
-            trusted,
-        })
+        let ratio = MassRatio::bridged(&flat(&drawn)[..count], flat(&proposed), [Some(self.chains), None])?;
+        let log_marginal_likelihood = ratio.log + target.log_symmetries();
+        Some(Evidence { log_marginal_likelihood, se: ratio.se, trusted: ratio.se < TRUSTED_ERROR })
     }
 
-    /// The proposal or its [`pruned`] form, whichever gives the draws more even log weights, and those weights.
-    fn pruned_if_better(&self, proposal: Proposal) -> (Proposal, Vec<Lanes>) {
-        let points = &self.halves[1];
-        let weigh = |proposal| {
+    /// Whichever of a full and a sparse proposal gives the draws more even log weights, and those weights.
+    fn best_proposal(&self) -> Option<(Proposal, Vec<Lanes>)> {
+        let [training, points] = Some(&self.halves).filter(|halves| halves[0].rows() > 1)?;
+        let is_large = points.width() >= SPARSE_FROM;
+        let is_supported = !is_large || training.rows() >= POINTS_FOR_FULL * points.width();
+        let proposals = [
+            is_supported.then(|| imitate(self.target, training)),
+            is_large.then(|| imitate_sparsely(training)),
+        ];
+        let weighed = proposals.into_iter().flatten().flatten().map(|proposal| {
             let weights = log_weights(&proposal, points, &self.log_density);
             (variance(&flat(&weights)[..points.rows()]), (proposal, weights))
-        };
-        let prune = |part: &Part| Part { root: pruned(&part.root), ..part.clone() };
-        let sparse = (points.width() >= PRUNED_FROM)
-            .then(|| weigh(Proposal::new(proposal.parts().iter().map(prune).collect(), PRUNED_FREEDOM)));
-        let full = weigh(proposal);
-        sparse.filter(|sparse| sparse.0 < full.0).unwrap_or(full).1
+        });
+        Some(weighed.min_by(|a, b| a.0.total_cmp(&b.0))?.1)
     }
 
-    /// The evidence of `other`, which differs in its priors alone, from the mean ratio of its density
-    /// to this one's. It is trusted only if the ratios are even and their tail is light.
+    /// The evidence of `other`, which differs in its priors alone.
     pub fn reweighted(&self, base: Evidence, other: &dyn Normalised) -> Evidence {
-        let points = &self.halves[1];
-        let other = log_prior(other, points);
-        let log_ratios = flat(&other).iter().zip(flat(&self.log_prior)).map(|(other, base)| other - base);
-        let log_ratios = log_ratios.take(points.rows());
-        let smoothed = Smoother::new(points.rows()).smooth(log_ratios.clone());
-        let ratios: Vec<f64> = log_ratios.map(|log_ratio| libm::exp(log_ratio - smoothed.log_mean)).collect();
-        let ess = ess_mean(&ratios, self.chains).unwrap_or(1.0).min(points.rows() as f64);
-        let error = squared_error(&ratios, ess).sqrt();
-        Evidence {
-            log_marginal_likelihood: base.log_marginal_likelihood + smoothed.log_mean,
-            se: libm::hypot(base.se, error),
-            trusted: base.trusted
-                && self.lost.is_empty()
-                && error < 0.25 * TRUSTED_ERROR
-                && smoothed.pareto_k < PARETO_LIMIT,
-        }
+        let base = Evidence { trusted: base.trusted && self.lost.is_empty(), ..base };
+        base.reweighted((&self.halves[1], self.chains), &self.log_prior, other)
     }
 }

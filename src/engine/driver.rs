@@ -182,6 +182,9 @@ impl Driver {
                     }
                 }
             };
+            let aim = plan.next_length(draws, ess);
+            remaining =
+                &remaining[remaining.partition_point(|&later| later < aim).min(remaining.len() - 1)..];
             self.progress.update(|snapshot| snapshot.ess = Some([ess, thresholds.ess]));
         }
     }

@@ -18,6 +18,11 @@ const FEWEST_DRAWS: usize = 64;
 const MOST_DRAWS: usize = 1 << 15;
 /// The draws per chain at the first check. R-hat and ESS from fewer are too noisy to stop on.
 const FIRST_CHECK: u64 = 100;
+/// A run aims this far past the ESS wanted, since the parameter that failed may not be the worst.
+const ESS_MARGIN: f64 = 1.05;
+/// From check to check it grows by a factor within these. Less would give noise many chances to pass, and
+/// more would trust an ESS from few draws.
+const GROWTHS: [f64; 2] = [1.15, 2.5];
 /// No run is given up with fewer draws per chain, since a rare jump between modes may be yet to come.
 const LEAST_PATIENCE: u64 = 10_000;
 /// A run is given up only if it would reach under this share of the ESS wanted, which allows for a noisy ESS.
@@ -149,13 +154,21 @@ impl Plan {
         width as u64 * (segment.min(draws) * size_of::<f64>() as u64 + notes * NOTE_BYTES)
     }
 
-    /// The lengths at which the chains are judged. Each is about 1.5 times the last, whatever the
+    /// The length to aim for after `draws` have given this ESS, which may have failed on R-hat alone.
+    pub(super) fn next_length(&self, draws: u64, ess: f64) -> u64 {
+        let growth = ESS_MARGIN * self.thresholds().ess / ess;
+        let aim = (draws as f64 * growth.clamp(GROWTHS[0], GROWTHS[1])) as u64;
+        // A stalled run is given up as soon as it may be.
+        if draws < LEAST_PATIENCE { aim.min(LEAST_PATIENCE) } else { aim }
+    }
+
+    /// The lengths at which the chains may be judged. Each is a tenth more than the last, whatever the
     /// draws are. Those with fewer draws than the ESS wanted are skipped.
     pub(super) fn checks(&self) -> Vec<u64> {
         match &self.length {
             Length::Fixed(draws) => vec![*draws],
             Length::Until { thresholds, max_draws } => {
-                std::iter::successors(Some(FIRST_CHECK), |draws| draws.checked_add(draws / 4 * 2))
+                std::iter::successors(Some(FIRST_CHECK), |draws| draws.checked_add(draws / 20 * 2))
                     .take_while(|draws| draws < max_draws)
                     .filter(|&draws| draws as f64 * self.chains as f64 >= thresholds.ess)
                     .chain([*max_draws])

@@ -10,7 +10,7 @@ const FIRST_WINDOW: usize = 60;
 /// A window this long ends warm-up even if it drifts. R-hat then judges the chain.
 const LAST_WINDOW: usize = 8000;
 /// A window this many autocorrelation times long has no drift left: a trend gives an ESS near 2.
-const SETTLED_ESS: f64 = 15.0;
+const SETTLED_ESS: f64 = 8.0;
 /// Watching more parameters costs more, and makes it likelier that one fails by chance.
 const WATCHED_PARAMETERS: usize = 24;
 

@@ -11,19 +11,19 @@ use crate::analysis::{Bridge, Evidence, Loo};
 use crate::diagnostics::Thresholds;
 use crate::engine::{Activity, Driver, Length, MemorySink, Plan};
 use crate::math::random;
-use crate::model::Model;
+use crate::model::{Model, Normalised};
 use crate::sampler::Draws;
 use crate::store::{FitId, Versioned};
 use crate::{Error, Result};
 
 /// Chains take their streams from 0 upward.
-const EVIDENCE_STREAM: u64 = u64::MAX;
+pub(super) const EVIDENCE_STREAM: u64 = u64::MAX;
 /// An untrusted estimate is made again from this many times the draws, if the fit has more,
 const MORE_DRAWS: usize = 4;
 /// and if they come to at most this many numbers: 256 MB.
 const MOST_NUMBERS: usize = 1 << 25;
 /// A refit only has to rank the evidence.
-const REFIT: Length = Length::Until { thresholds: Thresholds { rhat: 1.02, ess: 400.0 }, max_draws: 20_000 };
+const REFIT: Length = Length::Until { thresholds: Thresholds { rhat: 1.05, ess: 120.0 }, max_draws: 20_000 };
 
 /// A fit's evidence and predictive accuracy.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -78,61 +78,39 @@ fn evidence<'a>(sampled: &Sampled<'a>) -> Result<Option<(Bridge<'a>, Evidence)>>
     }
 }
 
-/// The evidence under the fit's own priors, and under each changed one.
-fn evidence_and_varied(sampled: &Sampled) -> Result<(Option<Evidence>, Vec<VariedPrior>)> {
-    let found = evidence(sampled)?;
-    let reweighted = |variation| {
-        let (bridge, evidence) = found.as_ref()?;
-        Some(bridge.reweighted(*evidence, sampled.problem.varied(variation)?.posterior().normalised()?))
-    };
+/// Each of the model's varied priors, with the evidence that `reweighted` finds for its changed posteriors.
+pub(super) fn varied_priors(
+    problem: &Problem,
+    model: &Model,
+    reweighted: impl Fn(&dyn Normalised) -> Option<Evidence>,
+) -> Vec<VariedPrior> {
+    let under = |variation| reweighted(problem.varied(variation)?.posterior().normalised()?);
     let vary = |(prior, name)| VariedPrior {
         name,
-        reweighted: Width::BOTH.map(|width| reweighted(Variation { prior, width })),
+        reweighted: Width::BOTH.map(|width| under(Variation { prior, width })),
     };
-    let varied = sampled.model.varied_priors().into_iter().enumerate().map(vary).collect();
-    Ok((found.map(|(_, evidence)| evidence), varied))
+    model.varied_priors().into_iter().enumerate().map(vary).collect()
 }
 
 pub(crate) fn assess(sampled: &Sampled) -> Result<Assessment> {
     let lacks = || Error::input(format!("this needs a mixture, not a {}", sampled.model.title()));
     let model = sampled.model.posterior().row_model().ok_or_else(lacks)?;
-    let (evidence, varied) = evidence_and_varied(sampled)?;
+    let found = evidence(sampled)?;
+    let reweighted =
+        |other: &dyn Normalised| found.as_ref().map(|(bridge, base)| bridge.reweighted(*base, other));
+    let varied = varied_priors(sampled.problem, sampled.model, reweighted);
     let rows = &sampled.problem.group.rows;
     let loo =
         Loo::new(model, rows, &whole_draws(sampled, model.parameters().len(), Loo::draws_wanted(rows))?);
-    Ok(Assessment { evidence, varied, loo })
-}
-
-/// Lends the draws of a short run of `model` to `work`.
-fn with_short_run<T>(
-    problem: &Problem,
-    model: &Model,
-    driver: &Driver,
-    work: impl FnOnce(&Sampled) -> Result<T>,
-) -> Result<T> {
-    let (kernel, sink) = (model.kernel(problem.moves.clone())?, MemorySink::default());
-    let outcome = driver.run(&*kernel, &Plan { length: REFIT, ..problem.plan.clone() }, &sink)?;
-    work(&Sampled { problem, model, outcome: &outcome, sink: &sink })
-}
-
-/// Chains that have not converged may have missed a mode.
-fn doubted_unless_converged(evidence: Evidence, sampled: &Sampled) -> Evidence {
-    Evidence { trusted: evidence.trusted && sampled.outcome.converged, ..evidence }
-}
-
-/// The evidence under the problem's own priors and under each changed one, from a short run.
-pub(super) fn short_run(problem: &Problem, driver: &Driver) -> Result<(Option<Evidence>, Vec<VariedPrior>)> {
-    with_short_run(problem, &problem.model()?, driver, |sampled| {
-        let (evidence, varied) = evidence_and_varied(sampled)?;
-        Ok((evidence.map(|evidence| doubted_unless_converged(evidence, sampled)), varied))
-    })
+    Ok(Assessment { evidence: found.map(|(_, evidence)| evidence), varied, loo })
 }
 
 /// The evidence with one prior changed, from a short run under that prior.
 pub(crate) fn refit(problem: &Problem, variation: Variation, driver: &Driver) -> Result<Option<Evidence>> {
     let _doing = driver.doing(Activity::Refitting);
     let Some(model) = problem.varied(variation) else { return Ok(None) };
-    with_short_run(problem, &model, driver, |sampled| {
-        Ok(evidence(sampled)?.map(|(_, evidence)| doubted_unless_converged(evidence, sampled)))
-    })
+    let (kernel, sink) = (model.kernel(problem.moves.clone())?, MemorySink::default());
+    let outcome = driver.run(&*kernel, &Plan { length: REFIT, ..problem.plan.clone() }, &sink)?;
+    let found = evidence(&Sampled { problem, model: &model, outcome: &outcome, sink: &sink })?;
+    Ok(found.map(|(_, evidence)| Evidence { trusted: evidence.trusted && outcome.converged, ..evidence }))
 }

@@ -78,6 +78,17 @@ pub fn categorical(weights: &[f64], rng: &mut Rng) -> usize {
     weights.iter().position(reached).unwrap_or(weights.len() - 1)
 }
 
+/// Leaves the first state for another, drawn by weight, by Liu's (1996) Metropolised Gibbs step. A state whose
+/// log weight is NaN can be neither reached nor left.
+pub fn metropolised_choice(log_weights: &[f64], rng: &mut Rng) -> usize {
+    let top = log_weights.iter().copied().fold(f64::MIN, f64::max);
+    let weights: Vec<f64> = log_weights.iter().map(|log| libm::exp(log - top).max(0.0)).collect();
+    let all_but = |out: usize| (0..weights.len()).filter(|&at| at != out).map(|at| weights[at]).sum::<f64>();
+    let proposed = 1 + categorical(&weights[1..], rng);
+    let moves = !log_weights[0].is_nan() && uniform(rng) * all_but(proposed) < all_but(0);
+    if moves { proposed } else { 0 }
+}
+
 /// Fills `out` with uniforms on (0, 1), each the midpoint of one of 2³² cells.
 pub fn fill_uniform(out: &mut [Lanes], rng: &mut Rng) {
     let mut words = [[0u64; LANES]; 16];

@@ -38,9 +38,24 @@ impl Lattice {
         Self(zones.iter().map(|zone| (zone.from, Step(libm::log(zone.step)))).collect())
     }
 
+    /// The same with steps at least as large as each of `floors` has, from its start up to its end.
+    pub fn at_least(&self, floors: &[(Zone, f64)]) -> Self {
+        let ends = floors.iter().flat_map(|(zone, end)| [zone.from, *end]);
+        let mut starts: Vec<f64> = self.0.iter().map(|zone| zone.0).chain(ends).collect();
+        starts.sort_by(f64::total_cmp);
+        let step = |from: f64| {
+            let over = floors.iter().filter(|(zone, end)| (zone.from..*end).contains(&from));
+            Step(libm::log(over.map(|(zone, _)| zone.step).fold(0.0, f64::max)).max(self.step_at(from).0))
+        };
+        let mut zones: Vec<_> = starts.into_iter().map(|from| (from, step(from))).collect();
+        zones.dedup_by_key(|zone| zone.1);
+        Self(zones)
+    }
+
     #[inline]
     pub fn step_at(&self, mean: f64) -> Step {
-        self.0.iter().rfind(|(from, _)| mean >= *from).map_or(Step(f64::NEG_INFINITY), |zone| zone.1)
+        let below = self.0.partition_point(|(from, _)| mean >= *from);
+        self.0[..below].last().map_or(Step(f64::NEG_INFINITY), |zone| zone.1)
     }
 
     /// The log of each component's total.

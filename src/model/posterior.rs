@@ -1,8 +1,11 @@
 //! What every kind of model offers once it has data.
 
+use std::any::Any;
+
 use super::predictive::Predictive;
 use crate::Result;
 use crate::math::packed::Packed;
+use crate::math::random::Rng;
 use crate::sampler::{Conditionals, Draws, Kernel, Moves, Target};
 
 /// A kind of model, joined to its priors and data.
@@ -23,6 +26,11 @@ pub trait Posterior: Predictive {
         None
     }
 
+    /// The posterior of [`Conditionals::coarse`].
+    fn coarse(&self) -> Option<&dyn Posterior> {
+        None
+    }
+
     /// The evidence comes from this.
     fn normalised(&self) -> Option<&dyn Normalised> {
         None
@@ -30,10 +38,21 @@ pub trait Posterior: Predictive {
 }
 
 /// A log density with every constant of its prior and likelihood, whose integral is the evidence.
-pub trait Normalised: Target {
+pub trait Normalised: Target + Any {
     /// The log of the number of labellings that one canonical point stands for.
     fn log_symmetries(&self) -> f64;
 
     /// The points that reported draws came from, with their labels as they are.
     fn points(&self, draws: &Draws) -> Packed;
+
+    /// Given the same model with one component fewer, and draws of both: the log ratio of this posterior to a proposal
+    /// that adds a component to that one, at each of its own draws and then at a proposal from each of the other's.
+    fn growth_weights(
+        &self,
+        _draws: &Packed,
+        _smaller: (&dyn Normalised, &Packed),
+        _rng: &mut Rng,
+    ) -> Option<[Vec<f64>; 2]> {
+        None
+    }
 }

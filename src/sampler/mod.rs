@@ -4,6 +4,7 @@
 
 mod auto;
 mod bounds;
+mod coarse;
 mod kernel;
 mod laplace;
 mod method;
@@ -24,6 +25,7 @@ mod tuning;
 
 pub use auto::Auto;
 pub use bounds::Bounds;
+pub(crate) use coarse::hides_a_mode;
 pub(crate) use kernel::OftenEmpty;
 pub use kernel::{
     Acceptance, Chain, Draws, Interchangeable, Kernel, LARGEST_BATCH, LOG_POSTERIOR, Parameter,

@@ -45,13 +45,22 @@ impl<T> Default for Furthest<T> {
 impl<T: Clone> SharedSearch<T> {
     /// The search of the fit that a chain's generator belongs to.
     pub fn new(parts: impl IntoIterator<Item = T>, chain: &Rng) -> Self {
+        Self::from_stream(FIRST_STREAM, parts, chain)
+    }
+
+    /// Work that follows that search, and is shared in the same way.
+    pub fn afterwards(work: T, chain: &Rng) -> Self {
+        Self::from_stream(FIRST_STREAM - 1, [work], chain)
+    }
+
+    fn from_stream(first: u64, parts: impl IntoIterator<Item = T>, chain: &Rng) -> Self {
         let part = |(search, number)| Part {
             search,
             rng: random::stream(chain.get_seed(), number),
             steps: 0,
             is_over: false,
         };
-        Self(parts.into_iter().zip(FIRST_STREAM..).map(part).collect())
+        Self(parts.into_iter().zip(first..).map(part).collect())
     }
 
     /// Brings this copy and the furthest up to date with each other.

@@ -115,14 +115,16 @@ pub struct Member {
     pub scale: f64,
 }
 
-/// What came of [`Conditionals::split_merge`].
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// What came of [`Conditionals::split_merge`] or [`Conditionals::regroup`], from least to most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Transition {
     /// It saw nothing worth trying, and scored no point.
     Idle,
     /// Every step was rejected.
     Stayed,
-    /// The point has changed.
+    /// The point has moved within its mode.
+    Slid,
+    /// The point has jumped, as it can when a component is spare.
     Moved,
 }
 
@@ -132,9 +134,25 @@ pub trait Conditionals: Target {
     fn sweep(&self, point: &mut [f64], rng: &mut Rng) -> f64;
 
     /// Takes `steps` steps of an exact move between distant regions, such as a mixture's split-merge and
-    /// birth-death move. It ends on a canonical point.
+    /// birth-death move. It is reversible, and ends on a canonical point.
     fn split_merge(&self, _point: &mut [f64], _steps: usize, _rng: &mut Rng) -> Transition {
         Transition::Idle
+    }
+
+    /// An exact move of a mixture's labels with its components integrated out, in which twice `steps` of the
+    /// steps move whole clusters. It ends on a canonical point.
+    fn regroup(&self, _point: &mut [f64], _steps: usize, _rng: &mut Rng) -> Transition {
+        Transition::Idle
+    }
+
+    /// Its nominal nanoseconds, if it has one.
+    fn regrouping_cost(&self, _steps: usize) -> Option<f64> {
+        None
+    }
+
+    /// A close and much cheaper approximation, on the same coordinates. It guides moves, and never decides one.
+    fn coarse(&self) -> Option<&dyn Conditionals> {
+        None
     }
 
     /// Starts that the data point to. A search tries them before any random one.
@@ -148,7 +166,7 @@ pub trait Conditionals: Target {
         0.0
     }
 
-    /// Nominal nanoseconds for one of those steps.
+    /// Nominal nanoseconds for a step of [`Conditionals::split_merge`].
     fn split_merge_cost(&self) -> f64 {
         self.cost()
     }

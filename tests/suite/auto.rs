@@ -1,4 +1,4 @@
-//! `-k auto` everywhere that a sweep over k works. How well it weighs is tested with the evidence.
+//! `-k auto` everywhere that a sweep over k works. How well it weighs is tested in `weighing`.
 
 use std::fs;
 

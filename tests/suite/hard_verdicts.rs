@@ -137,20 +137,21 @@ fn a_stalled_run_ends_early_says_why_and_is_reprinted() {
     assert!(scratch.snapshot("run") == before);
 }
 
-/// The posterior lies on a thin, curved sheet. A sampler that copes with it must converge, and one that sticks
-/// must not be sent on again and again. A short run may not have stuck yet, so its advice is followed once.
+/// The posterior lies on a thin, curved sheet. The means and their errors are by importance sampling in the
+/// mixing distribution's mean and variance, from `scripts/reference/motor_claims.py`.
 #[test]
-fn weak_data_either_converge_or_are_not_told_to_draw_more() {
+fn weak_data_converge_along_their_ridge() {
     let scratch = with_cases(&["motor_claims.csv"]);
-    let flags = "--value claims --exposure exposure --frequency policies --allow-unconverged";
-    let fit = |draws: &str| {
-        scratch.run(&format!("fit motor_claims.csv {flags} --draws {draws} --no-report"), 0).out
-    };
-    let short = fit("30000");
-    let advised = short.split_once("--draws ").and_then(|(_, rest)| rest.split('.').next());
-    let printed = advised.map_or(short.clone(), fit);
-    assert!(printed.contains("Converged:") || printed.contains("has stopped growing"), "{printed}");
-    assert_silent_on(&printed, &["--draws"]);
+    let flags = "--value claims --exposure exposure --frequency policies";
+    scratch.run(&format!("fit motor_claims.csv {flags} --no-report --out out"), 0);
+    let summary = scratch.csv("out/summary.csv");
+    for (name, mean, error) in
+        [("rate[1]", 0.0740, 0.0003), ("rate[2]", 0.3435, 0.0005), ("weight[2]", 0.3521, 0.0012)]
+    {
+        let row = summary.iter().find(|row| row["variable"] == name).unwrap();
+        let z = (number(row, "mean") - mean) / number(row, "mcse_mean").hypot(error);
+        assert!(z.abs() < 4.5, "{name}: {z}");
+    }
 }
 
 #[test]

@@ -29,3 +29,4 @@ mod reproducible;
 mod shards;
 mod slurm;
 mod stored_folder;
+mod weighing;

@@ -29,10 +29,8 @@ pub(crate) struct Expansion {
 /// Nominal nanoseconds over all the rows.
 #[derive(Clone, Copy)]
 pub(crate) struct Costs {
-    /// The log likelihood of each point in a batch.
-    pub batched: f64,
-    /// The log likelihood of a point on its own.
-    pub alone: f64,
+    /// The log likelihood of a point.
+    pub likelihood: f64,
     /// A draw of the labels.
     pub labels: f64,
 }
@@ -66,6 +64,9 @@ pub(crate) trait Assignment: Send + Sync {
 
     /// Whether a move may change a component's weight and nothing else, as a split-merge does.
     fn has_free_weight(&self, component: usize) -> bool;
+
+    /// α, if rows take their components independently and the weights are Dirichlet(α, …, α).
+    fn concentration(&self) -> Option<f64>;
 
     /// Whether its prior favours empty components.
     fn is_sparse(&self) -> bool;

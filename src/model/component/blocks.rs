@@ -10,6 +10,7 @@ use crate::math::vector::*;
 use crate::model::prior::{Link, Places, Prior, Slot};
 
 /// A parameter of a component, which is fixed or free as a whole.
+#[derive(Clone)]
 pub(crate) struct Block {
     pub name: &'static str,
     pub prior: Arc<dyn Prior>,
@@ -21,6 +22,7 @@ pub(crate) struct Block {
 }
 
 /// A component's parameters. The first is its location: it numbers the components, and is a unit's own mean.
+#[derive(Clone)]
 pub(crate) struct Blocks(Vec<Block>);
 
 impl Blocks {

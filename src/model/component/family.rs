@@ -1,11 +1,15 @@
 //! A family: a density, typed priors and a simulator. Its other abilities are declared, and only add speed.
 
+use std::sync::Arc;
+
 use super::blocks::Blocks;
+use super::mean_link::MeanLink;
 use super::pairing::Pairing;
 use super::tiles::Tiles;
 use crate::math::linear::Matrix;
 use crate::math::random::Rng;
-use crate::model::prior::Slot;
+use crate::model::lattice::Zone;
+use crate::model::prior::{Factored, Slot};
 
 /// Nominal nanoseconds to score a row and add it to the likelihood, and for each coefficient on top.
 const ROW_COST: [f64; 2] = [0.14, 0.015];
@@ -47,8 +51,18 @@ pub(crate) trait Family: Tiles + Send + Sync {
         None
     }
 
-    /// Without this, a merge averages each coordinate.
+    /// Without this, a merge averages the mean and each other coordinate.
     fn moment_matching(&self) -> Option<&dyn Pairing> {
+        None
+    }
+
+    /// With this, such a merge keeps the mixture's mean, which the data know best.
+    fn mean_link(&self) -> MeanLink {
+        MeanLink::Identity
+    }
+
+    /// With this, a few thousand rows or fewer are also regrouped with the components integrated out.
+    fn normal_wishart(&self) -> Option<&dyn NormalWishart> {
         None
     }
 }
@@ -69,9 +83,24 @@ pub(crate) trait LocationScale {
         0.0
     }
 
+    /// The family for coarse rows: its components cannot be so narrow as to fit the points that stand for a bin.
+    /// Each floor is a step, and the end of the zone where it holds. Without this, rows are never made coarse.
+    fn with_floors(&self, _floors: &[(Zone, f64)]) -> Option<Arc<dyn Family>> {
+        None
+    }
+
     /// Divides a component's spread by a factor.
     fn narrow(&self, theta: &mut [f64], log_factor: f64);
 
     /// Gives a component a spread that suits rows whose covariance has this lower Cholesky factor.
     fn set_spread(&self, theta: &mut [f64], root: &Matrix);
+}
+
+/// A family of normals whose precisions are Wishart, given the hyperparameters. The location is the mean.
+pub(crate) trait NormalWishart: LocationScale {
+    /// Each slot's prior, given a draw of the hyperparameters. Nothing comes if rounding prevents it.
+    fn wisharts(&self, slots: &[Slot], theta: &[f64], rng: &mut Rng) -> Option<Vec<Factored>>;
+
+    /// Sets a component's precision to UᵀU, and changes nothing else.
+    fn set_precision(&self, theta: &mut [f64], factor: &Matrix);
 }

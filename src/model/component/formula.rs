@@ -1,6 +1,6 @@
 //! What a family's vector code looks like, and the rows that it is given.
 
-use crate::math::packed::{LANES, Lanes, flat_mut};
+use crate::math::packed::{LANES, Lanes, flat, flat_mut};
 use crate::math::vector::*;
 
 /// How many numbers each form takes.
@@ -39,23 +39,29 @@ impl<'a> Members<'a> {
     /// statistics cost much more than copying it.
     #[inline(always)]
     pub fn gather<S: Simd>(self, simd: S, centre: OneLane) -> (Vec<Lanes>, Vec<Lanes>) {
-        let room = self.rows.len() / self.features + 1;
-        let (mut columns, mut counts) = (vec![Lanes::ZERO; room * self.features], vec![Lanes::ZERO; room]);
-        let mut filled = 0;
-        for (row, count) in self.packs() {
-            let present = count.load(simd).simd_gt(0.0);
-            count.load(simd).compress(present).store_slice(&mut flat_mut(&mut counts)[filled..][..LANES]);
-            for (feature, column) in columns.chunks_exact_mut(room).enumerate() {
-                let offset = row.at(simd, feature) - centre.at(simd, feature);
-                offset.compress(present).store_slice(&mut flat_mut(column)[filled..][..LANES]);
+        let (mut places, mut filled) = (vec![0; self.rows.len() / self.features * LANES + 1], 0);
+        for (pack, (_, count)) in self.packs().enumerate() {
+            for (lane, &count) in count.0.iter().enumerate() {
+                places[filled] = pack * LANES + lane;
+                filled += usize::from(count > 0.0);
             }
-            filled += present.to_bitmask().count_ones() as usize;
         }
-        counts.truncate(filled.div_ceil(LANES));
-        let mut packs = Vec::with_capacity(counts.len() * self.features);
-        for pack in 0..counts.len() {
-            for column in columns.chunks_exact(room) {
-                packs.push(column[pack]);
+        let mut counts = vec![Lanes::ZERO; filled.div_ceil(LANES)];
+        for (count, place) in flat_mut(&mut counts).iter_mut().zip(&places[..filled]) {
+            *count = self.counts[place / LANES * self.slots + self.slot].0[place % LANES];
+        }
+        // The padding repeats a member, with a count of zero.
+        let (mut packs, rows) = (Vec::with_capacity(counts.len() * self.features), flat(self.rows));
+        for places in places[..filled].chunks(LANES) {
+            let start = |lane: usize| places[lane.min(places.len() - 1)];
+            let starts: [usize; LANES] =
+                std::array::from_fn(|lane| start(lane) / LANES * LANES * self.features + start(lane) % LANES);
+            for feature in 0..self.features {
+                let mut values = Lanes::ZERO;
+                for (value, start) in values.0.iter_mut().zip(starts) {
+                    *value = rows[start + feature * LANES];
+                }
+                packs.push((values.load(simd) - centre.at(simd, feature)).lanes());
             }
         }
         (packs, counts)

@@ -7,14 +7,16 @@
 mod blocks;
 mod family;
 mod formula;
+mod mean_link;
 mod observations;
 mod pairing;
 mod registration;
 mod tiles;
 
 pub(super) use blocks::{Block, Blocks};
-pub(super) use family::{Conjugate, Family, LocationScale};
+pub(super) use family::{Conjugate, Family, LocationScale, NormalWishart};
 pub(super) use formula::{Formula, Layout, Members, linear_log_density};
+pub(super) use mean_link::MeanLink;
 pub(super) use observations::{Observations, Tile};
 pub(super) use pairing::Pairing;
 pub use registration::RowShape;

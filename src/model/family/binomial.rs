@@ -12,7 +12,7 @@ use crate::math::packed::Lanes;
 use crate::math::random::{self, Rng};
 use crate::math::vector::*;
 use crate::model::component::{
-    Blocks, Conjugate, Data, Family, Formula, Layout, Members, Registration, linear_log_density,
+    Blocks, Conjugate, Data, Family, Formula, Layout, MeanLink, Members, Registration, linear_log_density,
 };
 use crate::model::prior::{BetaPrior, PriorTable, Slot, log_probabilities};
 use crate::{Error, Result};
@@ -96,6 +96,10 @@ impl<const HUGE: bool> Family for Binomial<HUGE> {
 
     fn move_to(&self, features: &[f64], theta: &mut [f64]) {
         theta[0] = libm::log((features[0] + 0.5) / (features[1] + 0.5));
+    }
+
+    fn mean_link(&self) -> MeanLink {
+        MeanLink::Logit
     }
 
     fn log_unit(&self, theta: &[f64], _: usize) -> f64 {

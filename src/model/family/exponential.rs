@@ -12,7 +12,7 @@ use crate::math::packed::Lanes;
 use crate::math::random::{self, Rng};
 use crate::math::vector::*;
 use crate::model::component::{
-    Blocks, Conjugate, Data, Family, Formula, Layout, Members, Registration, linear_log_density,
+    Blocks, Conjugate, Data, Family, Formula, Layout, MeanLink, Members, Registration, linear_log_density,
 };
 use crate::model::prior::{Argument, GammaPrior, PriorTable, Range, Slot};
 use crate::sampler::slice;
@@ -98,6 +98,7 @@ fn build(data: Data, table: &mut PriorTable) -> Result<Box<dyn Family>> {
             0.0
         },
         simulate: |rate, row, rng| row[0] = waiting_time(rate, rng),
+        mean_link: MeanLink::NegativeLog,
     };
     Rates::<false>::build(process, scale, table)
 }
@@ -137,6 +138,10 @@ impl Family for Rounded {
 
     fn move_to(&self, features: &[f64], theta: &mut [f64]) {
         theta[0] = -libm::log(features[1] + 0.5 * self.step);
+    }
+
+    fn mean_link(&self) -> MeanLink {
+        MeanLink::NegativeLog
     }
 
     fn log_unit(&self, _: &[f64], _: usize) -> f64 {

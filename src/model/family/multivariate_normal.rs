@@ -14,12 +14,13 @@ use crate::math::packed::Lanes;
 use crate::math::random::{self, Rng};
 use crate::math::vector::*;
 use crate::model::component::{
-    Blocks, Conjugate, Data, Family, Formula, Layout, LocationScale, Members, Pairing, Registration,
+    Blocks, Conjugate, Data, Family, Formula, Layout, LocationScale, Members, NormalWishart, Pairing,
+    Registration,
 };
 use crate::model::lattice::Lattice;
 use crate::model::prior::{
-    GammaPrior, HierarchicalWishart, Link, MeanPrior, PrecisionMatrixPrior, PriorTable, Scatter, Slot,
-    WishartPrior, cholesky,
+    Factored, GammaPrior, HierarchicalWishart, Link, MeanPrior, PrecisionMatrixPrior, PriorTable, Scatter,
+    Slot, WishartPrior, cholesky,
 };
 use crate::sampler::accepts;
 use crate::{Error, Result};
@@ -187,6 +188,10 @@ impl Family for Multivariate {
         Some(self)
     }
 
+    fn normal_wishart(&self) -> Option<&dyn NormalWishart> {
+        Some(self)
+    }
+
     fn simulate(&self, theta: &[f64], row: &mut [f64], rng: &mut Rng) {
         self.draw_exact(theta, row, rng);
     }
@@ -213,6 +218,16 @@ impl LocationScale for Multivariate {
 
     fn set_spread(&self, theta: &mut [f64], root: &Matrix) {
         self.set_factor(&root.inverse_lower(), theta);
+    }
+}
+
+impl NormalWishart for Multivariate {
+    fn wisharts(&self, slots: &[Slot], theta: &[f64], rng: &mut Rng) -> Option<Vec<Factored>> {
+        self.precision.given(self.blocks.places(1, slots), theta, rng)
+    }
+
+    fn set_precision(&self, theta: &mut [f64], factor: &Matrix) {
+        cholesky::store(factor, &mut theta[self.d..]);
     }
 }
 
@@ -356,13 +371,26 @@ impl Formula for Multivariate {
         let d = self.d;
         let (offsets, counts) = members.gather(simd, OneLane(&coefficients.0[1..], coefficients.1));
         let (first, products) = sums.split_at_mut(1 + d);
-        for (offsets, count) in offsets.chunks_exact(d).zip(&counts) {
+        for count in &counts {
             first[0] = (first[0].load(simd) + count.load(simd)).lanes();
-            for (i, offset) in offsets.iter().enumerate() {
-                let weighted = offset.load(simd) * count.load(simd);
-                first[1 + i] = (first[1 + i].load(simd) + weighted).lanes();
-                for (product, other) in products[entry(i, 0)..].iter_mut().zip(&offsets[..=i]) {
-                    *product = weighted.fma(other.load(simd), product.load(simd)).lanes();
+        }
+        // Four products at a time stay in registers.
+        for i in 0..d {
+            for start in (0..=i).step_by(4) {
+                let columns = [0, 1, 2, 3].map(|step| (start + step).min(i));
+                let (mut total, mut totals) = (splat(simd, 0.0), [splat(simd, 0.0); 4]);
+                for (offsets, count) in offsets.chunks_exact(d).zip(&counts) {
+                    let weighted = offsets[i].load(simd) * count.load(simd);
+                    total += weighted;
+                    for at in 0..4 {
+                        totals[at] = weighted.fma(offsets[columns[at]].load(simd), totals[at]);
+                    }
+                }
+                for (product, total) in products[entry(i, start)..=entry(i, i)].iter_mut().zip(totals) {
+                    *product = (product.load(simd) + total).lanes();
+                }
+                if start == 0 {
+                    first[1 + i] = (first[1 + i].load(simd) + total).lanes();
                 }
             }
         }

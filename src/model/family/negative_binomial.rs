@@ -10,7 +10,7 @@ use crate::data::{Domain, RowFault};
 use crate::math::packed::Lanes;
 use crate::math::random::{self, Rng};
 use crate::math::vector::*;
-use crate::model::component::{Blocks, Data, Family, Formula, Layout, Registration};
+use crate::model::component::{Blocks, Data, Family, Formula, Layout, MeanLink, Pairing, Registration};
 use crate::model::prior::{LogNormalPrior, PriorTable};
 
 inventory::submit!(Registration {
@@ -90,9 +90,49 @@ impl Family for NegativeBinomial {
         }
     }
 
+    fn mean_link(&self) -> MeanLink {
+        MeanLink::Log
+    }
+
     fn row_cost(&self) -> f64 {
         ROW_COST
     }
+
+    fn moment_matching(&self) -> Option<&dyn Pairing> {
+        Some(self)
+    }
+}
+
+/// A count is Poisson with a rate that is Gamma, and the parent's rate has the mean and variance of the pair's.
+///
+/// The contrast is the gap g between the pair's rates, as a share of the parent's, and the log ratio of their sizes.
+/// With share u and rates r as shares too, 1 / the parent's size is u (1 − u) g² plus the weighted mean of r² / size.
+impl Pairing for NegativeBinomial {
+    fn merge(&self, share: f64, [heavy, light]: [&[f64]; 2], parent: &mut [f64], contrast: &mut [f64]) {
+        let step = libm::expm1(light[0] - heavy[0]);
+        let (gap, log_ratio) = (step / (1.0 + share * step), light[1] - heavy[1]);
+        let within = within_pair(share, gap, log_ratio) * libm::exp(-heavy[1]);
+        parent[0] = heavy[0] + libm::log1p(share * step);
+        parent[1] = -libm::log(within + share * (1.0 - share) * gap * gap);
+        contrast.copy_from_slice(&[gap * libm::exp(-self.log_unit(parent, 0)), log_ratio]);
+    }
+
+    fn split(&self, share: f64, parent: &[f64], contrast: &[f64], [heavy, light]: [&mut [f64]; 2]) -> f64 {
+        let log_unit = self.log_unit(parent, 0);
+        let gap = contrast[0] * libm::exp(log_unit);
+        let [down, up] = [-share, 1.0 - share].map(|part| libm::log1p(part * gap));
+        let log_within = libm::log(libm::exp(-parent[1]) - share * (1.0 - share) * gap * gap);
+        let log_size = libm::log(within_pair(share, gap, contrast[1])) - log_within;
+        heavy.copy_from_slice(&[parent[0] + down, log_size]);
+        light.copy_from_slice(&[parent[0] + up, log_size + contrast[1]]);
+        log_unit - down - up - parent[1] - log_within
+    }
+}
+
+/// The weighted mean of r² / size, times the heavier's size.
+fn within_pair(share: f64, gap: f64, log_ratio: f64) -> f64 {
+    (1.0 - share) * (1.0 - share * gap).powi(2)
+        + share * (1.0 + (1.0 - share) * gap).powi(2) * libm::exp(-log_ratio)
 }
 
 /// x (x + 1) ⋯ (x + SHIFT − 1), which is Γ(x + SHIFT) / Γ(x).

@@ -16,10 +16,11 @@ use crate::math::packed::Lanes;
 use crate::math::random::{self, Rng};
 use crate::math::vector::*;
 use crate::model::component::{
-    Blocks, Conjugate, Data, Family, Formula, Layout, LocationScale, Members, Pairing, Registration,
+    Blocks, Conjugate, Data, Family, Formula, Layout, LocationScale, Members, NormalWishart, Pairing,
+    Registration,
 };
-use crate::model::lattice::Lattice;
-use crate::model::prior::{GammaPrior, LARGEST_LOG, Link, MeanPrior, Place, PriorTable, Slot};
+use crate::model::lattice::{Lattice, Zone};
+use crate::model::prior::{Factored, GammaPrior, LARGEST_LOG, Link, MeanPrior, Place, PriorTable, Slot};
 use crate::sampler::accepts;
 
 inventory::submit!(Registration::new("normal", Domain::Real, build));
@@ -91,6 +92,10 @@ impl Family for Normal {
         Some(self)
     }
 
+    fn normal_wishart(&self) -> Option<&dyn NormalWishart> {
+        Some(self)
+    }
+
     fn moment_matching(&self) -> Option<&dyn Pairing> {
         Some(self)
     }
@@ -105,12 +110,34 @@ impl LocationScale for Normal {
         self.lattice.step_at(theta[0]).log_total(theta[1])
     }
 
+    fn with_floors(&self, floors: &[(Zone, f64)]) -> Option<Arc<dyn Family>> {
+        let (mean, precision, blocks) = (self.mean.clone(), self.precision.clone(), self.blocks.clone());
+        Some(Arc::new(Self { mean, precision, blocks, lattice: self.lattice.at_least(floors), ..*self }))
+    }
+
     fn narrow(&self, theta: &mut [f64], log_factor: f64) {
         theta[1] -= log_factor;
     }
 
     fn set_spread(&self, theta: &mut [f64], root: &Matrix) {
         theta[1] = root.log_diagonal();
+    }
+}
+
+/// Gamma(a, b) is the Wishart with 2a degrees of freedom and rate 2b.
+impl NormalWishart for Normal {
+    fn wisharts(&self, slots: &[Slot], theta: &[f64], rng: &mut Rng) -> Option<Vec<Factored>> {
+        let places = self.blocks.places(1, slots);
+        let shared = self.precision.draw_hyperparameters(places, theta, rng);
+        let wishart = |place| {
+            let prior = self.precision.given(shared, place, theta, rng);
+            Some(Factored { df: 2.0 * prior.shape, root: Matrix::diagonal(&[2.0 * prior.rate]).cholesky()? })
+        };
+        places.free().map(wishart).collect()
+    }
+
+    fn set_precision(&self, theta: &mut [f64], factor: &Matrix) {
+        theta[1] = -factor.log_diagonal();
     }
 }
 

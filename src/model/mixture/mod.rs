@@ -1,5 +1,7 @@
 //! Finite mixtures: a family of components, and an assignment of rows to them.
 
+mod cluster;
+mod coarse;
 mod columns;
 #[cfg(test)]
 mod conformance;
@@ -7,6 +9,7 @@ mod groupings;
 mod model;
 mod posterior;
 mod predictive;
+mod regroup;
 mod slice_step;
 mod space;
 mod split_merge;

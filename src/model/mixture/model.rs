@@ -1,5 +1,7 @@
 //! A mixture apart from its data: its family, its assignment and their priors.
 
+use std::sync::Arc;
+
 use super::columns::Columns;
 use super::space::{Components, Expanded, Space};
 use crate::math::level::vectorised;
@@ -15,11 +17,12 @@ const MOST_COMPONENTS: usize = 1000;
 /// Stands for the log of a weight that was reported as 0.
 const UNDERFLOWED_LOG_WEIGHT: f64 = -1e4;
 
+#[derive(Clone)]
 pub(crate) struct Mixture {
     pub(super) name: &'static str,
-    pub(super) family: Box<dyn Family>,
-    pub(super) space: Space,
-    pub(super) columns: Columns,
+    pub(super) family: Arc<dyn Family>,
+    pub(super) space: Arc<Space>,
+    pub(super) columns: Arc<Columns>,
     pub(super) shape: RowShape,
 }
 
@@ -50,7 +53,13 @@ impl Mixture {
         );
         let space = Space::new(family.blocks(), registration.zero, table)?;
         let (columns, shape) = (Columns::new(family.blocks(), &space), registration.shape(data.names.len()));
-        Ok(Self { name: registration.name, family, space, columns, shape })
+        Ok(Self {
+            name: registration.name,
+            family: family.into(),
+            space: space.into(),
+            columns: columns.into(),
+            shape,
+        })
     }
 
     /// See [`Prior::cost`](crate::model::prior::Prior::cost).
@@ -85,7 +94,7 @@ impl Mixture {
         work: &mut Prepared,
         draws: &mut Draws,
     ) {
-        let Columns { sources, fixed, first_weight, .. } = &self.columns;
+        let Columns { sources, fixed, first_weight, .. } = &*self.columns;
         self.space.expand(points, &mut work.expanded);
         let (Expanded { theta, assignment }, reported) = (&mut work.expanded, &mut work.scratch);
         self.family.blocks().add_log_jacobian(&self.space.slots, theta, &mut assignment.log_jacobian);

@@ -1,11 +1,14 @@
 //! A mixture's posterior as samplers see it: a log density with the labels summed out, and a Gibbs sweep.
 
+use std::any::Any;
 use std::cell::Cell;
 use std::sync::OnceLock;
 
 use rand::RngExt;
 
+use super::coarse::coarsened;
 use super::model::{Mixture, Prepared};
+use super::regroup::Regrouping;
 use super::space::Components;
 use super::starts::Subsample;
 use super::{groupings, slice_step, split_merge, targeted_starts, tuning};
@@ -29,6 +32,9 @@ use crate::{Error, Result};
 pub(crate) struct MixturePosterior {
     mixture: Mixture,
     data: Observations,
+    /// The same on coarse rows, if they are much fewer.
+    coarse: Option<Box<Self>>,
+    regrouping: Option<Regrouping>,
     subsample: Subsample,
     /// Found once, by the first chain that asks.
     groupings: OnceLock<Vec<Vec<f64>>>,
@@ -57,12 +63,21 @@ fn with_workspace<T>(work: impl FnOnce(&mut Workspace) -> T) -> T {
 
 impl MixturePosterior {
     pub fn new(mixture: Mixture, rows: &Rows) -> Self {
+        let coarse = coarsened(&mixture, rows).map(|(mixture, rows)| Box::new(Self::on_rows(mixture, &rows)));
+        let exact = Self::on_rows(mixture, rows);
+        let regrouping = Regrouping::new(&exact.mixture, &exact.data).filter(|_| coarse.is_none());
+        Self { coarse, regrouping, ..exact }
+    }
+
+    fn on_rows(mixture: Mixture, rows: &Rows) -> Self {
         let (family, assignment, slots) =
             (&*mixture.family, &mixture.space.assignment, mixture.space.slots.len());
         let arranged = assignment.arrange(rows).into_iter().map(|row| (row, rows.frequency[row]));
         let data = Observations::new(family, rows, arranged, slots);
         let costs = assignment.costs(Scoring { family, data: &data, slots });
         Self {
+            coarse: None,
+            regrouping: None,
             subsample: Subsample::new(family, rows),
             groupings: OnceLock::new(),
             interchangeable: mixture.columns.interchangeable(family, &mixture.space, rows.observations()),
@@ -182,6 +197,10 @@ impl Posterior for MixturePosterior {
         Some(self)
     }
 
+    fn coarse(&self) -> Option<&dyn Posterior> {
+        Some(self.coarse.as_deref()?)
+    }
+
     fn normalised(&self) -> Option<&dyn Normalised> {
         Some(self)
     }
@@ -194,6 +213,19 @@ impl Normalised for MixturePosterior {
 
     fn points(&self, draws: &Draws) -> Packed {
         self.mixture.points(draws)
+    }
+
+    fn growth_weights(
+        &self,
+        draws: &Packed,
+        smaller: (&dyn Normalised, &Packed),
+        rng: &mut Rng,
+    ) -> Option<[Vec<f64>; 2]> {
+        let other: &Self = (smaller.0 as &dyn Any).downcast_ref()?;
+        (other.mixture.space.components + 1 == self.mixture.space.components).then_some(())?;
+        let sides = [(other, smaller.1), (self, draws)]
+            .map(|(side, draws)| (side as &dyn Target, &side.mixture, draws));
+        split_merge::growth_weights(sides[0], sides[1], self.observations, rng)
     }
 }
 
@@ -236,7 +268,7 @@ impl Target for MixturePosterior {
     }
 
     fn cost(&self) -> f64 {
-        self.costs.batched + tuning::PRIOR_COST * self.dimension() as f64 + self.mixture.prior_cost()
+        self.costs.likelihood + tuning::PRIOR_COST * self.dimension() as f64 + self.mixture.prior_cost()
     }
 
     fn start(&self, rng: &mut Rng) -> Vec<f64> {
@@ -284,6 +316,20 @@ impl Conditionals for MixturePosterior {
         split_merge::take(self, &self.mixture, self.observations, point, steps, rng)
     }
 
+    fn regroup(&self, point: &mut [f64], steps: usize, rng: &mut Rng) -> Transition {
+        let take = |regrouping: &Regrouping| regrouping.take(&self.mixture, &self.data, point, steps, rng);
+        self.regrouping.as_ref().and_then(take).unwrap_or(Transition::Idle)
+    }
+
+    fn regrouping_cost(&self, steps: usize) -> Option<f64> {
+        let d = self.regrouping.as_ref().map(|_| self.data.features.width())?;
+        Some(tuning::regrouping_cost(self.sweep_cost(), self.observations, d, steps))
+    }
+
+    fn coarse(&self) -> Option<&dyn Conditionals> {
+        Some(self.coarse.as_deref()?)
+    }
+
     fn good_starts(&self) -> &[Vec<f64>] {
         self.groupings.get_or_init(|| {
             let (point, mut blank) = (vec![0.0; self.dimension()], Components::default());
@@ -321,7 +367,7 @@ impl Conditionals for MixturePosterior {
         if family.conjugate().is_some() {
             gibbs
         } else {
-            gibbs + tuning::slice_step_cost(self.costs.alone, space)
+            gibbs + tuning::slice_step_cost(self.costs.likelihood, space)
         }
     }
 }

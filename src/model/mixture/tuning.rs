@@ -3,6 +3,7 @@
 
 use super::space::Space;
 use crate::math::packed::LANES;
+use crate::model::component::Family;
 
 // Nominal costs, in nanoseconds. They come from sizes, never from a clock, so that choices repeat.
 
@@ -114,7 +115,7 @@ pub(super) const IDLE_WEIGHT: f64 = 0.05;
 /// The gap in each location, in standard deviations, at which a merge has half its selection weight.
 /// Equal normals this close still make one peak.
 pub(super) const NEAR: f64 = 1.5;
-/// The share of proposals that are births, for a family that matches moments. With a spread to fit, a spare
+/// The share of proposals that are births, for a location-scale family. With a spread to fit, a spare
 /// component is more often a small chance cluster than half of a pair.
 pub(super) const BIRTHS_WITH_SPREAD: f64 = 0.6;
 /// The same for other families, whose spare component is usually half of a pair.
@@ -138,3 +139,61 @@ pub(super) const AVERAGED_CONTRAST: [f64; 2] = [2.0, 2.0];
 pub(super) const LOCATION_CONTRAST: [f64; 2] = [1.1, 1.5];
 /// The same for spreads when moments are matched.
 pub(super) const SPREAD_CONTRAST: [f64; 2] = [0.55, 0.7];
+
+/// The share of moves that slide a pair along a line, where the others jump. Counts make ridges more than
+/// measurements do, and among many coordinates one line leads nowhere.
+pub(super) fn slide_chance(family: &dyn Family) -> f64 {
+    match family.location_scale() {
+        None => 0.5,
+        Some(_) if family.sizes().coordinates <= 2 => 0.2,
+        Some(_) => 0.0,
+    }
+}
+
+/// A slide in the contrast has strides this many times those in the ratio, since the data know it better.
+pub(super) const SLIDE_CONTRAST: f64 = 0.2;
+/// What a slide adds to each pair's selection weight, since weak data tie even distant components together.
+pub(super) const SLIDE_WEIGHT: f64 = 0.2;
+/// A slide counts as a jump if it changes the log ratio of the weights by this much.
+pub(super) const FAR_SLIDE: f64 = 1.0;
+/// The least and most by which a slide's neighbouring points differ in the log ratio of their weights.
+pub(super) const SLIDE_STRIDES: [f64; 2] = [0.05, 1.0];
+
+// Regrouping.
+
+/// The most observations. Beyond it a scan costs many Gibbs sweeps, and a row has no hold on its component.
+pub(super) const MOST_REGROUPED: f64 = 2000.0;
+
+/// The scans in a regrouping. In many columns they are cheap beside the matrices that are factorised for them.
+pub(super) fn scans(d: usize) -> usize {
+    (0.6 * d as f64).clamp(1.0, 8.0) as usize
+}
+
+/// The reallocations on each side of the scans. In one column most are accepted, and one is enough.
+pub(super) fn reallocations(d: usize, steps: usize) -> usize {
+    if d == 1 { steps.min(1) } else { steps }
+}
+
+/// Nominal nanoseconds for a regrouping with twice so many reallocations, given those of a sweep.
+pub(super) fn regrouping_cost(sweep: f64, observations: f64, d: usize, steps: usize) -> f64 {
+    sweep + observations * (scans(d) + 2 * reallocations(d, steps)) as f64 * (20.0 + 0.3 * (d * d) as f64)
+}
+
+// Coarse rows.
+
+/// m observations get at least this times m^¼ bins, since each errs by the fourth power of its bin's width.
+pub(super) const COARSE_BINS: f64 = 3.0;
+/// Exposures or trials get no more than this for each count, in which the likelihood is much smoother.
+pub(super) const MOST_BINS_FOR_A_COUNT: f64 = 6.0;
+/// Coarse rows count as rounded to this share of their bin's width.
+pub(super) const COARSE_STEP: f64 = 0.7;
+/// Coarse rows are used only if they are this many times fewer.
+pub(super) const LEAST_COARSENING: usize = 3;
+/// More than this could only be rows that are all in clumps, and would not pay.
+pub(super) const MOST_COARSE_ROWS: usize = 8192;
+/// A bin has a long tail if its range is this many times that of its middle half. An even one's is twice.
+pub(super) const TAIL: f64 = 3.2;
+/// It has a clump if so many steps span under this share of what is usual. Chance does that at one row in 10¹³.
+pub(super) const CLUMP: (usize, f64) = (8, 0.01);
+/// It has a heap if one value is this many times as frequent as is usual.
+pub(super) const HEAP: f64 = 8.0;

@@ -23,6 +23,15 @@ pub(crate) fn store(factor: &Matrix, coordinates: &mut [f64]) {
     }
 }
 
+/// Multiplies U by the exponential of `log_factor`.
+pub(super) fn scale(d: usize, log_factor: f64, coordinates: &mut [f64]) {
+    let factor = libm::exp(log_factor);
+    for row in 0..d {
+        coordinates[entry(row, 0)..][..row].iter_mut().for_each(|value| *value *= factor);
+        coordinates[entry(row, row)] += log_factor;
+    }
+}
+
 /// Writes the covariance LLᵀ by rows, where L = U⁻¹.
 #[inline(always)]
 pub(super) fn covariance<S: Simd>(simd: S, d: usize, coordinates: &[Lanes], out: &mut [Lanes]) {

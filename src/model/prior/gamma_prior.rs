@@ -4,6 +4,9 @@
 //! components that share an s, with A = Σa, it integrates out:
 //! ∫ sᴬ exp(−s Σa x) Gamma(s | c, d) ds = dᶜ Γ(c + A) / (Γ(c) (d + Σa x)ᶜ⁺ᴬ).
 
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
 use super::contract::{BatchDensity, Place, Places, Prior};
 use super::gamma::Gamma;
 use super::link::Link;
@@ -37,6 +40,8 @@ pub(crate) struct GammaPrior {
     each: Vec<Vec<Gamma>>,
     regimes: Vec<Regime>,
     hyperprior: Option<Gamma>,
+    /// [`GammaPrior::constants`] for each number of components, once it is needed.
+    constants: Vec<OnceLock<Vec<(f64, f64)>>>,
 }
 
 /// A draw of what the components share.
@@ -101,13 +106,36 @@ impl GammaPrior {
         } else {
             (vec![Gamma::read(table, &path, k, (1.0, None))?], always, None)
         };
-        Ok(Self { name, link, each, regimes, hyperprior })
+        Ok(Self { name, link, each, regimes, hyperprior, constants: vec![OnceLock::new(); k + 1] })
     }
 
     /// ln x over its coordinate.
     #[inline(always)]
     fn power(&self) -> f64 {
         if self.link == Link::LogSd { -2.0 } else { 1.0 }
+    }
+
+    /// What each regime's term has besides x, and the power of each d + Σa x.
+    fn constants(&self, hyperprior: Gamma, places: Places) -> Cow<'_, [(f64, f64)]> {
+        let constants = |(regime, each): (&Regime, &Vec<Gamma>)| {
+            let (count, shapes, constant) =
+                places.free().fold((0.0, 0.0, regime.log_weight), |sums, place| {
+                    (
+                        sums.0 + 1.0,
+                        sums.1 + each[place.component].shape,
+                        sums.2 + each[place.component].log_constant,
+                    )
+                });
+            let (scales, shape) = if regime.is_shared { (1.0, shapes) } else { (count, regime.strength) };
+            let power = hyperprior.shape + shape;
+            (constant + scales * (hyperprior.log_constant + libm::lgamma(power)), power)
+        };
+        let all = || self.regimes.iter().zip(&self.each).map(constants).collect();
+        if places.free().all(|place| self.is_same(0, place.component)) {
+            Cow::Borrowed(self.constants[places.free().count()].get_or_init(all))
+        } else {
+            Cow::Owned(all())
+        }
     }
 
     /// A draw of ln s, given the components that share it.
@@ -184,6 +212,7 @@ impl Prior for GammaPrior {
 
     /// A hyperprior's scale is multiplied. Shapes widen too, unless the data choose among several regimes.
     fn widened(mut self, factor: f64) -> Self {
+        self.constants.fill(OnceLock::new());
         self.hyperprior = self.hyperprior.map(|old| Gamma::new(old.shape, old.rate * factor));
         if let [each] = &mut self.each[..] {
             for gamma in each {
@@ -198,21 +227,7 @@ impl Prior for GammaPrior {
 impl Regimes for GammaPrior {
     fn log_terms(&self, places: Places, theta: &Packed) -> Packed {
         let hyperprior = self.hyperprior.expect("regimes come with a hyperprior");
-        // What a regime's term has besides x, and the power of each d + Σa x.
-        let constants = |(regime, each): (&Regime, &Vec<Gamma>)| {
-            let (count, shapes, constant) =
-                places.free().fold((0.0, 0.0, regime.log_weight), |sums, place| {
-                    (
-                        sums.0 + 1.0,
-                        sums.1 + each[place.component].shape,
-                        sums.2 + each[place.component].log_constant,
-                    )
-                });
-            let (scales, shape) = if regime.is_shared { (1.0, shapes) } else { (count, regime.strength) };
-            let power = hyperprior.shape + shape;
-            (constant + scales * (hyperprior.log_constant + libm::lgamma(power)), power)
-        };
-        let constants: Vec<_> = self.regimes.iter().zip(&self.each).map(constants).collect();
+        let constants = self.constants(hyperprior, places);
         let (mut terms, mut values) =
             (Packed::new(theta.rows(), self.regimes.len()), vec![Lanes::ZERO; places.slots.len()]);
         vectorised!(simd => for pack in 0..theta.packs() {

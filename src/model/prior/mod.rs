@@ -31,4 +31,4 @@ pub(super) use lognormal::LogNormalPrior;
 pub(super) use mean::MeanPrior;
 pub(super) use range::Range;
 pub(super) use table::{Argument, PriorTable, Resolved, Widening};
-pub(super) use wishart::{PrecisionMatrixPrior, Scatter, WishartPrior};
+pub(super) use wishart::{Factored, PrecisionMatrixPrior, Scatter, WishartPrior};

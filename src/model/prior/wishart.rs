@@ -26,6 +26,9 @@ pub(crate) struct Scatter {
 pub(crate) trait PrecisionMatrixPrior: Send + Sync {
     /// Updates the free places, given each slot's members.
     fn update(&self, places: Places, scatters: &[Scatter], theta: &mut [f64], rng: &mut Rng);
+
+    /// The free places' independent priors, given a draw of the hyperparameters, unless rounding prevents it.
+    fn given(&self, places: Places, theta: &[f64], rng: &mut Rng) -> Option<Vec<Factored>>;
 }
 
 /// ln Γ of a d-variate argument.
@@ -43,7 +46,7 @@ pub(super) fn check_freedom(dfs: &[f64], d: usize, path: &str, name: &str) -> Re
 }
 
 /// A Wishart distribution whose rate matrix is CCᵀ. Its draws are UᵀU with U = BC⁻¹, for Bartlett's triangular B.
-pub(super) struct Factored {
+pub(crate) struct Factored {
     pub df: f64,
     pub root: Matrix,
 }
@@ -103,6 +106,11 @@ struct Wishart {
 }
 
 impl Wishart {
+    fn factored(&self) -> Factored {
+        let roots: Vec<f64> = self.rates.iter().map(|rate| rate.sqrt()).collect();
+        Factored { df: self.df, root: Matrix::diagonal(&roots) }
+    }
+
     fn new(df: f64, rates: Vec<f64>) -> Self {
         let log_determinant: f64 = rates.iter().map(|rate| libm::log(*rate) - LN_2).sum();
         Self {
@@ -144,6 +152,10 @@ impl PrecisionMatrixPrior for WishartPrior {
             }
         }
     }
+
+    fn given(&self, places: Places, _: &[f64], _: &mut Rng) -> Option<Vec<Factored>> {
+        Some(places.free().map(|place| self.each[place.component].factored()).collect())
+    }
 }
 
 impl Prior for WishartPrior {
@@ -164,9 +176,7 @@ impl Prior for WishartPrior {
     }
 
     fn draw(&self, _: Places, place: Place, theta: &mut [f64], rng: &mut Rng) {
-        let Wishart { df, rates, .. } = &self.each[place.component];
-        let root = Matrix::diagonal(&rates.iter().map(|rate| rate.sqrt()).collect::<Vec<_>>());
-        cholesky::store(&Factored { df: *df, root }.draw(rng), &mut theta[place.at..]);
+        cholesky::store(&self.each[place.component].factored().draw(rng), &mut theta[place.at..]);
     }
 
     /// As for a Gamma: the scale is multiplied, and the mode, (df − d − 1) / rate, stays.

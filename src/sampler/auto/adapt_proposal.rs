@@ -219,7 +219,7 @@ impl ProposalAdaptation {
         (self.rounds >= HOPELESS_ROUNDS && independence.effort() > HOPELESS_RATIO * sweeps.effort())
             || (local.with_split_merge && independence.tau > HOPELESS_TAU)
             || self.rounds >= MOST_ROUNDS
-            || (self.rounds >= ASSURED_ROUNDS && self.spent > aim.chains * budget)
+            || (self.rounds >= ASSURED_ROUNDS && self.spent > aim.budgets * budget)
     }
 
     /// How well sweeps and independence steps do, allowing for what a poor proposal's sample cannot show.
@@ -235,9 +235,10 @@ impl ProposalAdaptation {
         }
         // With a spare component, both estimates favour independence steps. The importance weights say
         // nothing of modes that the proposal misses, and short runs seldom see a long split-merge move.
-        if local.with_split_merge && independence.tau > UNTRUSTED_TAU {
+        if local.with_split_merge {
             sweeps.tau = self.sweep_tau;
-            independence.tau = independence.tau.max(UNTRUSTED_RATIO * sweeps.effort() / independence.cost);
+            let ratio = if independence.tau > UNTRUSTED_TAU { UNTRUSTED_RATIO } else { SPARE_RATIO };
+            independence.tau = independence.tau.max(ratio * sweeps.effort() / independence.cost);
         }
         [sweeps, independence]
     }

@@ -1,10 +1,10 @@
-//! The default sampler: sweeps, interleaved with independence steps and the model's split-merge move.
+//! The default sampler: sweeps, interleaved with independence steps and the model's other moves.
 //!
-//! Chains tune in stages: `search`, which they share, makes short runs from many starts, `pilot` measures
+//! Chains tune together, in stages: `search` makes short runs from many starts, `pilot` measures
 //! the sweeps, `modes` climbs to the modes that were found, `adapt_proposal` fits a proposal to them, and
 //! `schedule` fixes the mix of moves. Every choice comes from counts and nominal costs, never from the clock.
-//! For a target without conditionals, the [`Survey`] takes the place of the first three, and the chains share
-//! the fitting too, in `joint_adaptation`.
+//! For a target without conditionals, the [`Survey`] takes the place of the first three, and
+//! `joint_adaptation` fits the proposal.
 
 mod adapt_proposal;
 mod archive;
@@ -17,16 +17,15 @@ mod search;
 mod tails;
 #[cfg(test)]
 mod tests;
+mod tuner;
 
 use serde::{Deserialize, Serialize};
 
-use self::adapt_proposal::ProposalAdaptation;
 use self::joint_adaptation::{Joint, JointAdaptation};
-use self::local_move::LocalMove;
-use self::modes::ModeFinder;
-use self::pilot::Decision;
+use self::local_move::{Choices, LocalMove};
 use self::schedule::{IndependenceSteps, Schedule};
 use self::search::Search;
+use self::tuner::Tuner;
 use super::kernel::{Acceptance, Chain, Draws, Interchangeable, Kernel, Parameter, decode, encode};
 use super::moves::independence::Independence;
 use super::path::Path;
@@ -45,17 +44,17 @@ use crate::math::random::Rng;
 pub struct Auto<'a> {
     target: &'a dyn Target,
     conditionals: Option<&'a dyn Conditionals>,
-    search: Furthest<Search>,
     survey: Furthest<Survey>,
     joint: Furthest<Joint>,
+    /// For the first search and its tuning, and for a second without the coarse approximation.
+    searches: [(Furthest<Search>, Furthest<Tuner>); 2],
 }
 
 #[derive(Serialize, Deserialize)]
 enum Stage {
     Searching(SharedSearch<Search>),
     Surveying(SharedSearch<Survey>),
-    Climbing(ModeFinder),
-    Adapting(ProposalAdaptation),
+    Tuning(SharedSearch<Tuner>),
     AdaptingJointly(JointAdaptation),
     Frozen(Schedule),
 }
@@ -68,8 +67,7 @@ struct State {
     root: Option<Matrix>,
     /// For slice sweeps too: the log density above which the point is next tested for being a false peak.
     ceiling: f64,
-    /// Whether a split-merge move follows every sweep.
-    with_split_merge: bool,
+    choices: Choices,
     /// Independence steps since tuning that were accepted,
     accepted: u64,
     /// and that were proposed.
@@ -91,8 +89,8 @@ impl<'a> Auto<'a> {
 
     /// For a log density alone, of at most 64 coordinates.
     pub fn without_conditionals(target: &'a dyn Target) -> Self {
-        let (search, survey, joint) = Default::default();
-        Self { target, conditionals: None, search, survey, joint }
+        let (survey, joint, searches) = Default::default();
+        Self { target, conditionals: None, survey, joint, searches }
     }
 
     fn chain(&self, state: State) -> Box<dyn Chain + '_> {
@@ -104,13 +102,15 @@ impl<'a> Auto<'a> {
         })
     }
 
-    fn local<'b>(&'b self, root: &'b Option<Matrix>, with_split_merge: bool) -> LocalMove<'b> {
-        LocalMove {
-            target: self.target,
-            conditionals: self.conditionals,
-            root: root.as_ref(),
-            with_split_merge,
-        }
+    fn search(&self, choices: Choices, rng: &Rng) -> Stage {
+        Stage::Searching(SharedSearch::new(Search::parts(self.local(&None, choices).on_coarse()), rng))
+    }
+
+    fn local<'b>(&'b self, root: &'b Option<Matrix>, choices: Choices) -> LocalMove<'b> {
+        let Self { target, conditionals, .. } = *self;
+        let root = root.as_ref();
+        LocalMove { target, conditionals, root, with_split_merge: false, regrouping: None, coarse: None }
+            .choosing(choices)
     }
 }
 
@@ -125,7 +125,7 @@ impl Kernel for Auto<'_> {
 
     fn start(&self, rng: &mut Rng) -> Result<Box<dyn Chain + '_>> {
         let stage = match self.conditionals {
-            Some(_) => Stage::Searching(SharedSearch::new(Search::parts(self.local(&None, false)), rng)),
+            Some(_) => self.search(Choices::default(), rng),
             None => Stage::Surveying(Survey::shared(rng)),
         };
         Ok(self.chain(State {
@@ -133,7 +133,7 @@ impl Kernel for Auto<'_> {
             stage,
             root: None,
             ceiling: f64::NEG_INFINITY,
-            with_split_merge: false,
+            choices: Choices::default(),
             accepted: 0,
             proposed: 0,
         }))
@@ -146,38 +146,34 @@ impl Kernel for Auto<'_> {
 
 impl Chain for AutoChain<'_> {
     fn tune(&mut self, rng: &mut Rng) -> Result<bool> {
-        let State { point, stage, root, with_split_merge, .. } = &mut self.state;
-        let local = self.kernel.local(root, *with_split_merge);
+        let (State { point, stage, root, choices, .. }, kernel) = (&mut self.state, self.kernel);
+        let (plain, furthest) =
+            (kernel.local(&None, *choices), &kernel.searches[usize::from(choices.without_coarse)]);
         let next = match stage {
             Stage::Searching(search) => {
-                search.advance(&self.kernel.search, |part, rng| part.step(local, rng)).map(|parts| {
+                search.advance(&furthest.0, |part, rng| part.step(plain.on_coarse(), rng)).map(|parts| {
                     let candidates;
                     (candidates, *point) = Search::finish(parts, rng);
-                    *with_split_merge = pilot::split_merge_pays(local, point, rng);
-                    match pilot::run(
-                        LocalMove { with_split_merge: *with_split_merge, ..local },
-                        candidates,
-                        point,
-                        rng,
-                    ) {
-                        Decision::FitProposal(finder) => Stage::Climbing(finder),
-                        Decision::SweepsOnly(schedule) => Stage::Frozen(schedule),
-                    }
+                    Stage::Tuning(SharedSearch::afterwards(Tuner::after_search(candidates, *choices), rng))
+                })
+            }
+            Stage::Tuning(tuning) => {
+                let step = |tuner: &mut Tuner, rng: &mut Rng| tuner.step(plain, &mut self.independence, rng);
+                tuning.advance(&furthest.1, step).map(|tuners| {
+                    *choices = tuners[0].choices;
+                    let schedule = tuners[0].schedule(kernel.local(&None, *choices));
+                    schedule.map_or_else(|| kernel.search(*choices, rng), Stage::Frozen)
                 })
             }
             Stage::Surveying(survey) => {
-                Survey::advance(survey, local.target, &self.kernel.survey).map(|mut atlas| {
+                Survey::advance(survey, plain.target, &kernel.survey).map(|mut atlas| {
                     let (modes, own_modes);
-                    (modes, (*point, own_modes)) = (atlas.parts(), atlas.own_start(local.target, rng));
+                    (modes, (*point, own_modes)) = (atlas.parts(), atlas.own_start(plain.target, rng));
                     Stage::AdaptingJointly(JointAdaptation::new(modes, own_modes, rng))
                 })
             }
-            Stage::Climbing(finder) => finder.step(self.kernel.target).map(Stage::Adapting),
-            Stage::Adapting(adaptation) => {
-                adaptation.step(local, point, &mut self.independence, rng).map(Stage::Frozen)
-            }
             Stage::AdaptingJointly(adaptation) => {
-                adaptation.advance(local, &self.kernel.joint).map(|(schedule, scale)| {
+                adaptation.advance(plain, &kernel.joint).map(|(schedule, scale)| {
                     *root = Some(scale);
                     Stage::Frozen(schedule)
                 })
@@ -197,28 +193,22 @@ impl Chain for AutoChain<'_> {
     }
 
     fn sample(&mut self, rng: &mut Rng, draws: &mut Draws) -> Result<()> {
-        let State {
-            point,
-            stage: Stage::Frozen(schedule),
-            root,
-            ceiling,
-            with_split_merge,
-            accepted,
-            proposed,
-        } = &mut self.state
+        let State { point, stage: Stage::Frozen(schedule), root, ceiling, choices, accepted, proposed } =
+            &mut self.state
         else {
             unreachable!("the driver samples only after tuning")
         };
-        let (local, path) = (self.kernel.local(root, *with_split_merge), &mut self.path);
+        let (local, path) = (self.kernel.local(root, *choices), &mut self.path);
         let round = schedule.next_round();
         for _ in 0..round.split_merges {
             local.split_merge(point, rng);
+            local.regroup(point, rng);
         }
         if let Some(sweeps) = round.sweeps {
             path.sweep(&local, point, sweeps, rng);
             path.report(local.target, draws);
         }
-        if let Some(IndependenceSteps { proposal, steps }) = round.independence {
+        if let Some(IndependenceSteps { proposal, steps, .. }) = round.independence {
             *accepted += self.independence.run(local.target, proposal, point, *steps, path, rng) as u64;
             *proposed += steps.count as u64;
             path.report(local.target, draws);

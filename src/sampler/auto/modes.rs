@@ -9,7 +9,7 @@ use crate::sampler::proposal::{Part, Proposal};
 use crate::sampler::target::Target;
 use crate::sampler::tuning::modes::*;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct ModeFinder {
     /// Worst first.
     candidates: Vec<Candidate>,

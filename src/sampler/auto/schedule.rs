@@ -45,12 +45,13 @@ impl Efficiency {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Schedule {
     sweeps: Steps,
+    sweep_tau: f64,
     /// The sweeps come in one round of this many.
     period: usize,
-    /// Split-merge moves per round, besides any that follow sweeps.
+    /// Split-merge moves and regroupings per round, besides any that follow sweeps.
     split_merge_rate: f64,
     /// The moves due in this round, with the fraction that is carried to the next.
     split_merges_due: f64,
@@ -59,10 +60,11 @@ pub(super) struct Schedule {
 }
 
 /// The independence steps that end every round.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct IndependenceSteps {
     pub proposal: Proposal,
     pub steps: Steps,
+    tau: f64,
 }
 
 /// One round's moves, in order.
@@ -73,8 +75,9 @@ pub(super) struct Round<'a> {
 }
 
 fn split_merge_rate(local: LocalMove, round_cost: f64, mixes_slowly: bool) -> f64 {
-    let share = if mixes_slowly { split_merge::LARGE_SHARE } else { split_merge::SMALL_SHARE };
-    share * round_cost / local.split_merge_cost()
+    let is_left_out = !local.with_split_merge && local.regrouping.is_none();
+    let share = if mixes_slowly && is_left_out { split_merge::LARGE_SHARE } else { split_merge::SMALL_SHARE };
+    share * round_cost / (local.split_merge_cost() + local.regrouping_cost().unwrap_or(0.0))
 }
 
 impl Schedule {
@@ -84,6 +87,7 @@ impl Schedule {
         let count = draws_per_round(thin as f64 * local.cost()) * thin;
         Self {
             sweeps: Steps { count, thin },
+            sweep_tau: tau,
             period: 1,
             split_merge_rate: split_merge_rate(local, count as f64 * local.cost(), tau > SLOW_TAU),
             split_merges_due: 0.0,
@@ -117,6 +121,7 @@ impl Schedule {
         let mixes_slowly = independence.tau > POOR_TAU && sweep.tau > SLOW_TAU;
         Self {
             sweeps: Steps { count: sweeps, thin: sweep_thin },
+            sweep_tau: sweep.tau,
             period: if sweeps_lead {
                 1
             } else {
@@ -128,8 +133,23 @@ impl Schedule {
             independence: Some(IndependenceSteps {
                 proposal,
                 steps: Steps { count: steps, thin: step_thin },
+                tau: independence.tau,
             }),
         }
+    }
+
+    /// The τ of its better move.
+    pub fn tau(&self) -> f64 {
+        self.independence.as_ref().map_or(self.sweep_tau, |steps| steps.tau.min(self.sweep_tau))
+    }
+
+    /// The schedule for other moves that mix as these do.
+    pub fn at_costs_of(&self, local: LocalMove) -> Self {
+        let Some(IndependenceSteps { proposal, tau, .. }) = self.independence.clone() else {
+            return Self::sweeps_only(local, self.sweep_tau);
+        };
+        let independence = Efficiency { tau, cost: local.target.cost() + proposal.cost() };
+        Self::mixed(local, Efficiency { tau: self.sweep_tau, cost: local.cost() }, independence, proposal)
     }
 
     pub fn next_round(&mut self) -> Round<'_> {

@@ -92,11 +92,11 @@ impl Search {
     /// One run. Says whether the search is over, as many in a row have found nothing better.
     pub fn step(&mut self, local: LocalMove, rng: &mut Rng) -> bool {
         let affordable = BUDGET_SHARE * cost::FREE_BUDGET / (SHORT_RUN as f64 * local.cost());
-        let patience = affordable.clamp(LEAST_PATIENCE, MOST_PATIENCE) as usize;
+        let patience = affordable.clamp(LEAST_PATIENCE, most_patience(local.target.dimension())) as usize;
         let good_starts = local.conditionals.map_or(&[][..], |model| model.good_starts());
         let candidate = if let Some(start) = good_starts.get(self.next_good_start) {
             self.next_good_start += parts(local.cost());
-            Candidate::after(LONG_RUN, local, start.clone(), rng)
+            Candidate::after(good_start_run(local.cost()), local, start.clone(), rng)
         } else if self.runs_since_progress < patience && self.candidates.len() < MOST_STREAKS * patience {
             self.explore(local, rng)
         } else if let Some(start) = self.next_targeted_start(local) {

@@ -10,8 +10,8 @@ pub struct Aim {
     pub heats: &'static [f64],
     /// The EM steps in a round. More would fit the sample's noise.
     pub em_steps: usize,
-    /// How many chains' budgets it may spend.
-    pub chains: f64,
+    /// How many times the usual budget it may spend.
+    pub budgets: f64,
     /// A round has at least this many times the [`fewest_points`].
     pub round_size: usize,
 }
@@ -22,17 +22,17 @@ pub const CHEAP: Aim = Aim {
     degrees_of_freedom: 6,
     heats: &[1.0, 3.0],
     em_steps: EM_STEPS,
-    chains: 1.0,
+    budgets: 1.0,
     round_size: 1,
 };
 /// Otherwise every proposal counts, and a few hundred points improve little on a fair fit.
 pub const COSTLY: Aim = Aim { tau: 2.1, degrees_of_freedom: 10, heats: &[0.3], ..CHEAP };
 /// The same two for a fit that all the chains share. It keeps every round's points, so it can go further.
-pub const JOINT_CHEAP: Aim = Aim { tau: 1.9, degrees_of_freedom: 4, heats: &[2.0], chains: 4.0, ..CHEAP };
+pub const JOINT_CHEAP: Aim = Aim { tau: 1.9, degrees_of_freedom: 4, heats: &[2.0], budgets: 2.0, ..CHEAP };
 /// Flattened copies make the tails heavy where they need to be, so the parts' own are lighter. The ESS of the
 /// tails decides when a run ends, and gains more from that than it loses by the rejections.
 pub const JOINT_COSTLY: Aim =
-    Aim { tau: 1.4, degrees_of_freedom: 16, heats: &[1.0, 2.5], em_steps: 6, chains: 1.5, round_size: 2 };
+    Aim { tau: 1.4, degrees_of_freedom: 16, heats: &[1.0, 2.5], em_steps: 6, budgets: 0.75, round_size: 2 };
 /// The cost of a point that divides the two.
 pub const COSTLY_POINT: f64 = 1000.0;
 /// The τ beyond which the proposal has plainly not caught the posterior's shape.
@@ -79,6 +79,8 @@ pub const UNTRUSTED_TAU: f64 = 2.0 * POOR_TAU;
 /// Independence steps are then rated at least this much dearer than sweeps, which leaves them at most
 /// a tenth of the time.
 pub const UNTRUSTED_RATIO: f64 = 9.0;
+/// Below that τ they get at most a third, since the proposal may still miss the far end of a ridge.
+pub const SPARE_RATIO: f64 = 2.0;
 
 /// The most parts. Each adds to the cost of every step.
 pub const MOST_PARTS: usize = 16;

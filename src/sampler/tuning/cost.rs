@@ -2,8 +2,8 @@
 
 /// What a stage of tuning may always spend: too little for anyone to notice.
 pub const FREE_BUDGET: f64 = 1.5e6;
-/// The effective draws that a chain gives under the default plan. Tuning may cost about as much as they do.
-pub const TYPICAL_ESS: f64 = 500.0;
+/// Half the effective draws that the default plan asks for. Tuning may cost about as much as they do.
+pub const TYPICAL_ESS: f64 = 1000.0;
 
 /// Scoring a point alone, which has the overhead of a whole batch.
 pub fn single_point(point_cost: f64) -> f64 {

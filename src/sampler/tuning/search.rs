@@ -9,8 +9,11 @@ pub const LONG_RUN: usize = 48;
 pub const BUDGET_SHARE: f64 = 0.25;
 /// but has at least this many runs, since a missed mode is a wrong answer,
 pub const LEAST_PATIENCE: f64 = 8.0;
-/// and at most this many, so that cheap fits stay quick.
-pub const MOST_PATIENCE: f64 = 32.0;
+/// and at most this many in `d` coordinates, so that cheap fits stay quick. Few coordinates have few modes.
+pub fn most_patience(d: usize) -> f64 {
+    (3.0 * d as f64).clamp(LEAST_PATIENCE, 32.0)
+}
+
 /// The most runs from random starts, in lengths of that streak, for a search that keeps improving.
 pub const MOST_STREAKS: usize = 6;
 /// The most times that the target is asked for targeted starts. Each may cost a pass over the data.
@@ -26,9 +29,14 @@ pub fn noise(d: usize) -> f64 {
 }
 
 /// The independent searches whose results every chain gets: four, which so many threads can share, or fewer
-/// where a sweep takes milliseconds.
+/// where a sweep takes a tenth of a millisecond.
 pub fn parts(sweep_cost: f64) -> usize {
-    (1e7 / sweep_cost).clamp(1.0, 4.0) as usize
+    (3e5 / sweep_cost).clamp(1.0, 4.0) as usize
+}
+
+/// The sweeps from a start that the data point to. Where they are costly, rows are many and few are needed.
+pub fn good_start_run(sweep_cost: f64) -> usize {
+    if parts(sweep_cost) > 1 { LONG_RUN } else { SHORT_RUN }
 }
 
 /// How far below the best a candidate's log mass may be by chance. Chains start at any such candidate, so that

@@ -10,16 +10,11 @@ use crate::math::vector::*;
 use crate::model::assignment::contract::Scoring;
 use crate::model::component::{Observations, Tile};
 
-/// Up to this many rows, the lanes hold eight points instead of eight rows.
+/// Up to this many rows, the lanes hold eight points instead of eight rows, if a batch can half fill them.
 const FEW_ROWS: usize = 128;
 
 /// Nominal nanoseconds for a row's logarithm. Rows seen once share theirs.
 const LOG_COST: f64 = 0.3;
-
-/// How many points are scored for the price of one.
-pub(super) fn points_per_pass(scoring: Scoring) -> usize {
-    if scoring.data.features.rows() <= FEW_ROWS { LANES } else { 1 }
-}
 
 /// Nominal nanoseconds per point.
 pub(super) fn cost(Scoring { family, data, slots }: Scoring) -> f64 {
@@ -32,7 +27,7 @@ pub(super) fn cost(Scoring { family, data, slots }: Scoring) -> f64 {
 pub(super) fn add(scoring: Scoring, coefficients: &Packed, out: &mut [Lanes]) {
     let Scoring { family, data, slots } = scoring;
     let points = coefficients.rows();
-    if data.features.rows() <= FEW_ROWS {
+    if data.features.rows() <= FEW_ROWS && points > LANES / 2 {
         return with_scratch(|scratch| {
             let scores = first(scratch, data.features.rows() * slots);
             for (pack, out) in out.iter_mut().enumerate() {

@@ -71,6 +71,11 @@ impl Assignment for Independent {
         matches!(self.0.each[component], Weight::Free(_))
     }
 
+    fn concentration(&self) -> Option<f64> {
+        let first @ Weight::Free(concentration) = self.0.each[0] else { return None };
+        self.0.each.iter().all(|weight| *weight == first).then_some(concentration)
+    }
+
     fn is_sparse(&self) -> bool {
         self.0.each.iter().any(|weight| matches!(weight, Weight::Free(concentration) if *concentration < 1.0))
     }
@@ -94,12 +99,7 @@ impl Assignment for Independent {
     }
 
     fn costs(&self, scoring: Scoring) -> Costs {
-        let batched = likelihood::cost(scoring);
-        Costs {
-            batched,
-            alone: batched * likelihood::points_per_pass(scoring) as f64,
-            labels: allocation::cost(scoring),
-        }
+        Costs { likelihood: likelihood::cost(scoring), labels: allocation::cost(scoring) }
     }
 
     fn add_log_likelihood(&self, scoring: Scoring, coefficients: &Packed, _: &Expansion, out: &mut [Lanes]) {

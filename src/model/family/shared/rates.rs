@@ -10,7 +10,9 @@ use crate::math::logs::LOG_ZERO;
 use crate::math::packed::Lanes;
 use crate::math::random::Rng;
 use crate::math::vector::*;
-use crate::model::component::{Blocks, Conjugate, Family, Formula, Layout, Members, linear_log_density};
+use crate::model::component::{
+    Blocks, Conjugate, Family, Formula, Layout, MeanLink, Members, linear_log_density,
+};
 use crate::model::prior::{GammaDefault, GammaPrior, Link, PriorTable, Slot};
 
 /// The default prior adds half an event to each component, as Jeffreys's does.
@@ -84,6 +86,7 @@ pub(crate) struct Process {
     /// Makes the features the row's events and exposure, and returns the rest of its log density.
     pub encode: fn(&[f64], &mut [f64]) -> f64,
     pub simulate: fn(f64, &mut [f64], &mut Rng),
+    pub mean_link: MeanLink,
 }
 
 /// With `HUGE`, a third feature is ln(events / exposure), from which large counts keep their digits.
@@ -128,6 +131,10 @@ impl<const HUGE: bool> Family for Rates<HUGE> {
 
     fn move_to(&self, features: &[f64], theta: &mut [f64]) {
         theta[0] = self.scale.log_rate_of(features);
+    }
+
+    fn mean_link(&self) -> MeanLink {
+        self.process.mean_link
     }
 
     fn log_unit(&self, theta: &[f64], _: usize) -> f64 {

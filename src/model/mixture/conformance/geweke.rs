@@ -7,30 +7,47 @@ use super::{Case, SIZES, TOLERANCE, cases, rng, widening};
 use crate::data::Rows;
 use crate::diagnostics::summarise;
 use crate::math::packed::Packed;
+use crate::math::random::Rng;
 use crate::model::mixture::MixturePosterior;
 use crate::model::mixture::predictive::Points;
 use crate::model::prior::Widening;
 use crate::sampler::{Conditionals, Transition};
 
-/// With few rows, the chain crosses the prior quickly.
-const ROWS: usize = 4;
+/// A move that follows each sweep, and the size of the problem. With few rows, the chain crosses the prior quickly.
+#[derive(Clone, Copy)]
+struct Moves {
+    components: usize,
+    rows: usize,
+    jump: fn(&MixturePosterior, &mut [f64], &mut Rng) -> Transition,
+}
+
+const SPLIT_MERGE: Moves =
+    Moves { components: 2, rows: 4, jump: |posterior, point, rng| posterior.split_merge(point, 7, rng) };
+/// With three components, rows can leave one cluster for a component that then takes another's.
+const REGROUPING: Moves =
+    Moves { components: 3, rows: 7, jump: |posterior, point, rng| posterior.regroup(point, 2, rng) };
 
 /// The largest z-score between the prior and a chain whose moves assume the prior widened so much. The
 /// statistics are each coordinate, its square and its product with the next, all bounded against long tails.
-fn worst_z(case: &Case, steps: usize, widening: Option<Widening>) -> f64 {
-    let (mixture, rng) = (case.mixture(2, None), &mut rng(4));
+fn worst_z(
+    case: &Case,
+    Moves { components, rows, jump }: Moves,
+    steps: usize,
+    widening: Option<Widening>,
+) -> f64 {
+    let (mixture, rng) = (case.mixture(components, None), &mut rng(4));
     let direct: Vec<Vec<f64>> = (0..steps).map(|_| mixture.prior_point(rng)).collect();
     let (mut point, mut moved) = (direct[0].clone(), 0);
     let step = |_| {
         let scorer = Points::new(&mixture, &Packed::from_rows(point.len(), [&point]));
-        let rows = Rows::collapsed(case.simulate(&scorer, ROWS, &SIZES[..2], rng).columns, None);
-        let posterior = MixturePosterior::new(case.mixture(2, widening), &rows);
+        let rows = Rows::collapsed(case.simulate(&scorer, rows, &SIZES[..2], rng).columns, None);
+        let posterior = MixturePosterior::new(case.mixture(components, widening), &rows);
         posterior.sweep(&mut point, rng);
-        moved += usize::from(posterior.split_merge(&mut point, 7, rng) == Transition::Moved);
+        moved += usize::from(jump(&posterior, &mut point, rng) > Transition::Stayed);
         point.clone()
     };
     let chained: Vec<Vec<f64>> = (0..steps).map(step).collect();
-    assert!(widening.is_some() || moved > steps / 10, "{case}: split-merge moved only {moved} times");
+    assert!(widening.is_some() || moved > steps / 10, "{case}: the point moved only {moved} times");
 
     let bounded = |at: usize| {
         let prior = summarise(&direct.iter().map(|point| point[at]).collect::<Vec<_>>(), 1);
@@ -59,7 +76,7 @@ fn sweeps_and_split_merges_keep_the_prior() {
         cases.push(Case { prior, ..exponential.clone() });
     }
     cases.par_iter().for_each(|case| {
-        let z = worst_z(case, 40_000, None);
+        let z = worst_z(case, SPLIT_MERGE, 40_000, None);
         assert!(z < TOLERANCE, "{case}: {z}");
     });
 }
@@ -67,7 +84,18 @@ fn sweeps_and_split_merges_keep_the_prior() {
 #[test]
 fn moves_for_a_wider_prior_do_not() {
     cases().par_iter().for_each(|case| {
-        let z = worst_z(case, 10_000, widening(0, 3.0));
+        let z = worst_z(case, SPLIT_MERGE, 10_000, widening(0, 3.0));
         assert!(z > TOLERANCE, "{case}: {z}");
+    });
+}
+
+#[test]
+fn regroupings_keep_the_prior() {
+    let mut cases = cases();
+    cases.retain(|case| case.mixture(1, None).family.normal_wishart().is_some());
+    assert_eq!(cases.len(), 4);
+    cases.par_iter().for_each(|case| {
+        let z = worst_z(case, REGROUPING, 40_000, None);
+        assert!(z < TOLERANCE, "{case}: {z}");
     });
 }

@@ -9,6 +9,7 @@ mod merging;
 
 use self::k_means::{Metric, fine_clusters};
 use self::merging::Merging;
+use super::cluster::Cluster;
 use super::model::Mixture;
 use super::space::Components;
 use super::tuning::{FINE_CLUSTERS, GROUPING_BUDGET, MOST_GROUPINGS};
@@ -16,36 +17,6 @@ use crate::math::linear::Matrix;
 use crate::math::packed::flat;
 use crate::math::random;
 use crate::model::component::Observations;
-
-/// Some rows' number, mean, and sums of products about it.
-#[derive(Clone)]
-struct Cluster {
-    count: f64,
-    mean: Vec<f64>,
-    products: Matrix,
-}
-
-impl Cluster {
-    fn empty(d: usize) -> Self {
-        Self { count: 0.0, mean: vec![0.0; d], products: Matrix::from_fn(d, |_, _| 0.0) }
-    }
-
-    /// Takes in `count` rows that are all at one place (Chan, Golub and LeVeque 1983). Only the lower triangle is kept.
-    fn add(&mut self, place: &[f64], count: f64) {
-        let share = count / (self.count + count);
-        for i in 0..place.len() {
-            let weighted = self.count * share * (place[i] - self.mean[i]);
-            (0..=i).for_each(|j| self.products[(i, j)] += weighted * (place[j] - self.mean[j]));
-        }
-        self.mean.iter_mut().zip(place).for_each(|(mean, value)| *mean += share * (value - *mean));
-        self.count += count;
-    }
-
-    fn absorb(&mut self, other: &Self) {
-        self.add(&other.mean, other.count);
-        self.products.add_scaled(1.0, &other.products);
-    }
-}
 
 /// The covariance within clusters, with one row's worth of `variances` to keep it positive definite.
 fn pooled(clusters: &[Cluster], variances: &[f64]) -> Matrix {

@@ -6,9 +6,8 @@
 
 use super::submixture::Submixture;
 use crate::math::logs::{log_sum_exp, logistic_log_density};
-use crate::math::packed::{Lanes, Packed};
+use crate::math::packed::{LANES, Lanes, Packed, flat};
 use crate::math::random::{self, Rng};
-use crate::math::vector::OneLane;
 use crate::model::component::{Family, LocationScale};
 use crate::model::mixture::space::Space;
 use crate::model::mixture::tuning::{DATA_BIRTH_ODDS, DATA_BIRTH_SCALE, DATA_BIRTHS};
@@ -20,8 +19,6 @@ pub(super) struct Birth<'a> {
     slots: Vec<Slot>,
     /// Their coordinates. The newborn's are ordinary ones, with the fixed ones in place.
     blank: Vec<f64>,
-    /// The log prior of the mixture's members.
-    log_prior: f64,
     mixture: &'a Submixture,
     shares: Vec<f64>,
     on_data: Option<OnData<'a>>,
@@ -31,18 +28,16 @@ pub(super) struct Birth<'a> {
 /// What births on the data need.
 struct OnData<'a> {
     family: &'a dyn LocationScale,
-    /// The mixture's.
-    coefficients: Packed,
     /// The newborn, with only its location free.
     slot: [Slot; 1],
 }
 
-/// The prior's log density of some slots' free coordinates.
-fn log_prior(family: &dyn Family, slots: &[Slot], theta: &[f64]) -> f64 {
-    let (theta, mut log_prior) = (Packed::from_rows(theta.len(), [theta]), [Lanes::ZERO]);
-    family.blocks().add_log_prior(slots, &theta, &mut log_prior);
-    family.blocks().add_log_jacobian(slots, &theta, &mut log_prior);
-    log_prior[0].0[0]
+/// The prior's log density of some slots' free coordinates, in each row.
+fn log_priors(family: &dyn Family, slots: &[Slot], theta: &Packed) -> Vec<Lanes> {
+    let mut log_priors = vec![Lanes::ZERO; theta.packs()];
+    family.blocks().add_log_prior(slots, theta, &mut log_priors);
+    family.blocks().add_log_jacobian(slots, theta, &mut log_priors);
+    log_priors
 }
 
 impl<'a> Birth<'a> {
@@ -60,17 +55,12 @@ impl<'a> Birth<'a> {
         let on_data =
             family.location_scale().filter(|_| !slot[0].free.contains(&false)).map(|location_scale| {
                 let free = (0..slot[0].free.len()).map(|parameter| parameter == 0).collect();
-                OnData {
-                    family: location_scale,
-                    coefficients: family.coefficients_of(&mixture.theta),
-                    slot: [Slot { component, free }],
-                }
+                OnData { family: location_scale, slot: [Slot { component, free }] }
             });
         let shares = mixture.log_weights.iter().map(|log_weight| libm::exp(log_weight - log_total)).collect();
         let slots = vec![slot[0].clone(); mixture.len() + 1];
         Self {
             family,
-            log_prior: log_prior(family, &slots[1..], &mixture.theta),
             slots,
             blank: [&mixture.theta[..], &blank].concat(),
             mixture,
@@ -85,41 +75,56 @@ impl<'a> Birth<'a> {
         DATA_BIRTH_ODDS - 0.5 * self.log_observations
     }
 
-    /// Draws the newborn's coordinates, and returns its log odds against the rest.
-    pub fn draw(&self, theta: &mut [f64], rng: &mut Rng) -> f64 {
-        let mut all = self.blank.clone();
-        self.family.blocks().draw_last(&self.slots, &mut all, rng);
-        theta.copy_from_slice(&all[self.mixture.theta.len()..]);
+    /// Draws a newborn's log odds against the rest, and its coordinates.
+    pub fn draw(&self, rng: &mut Rng) -> (f64, Vec<f64>) {
+        let mut theta = self.blank.clone();
+        self.family.blocks().draw_last(&self.slots, &mut theta, rng);
+        theta.drain(..self.mixture.theta.len());
         let Some(OnData { family, .. }) =
             self.on_data.as_ref().filter(|_| random::uniform(rng) <= DATA_BIRTHS)
         else {
-            return random::logistic(rng) - self.log_observations;
+            return (random::logistic(rng) - self.log_observations, theta);
         };
         let source = self.mixture.theta(random::categorical(&self.shares, rng));
         family.draw_exact(source, &mut theta[self.family.blocks().location().coordinates.clone()], rng);
-        self.data_birth_odds() + DATA_BIRTH_SCALE * random::logistic(rng)
+        (self.data_birth_odds() + DATA_BIRTH_SCALE * random::logistic(rng), theta)
     }
 
-    /// The log density of [`Self::draw`].
-    pub fn log_density(&self, odds: f64, theta: &[f64]) -> f64 {
-        let prior =
-            log_prior(self.family, &self.slots, &[&self.mixture.theta, theta].concat()) - self.log_prior;
-        let empty = prior + logistic_log_density(odds + self.log_observations);
-        let Some(OnData { family, coefficients, slot }) = &self.on_data else { return empty };
-
-        let (mut features, mut scores) =
-            (vec![0.0; self.family.sizes().features], vec![Lanes::ZERO; self.shares.len()]);
-        let constant =
-            self.family.encode(&theta[self.family.blocks().location().coordinates.clone()], &mut features);
-        let row = Packed::from_rows(features.len(), [features]);
-        self.family.score_rows(OneLane(coefficients.pack(0), 0), row.pack(0), &mut scores);
-        let weighted = scores.iter().zip(&self.shares).enumerate().map(|(member, (score, share))| {
-            score.0[0] + family.log_total(self.mixture.theta(member)) + libm::log(*share)
-        });
-        let location = constant + log_sum_exp(weighted);
-        let weight = logistic_log_density((odds - self.data_birth_odds()) / DATA_BIRTH_SCALE)
-            - libm::log(DATA_BIRTH_SCALE);
-        let on_data = prior - log_prior(self.family, slot, theta) + location + weight;
-        log_sum_exp([empty + libm::log(1.0 - DATA_BIRTHS), on_data + libm::log(DATA_BIRTHS)].into_iter())
+    /// The log density of each of several results of [`Self::draw`].
+    pub fn log_densities(&self, newborns: &[(f64, &[f64])]) -> Vec<f64> {
+        let (family, members) = (self.family, &self.mixture.theta[..]);
+        let before =
+            log_priors(family, &self.slots[1..], &Packed::from_rows(members.len(), [members]))[0].0[0];
+        let grown =
+            Packed::from_rows(self.blank.len(), newborns.iter().map(|(_, theta)| [members, theta].concat()));
+        let after = log_priors(family, &self.slots, &grown);
+        let prior = |row: usize| flat(&after)[row] - before;
+        let empty = |row: usize| prior(row) + logistic_log_density(newborns[row].0 + self.log_observations);
+        let Some(OnData { family: spread, slot }) = &self.on_data else {
+            return (0..newborns.len()).map(empty).collect();
+        };
+        let (mut features, mut constants) = (vec![0.0; family.sizes().features], Vec::new());
+        let mut rows = Packed::new(0, features.len());
+        for (_, theta) in newborns {
+            constants
+                .push(family.encode(&theta[family.blocks().location().coordinates.clone()], &mut features));
+            rows.push(&features);
+        }
+        let scores = family.scores_of(members, rows.span(0..rows.packs()));
+        let level =
+            |(member, share): (usize, &f64)| spread.log_total(self.mixture.theta(member)) + libm::log(*share);
+        let levels: Vec<f64> = self.shares.iter().enumerate().map(level).collect();
+        let alone = Packed::from_rows(self.mixture.width, newborns.iter().map(|(_, theta)| theta));
+        let of_location = log_priors(family, slot, &alone);
+        let either = |row: usize| {
+            let scores = scores[row / LANES * levels.len()..].iter().map(|score| score.0[row % LANES]);
+            let location =
+                constants[row] + log_sum_exp(scores.zip(&levels).map(|(score, level)| score + level));
+            let weight = logistic_log_density((newborns[row].0 - self.data_birth_odds()) / DATA_BIRTH_SCALE);
+            let on_data = prior(row) - flat(&of_location)[row] + location + weight;
+            let chances = [1.0 - DATA_BIRTHS, DATA_BIRTHS / DATA_BIRTH_SCALE].map(libm::log);
+            log_sum_exp([empty(row) + chances[0], on_data + chances[1]].into_iter())
+        };
+        (0..newborns.len()).map(either).collect()
     }
 }

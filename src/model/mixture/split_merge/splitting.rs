@@ -2,13 +2,13 @@
 
 use crate::math::logs::logistic_log_density;
 use crate::math::random::{self, Rng};
-use crate::model::component::Pairing;
 use crate::model::mixture::tuning::{AVERAGED_CONTRAST, LOCATION_CONTRAST, RATIO_SCALES, SPREAD_CONTRAST};
 
 /// The degrees of freedom of the contrast's t distribution, whose χ² is then two uniforms.
 const FREEDOM: f64 = 4.0;
 
 /// How a pair differs from its parent.
+#[derive(Clone)]
 pub(super) struct Split {
     /// The log of the lighter weight over the heavier.
     pub ratio: f64,
@@ -22,8 +22,7 @@ impl Split {
     }
 }
 
-pub(super) struct Splitting<'a> {
-    pub pairing: &'a dyn Pairing,
+pub(super) struct Splitting {
     /// If the pairing matches moments, how many numbers at the start of a contrast are locations. Otherwise 0.
     locations: usize,
     log_constant: f64,
@@ -34,13 +33,13 @@ fn ratio_scale(expected_count: f64) -> f64 {
     1.0 + libm::log(1.0 + expected_count) / RATIO_SCALES
 }
 
-impl<'a> Splitting<'a> {
-    pub fn new(pairing: &'a dyn Pairing, size: usize, locations: usize) -> Self {
+impl Splitting {
+    pub fn new(size: usize, locations: usize) -> Self {
         let half = size as f64 / 2.0;
         let log_constant = libm::lgamma(FREEDOM / 2.0 + half)
             - libm::lgamma(FREEDOM / 2.0)
             - half * libm::log(FREEDOM * std::f64::consts::PI);
-        Self { pairing, locations, log_constant }
+        Self { locations, log_constant }
     }
 
     /// The scales of a contrast's locations, and of the rest. With share u, n observations can detect a

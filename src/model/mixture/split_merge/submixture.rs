@@ -1,6 +1,7 @@
 //! The components of one class, in no order, as a move that adds or removes one sees them.
 
 use crate::math::logs::log_sum_exp;
+use crate::model::mixture::space::Components;
 
 #[derive(Clone)]
 pub(super) struct Submixture {
@@ -10,6 +11,21 @@ pub(super) struct Submixture {
 }
 
 impl Submixture {
+    /// These members of a point's components, which have `width` coordinates each.
+    pub fn of(components: &Components, class: &[usize], width: usize) -> Self {
+        let mut theta = Vec::with_capacity(class.len() * width);
+        class.iter().for_each(|&index| theta.extend_from_slice(&components.theta[index * width..][..width]));
+        Self { log_weights: class.iter().map(|&index| components.log_weights[index]).collect(), theta, width }
+    }
+
+    /// The reverse of [`Self::of`].
+    pub fn write(&self, class: &[usize], components: &mut Components) {
+        for (member, &index) in class.iter().enumerate() {
+            components.log_weights[index] = self.log_weights[member];
+            components.theta[index * self.width..][..self.width].copy_from_slice(self.theta(member));
+        }
+    }
+
     pub fn len(&self) -> usize {
         self.log_weights.len()
     }

@@ -1,28 +1,40 @@
 //! The densities and Jacobians that the move's acceptance rests on.
 
-use super::*;
+use super::averaging::Averaging;
+use super::birth::Birth;
+use super::splitting::{Split, Splitting};
+use super::submixture::Submixture;
 use crate::data::Rows;
 use crate::diagnostics::summarise;
 use crate::math::linear::Matrix;
 use crate::math::logs::LOG_ROOT_TAU;
+use crate::math::random;
 use crate::model::component::Data;
 use crate::model::family::find;
+use crate::model::mixture::Mixture;
 use crate::model::prior::PriorTable;
 
 fn mixture(family: &str, columns: usize) -> Mixture {
     let rows = Rows::collapsed(vec![vec![1.0, 3.0, 5.0, 9.0]; columns], None);
     let (defaults, names) = (toml::Table::new(), vec![String::new(); columns]);
     let data = Data { names: &names, rows: Some(&rows) };
-    Mixture::new(find(family).unwrap(), data, &mut PriorTable::new(&defaults, &defaults, 2, None)).unwrap()
+    Mixture::new(find(family).unwrap(), data, &mut PriorTable::new(&defaults, &defaults, 3, None)).unwrap()
 }
 
 #[test]
 fn splits_undo_merges_and_know_their_jacobians() {
     let rng = &mut random::stream([0; 32], 0);
-    for (family, columns) in [("poisson", 1), ("normal", 1), ("multivariate-normal", 3)] {
+    for (family, columns) in [
+        ("poisson", 1),
+        ("exponential", 1),
+        ("binomial", 2),
+        ("negative-binomial", 1),
+        ("normal", 1),
+        ("multivariate-normal", 3),
+    ] {
         let mixture = mixture(family, columns);
         let (width, free) = (mixture.space.width, mixture.space.free_coordinates(0));
-        let averaging = Averaging { family: &*mixture.family, free: &free };
+        let averaging = Averaging { family: &*mixture.family, free };
         for pairing in mixture.family.moment_matching().into_iter().chain([&averaging as _]) {
             let split = |before: &[f64]| {
                 let mut after = vec![0.0; 2 * width];
@@ -30,7 +42,7 @@ fn splits_undo_merges_and_know_their_jacobians() {
                 let log_jacobian = pairing.split(0.3, &before[..width], &before[width..], pair);
                 (after, log_jacobian)
             };
-            let before: Vec<f64> = (0..2 * width).map(|_| 0.3 + 0.5 * random::normal(rng)).collect();
+            let before: Vec<f64> = (0..2 * width).map(|_| 0.3 + 0.3 * random::normal(rng)).collect();
             let ((after, log_jacobian), mut back) = (split(&before), vec![0.0; 2 * width]);
             let (parent, contrast) = back.split_at_mut(width);
             pairing.merge(0.3, after.split_at(width).into(), parent, contrast);
@@ -66,12 +78,11 @@ fn proposals_follow_their_densities() {
     let others = Submixture { log_weights: vec![0.0, 1.0], theta: vec![2.0, 0.5, 7.0, -0.5], width: 2 };
     let birth = Birth::new(&*mixture.family, &mixture.space, 0, &others, 100.0);
     assert_integrates(&[(-3.5, 0.7), (5.0, 2.0), (0.3, 0.25)], || {
-        let mut theta = [0.0; 2];
-        let odds = birth.draw(&mut theta, rng);
-        (vec![odds, theta[0], theta[1]], birth.log_density(odds, &theta))
+        let (odds, theta) = birth.draw(rng);
+        (vec![odds, theta[0], theta[1]], birth.log_densities(&[(odds, &theta)])[0])
     });
     for locations in [0, 1] {
-        let splitting = Splitting::new(mixture.family.moment_matching().unwrap(), 2, locations);
+        let splitting = Splitting::new(2, locations);
         assert_integrates(&[(-2.0, 0.4), (0.2, 0.7), (0.0, 0.4)], || {
             let mut split = Split { ratio: 0.0, contrast: vec![0.0; 2] };
             splitting.draw(100.0, &mut split, rng);
@@ -87,8 +98,7 @@ fn multivariate_births_on_rounded_data_follow_their_density() {
     let others = Submixture { log_weights: vec![0.0], theta: vec![5.0, 0.3, -0.3], width: 3 };
     let birth = Birth::new(&*mixture.family, &mixture.space, 0, &others, 100.0);
     assert_integrates(&[(-3.5, 0.7), (5.0, 0.7), (0.2, 0.3), (-0.25, 0.3)], || {
-        let mut theta = [0.0; 3];
-        let odds = birth.draw(&mut theta, rng);
-        ([&[odds][..], &theta].concat(), birth.log_density(odds, &theta))
+        let (odds, theta) = birth.draw(rng);
+        ([&[odds][..], &theta].concat(), birth.log_densities(&[(odds, &theta)])[0])
     });
 }

@@ -6,9 +6,10 @@ use super::HierarchicalWishart;
 use crate::math::linear::{Matrix, entry};
 use crate::math::packed::{Lanes, Packed};
 use crate::math::random::{self, Rng};
+use crate::model::lattice::Step;
 use crate::model::prior::cholesky;
 use crate::model::prior::contract::{BatchDensity, Place, Places};
-use crate::model::prior::gamma_prior::GammaPrior;
+use crate::model::prior::gamma_prior::{Conditional, GammaPrior};
 use crate::model::prior::regimes::{Regime, Regimes};
 use crate::model::prior::wishart::{Factored, PrecisionMatrixPrior, Scatter, multivariate_log_gamma};
 use crate::sampler::{accepts, slice};
@@ -102,8 +103,40 @@ impl HierarchicalWishart {
         }
     }
 
-    /// Updates each free spread given its own precision and Ω, and then rescales each set of sharers.
-    fn update_spreads(&self, df: f64, places: Places, all: &[Sharers], theta: &mut [f64], rng: &mut Rng) {
+    /// Draws a spread with its product with the precision held, so that its members decide it. Where they are few
+    /// and df is large, the two would otherwise pin each other (Yu and Meng 2011).
+    fn stretch(
+        &self,
+        given: &Conditional,
+        scatter: &Scatter,
+        precision: &Matrix,
+        theta: &mut [f64],
+        rng: &mut Rng,
+    ) {
+        let (d, last) = (self.d(), entry(self.d(), 0));
+        let squares = libm::exp(2.0 * theta[last]) * precision.inner(&scatter.products);
+        let step = theta[last]
+            + 0.5 * given.log_posterior_draw(scatter.members * d as f64 / 2.0, squares / 2.0, rng);
+        let change = |(row, lattice): (usize, &Step)| {
+            lattice.log_total(-theta[entry(row, row)]) - lattice.log_total(-theta[entry(row, row)] - step)
+        };
+        let log_ratio = scatter.members * scatter.steps.iter().enumerate().map(change).sum::<f64>();
+        if step.is_finite() && accepts(log_ratio, random::uniform(rng)) {
+            cholesky::scale(d, step, theta);
+            theta[last] -= step;
+        }
+    }
+
+    /// Updates each free spread given its own precision and Ω, and given its members. Then rescales each set of sharers.
+    fn update_spreads(
+        &self,
+        df: f64,
+        places: Places,
+        all: &[Sharers],
+        scatters: &[Scatter],
+        theta: &mut [f64],
+        rng: &mut Rng,
+    ) {
         let Some(prior) = &self.spread else { return };
         let d = self.d();
         let spreads = Places { parameter: places.parameter + 1, start: places.start + entry(d, 0), ..places };
@@ -112,13 +145,17 @@ impl HierarchicalWishart {
             let given = prior.given(hyperparameters, spread, theta, rng);
             let own = all.iter().find(|sharers| sharers.places.iter().any(|place| place.slot == spread.slot));
             // With t = spread², the Wishart's density is tᵖᵒʷᵉʳ exp(−rate t). A fixed covariance has none.
+            let start = spread.at - entry(d, 0);
+            let precision = cholesky::precision(d, &theta[start..]);
             let [power, rate] = own.map_or([0.0; 2], |sharers| {
-                let precision = cholesky::precision(d, &theta[spread.at - entry(d, 0)..]);
                 [df * d as f64 / 2.0, df / 2.0 * precision.inner(&sharers.shape)]
             });
             let log_density = |log: f64| power * log - rate * libm::exp(log) + given.log_density_of_log(-log);
             let sd = (power + given.shape).sqrt().recip();
             theta[spread.at] = 0.5 * slice::scalar(2.0 * theta[spread.at], sd, log_density, rng);
+            if own.is_some() {
+                self.stretch(&given, &scatters[spread.slot], &precision, &mut theta[start..], rng);
+            }
         }
         all.iter().for_each(|sharers| self.rescale(prior, spreads, sharers, theta, rng));
     }
@@ -140,6 +177,18 @@ impl PrecisionMatrixPrior for HierarchicalWishart {
             }
             all.push(sharers);
         }
-        self.update_spreads(self.regimes[regime].strength, places, &all, theta, rng);
+        self.update_spreads(self.regimes[regime].strength, places, &all, scatters, theta, rng);
+    }
+
+    fn given(&self, places: Places, theta: &[f64], rng: &mut Rng) -> Option<Vec<Factored>> {
+        let (free, mut priors): (Vec<_>, _) = (places.free().collect(), Vec::new());
+        let Regime { strength: df, is_shared, .. } = self.regimes[self.draw_regime(places, theta, rng)];
+        for sharers in free.chunks(if is_shared { free.len().max(1) } else { 1 }) {
+            let root = self.draw_shape(df, sharers, theta, rng)?.cholesky()?;
+            let prior =
+                |&place: &Place| Factored { df, root: root.scaled((df * self.size(place, theta)).sqrt()) };
+            priors.extend(sharers.iter().map(prior));
+        }
+        Some(priors)
     }
 }
