@@ -15,14 +15,19 @@ pub(super) fn errors(model: &dyn Conditionals, points: &[impl AsRef<[f64]>]) -> 
     Some(flat(&exact).iter().zip(flat(&near)).take(points.rows()).map(|(exact, near)| exact - near).collect())
 }
 
-/// Whether the real data point to a mode that may rival the one at `point`, and that the approximation understates.
-pub(crate) fn hides_a_mode(model: &dyn Conditionals, point: &[f64], rng: &mut Rng) -> bool {
+/// Whether the approximation understates a place that the real data favour: one that exact sweeps reach from `point`,
+/// or a mode that may rival that one.
+pub(crate) fn hides_mass(model: &dyn Conditionals, point: &[f64], rng: &mut Rng) -> bool {
     let log_mass = |point: &[f64]| model.log_density_at(point) + model.log_volume(point);
     let is_hidden = |other: &[f64]| {
         errors(model, &[point, other]).is_some_and(|errors| errors[1] - errors[0] > LARGEST_COARSE_ERROR)
     };
-    model.targeted_starts(point).into_iter().filter(|start| is_hidden(start)).any(|mut start| {
-        (0..SHORT_RUN).for_each(|_| _ = model.sweep(&mut start, rng));
-        is_hidden(&start) && log_mass(&start) > log_mass(point) - HIDDEN_MARGIN
+    let targeted = model.targeted_starts(point).into_iter().filter(|start| is_hidden(start));
+    [point.to_vec()].into_iter().chain(targeted).any(|mut other| {
+        (0..SHORT_RUN / 2).for_each(|_| _ = model.sweep(&mut other, rng));
+        (0..SHORT_RUN / 2).any(|_| {
+            model.sweep(&mut other, rng);
+            is_hidden(&other) && log_mass(&other) > log_mass(point) - HIDDEN_MARGIN
+        })
     })
 }

@@ -25,7 +25,7 @@ mod tuning;
 
 pub use auto::Auto;
 pub use bounds::Bounds;
-pub(crate) use coarse::hides_a_mode;
+pub(crate) use coarse::hides_mass;
 pub(crate) use kernel::OftenEmpty;
 pub use kernel::{
     Acceptance, Chain, Draws, Interchangeable, Kernel, LARGEST_BATCH, LOG_POSTERIOR, Parameter,

@@ -8,7 +8,7 @@ use crate::fit::assessment::{EVIDENCE_STREAM, varied_priors};
 use crate::fit::problem::Problem;
 use crate::math::random;
 use crate::model::{Model, Normalised, Posterior};
-use crate::sampler::{Draws, hides_a_mode};
+use crate::sampler::{Draws, hides_mass};
 use crate::{Error, Result};
 
 const NO_CHANGE: MassRatio = MassRatio { log: 0.0, se: 0.0 };
@@ -99,7 +99,7 @@ impl Trial {
         if self.is_coarse {
             self.correction = self.short_run().correction(Self::normalised(self.model.posterior()));
             let rng = &mut random::stream(problem.plan.key, EVIDENCE_STREAM);
-            let hides = |exact| hides_a_mode(exact, &self.short_run().last_point(), rng);
+            let hides = |exact| hides_mass(exact, &self.short_run().last_point(), rng);
             if !(0.0..COARSE_ERROR).contains(&self.correction.se)
                 || self.model.posterior().conditionals().is_some_and(hides)
             {

@@ -6,7 +6,8 @@
 
 use super::model::Mixture;
 use super::tuning::{
-    CLUMP, COARSE_BINS, COARSE_STEP, HEAP, LEAST_COARSENING, MOST_BINS_FOR_A_COUNT, MOST_COARSE_ROWS, TAIL,
+    CLUMP, COARSE_BINS, COARSE_STEP, EDGE, HEAP, LEAST_COARSENING, MOST_BINS_FOR_A_COUNT, MOST_COARSE_ROWS,
+    TAIL,
 };
 use crate::data::Rows;
 use crate::model::lattice::Zone;
@@ -34,6 +35,18 @@ impl Bin<'_> {
             && (rows < clump || spans(1).all(|gap| gap < 0.5 * range))
             && spans(clump).all(|span| span * rows as f64 > narrowing * clump as f64 * range)
             && self.frequency.iter().all(|&times| times < HEAP * (1.0 + total / rows as f64))
+    }
+
+    /// Whether `all` has nearly as many observations in the same width on each side. A bin at a cluster's edge, or
+    /// one that is a whole cluster, is as wide as the component that fits it.
+    fn is_interior(self, total: f64, all: Self) -> bool {
+        let (low, high) = (self.values[0], self.values[self.values.len() - 1]);
+        let count = |from: f64, to: f64| {
+            let [first, end] = [from, to].map(|end| all.values.partition_point(|value| *value < end));
+            all.frequency[first..end].iter().sum::<f64>()
+        };
+        EDGE * count(low - (high - low), low).min(count(high.next_up(), high.next_up() + (high - low)))
+            >= total
     }
 
     /// Two values, with their frequencies.
@@ -94,8 +107,9 @@ pub(super) fn coarsened(mixture: &Mixture, rows: &Rows) -> Option<(Mixture, Rows
     while start < rows.len() {
         let differs = |&row: &usize| others.iter().any(|column| column[row] != column[start]);
         let end = (start..rows.len()).find(differs).unwrap_or(rows.len());
-        let mut bins = vec![Bin { values: &last[start..end], frequency: &rows.frequency[start..end] }];
-        let observations: f64 = bins[0].frequency.iter().sum();
+        let all = Bin { values: &last[start..end], frequency: &rows.frequency[start..end] };
+        let mut bins = vec![all];
+        let observations: f64 = all.frequency.iter().sum();
         let most_bins = if others.is_empty() { f64::INFINITY } else { MOST_BINS_FOR_A_COUNT };
         let most_in_bin = observations / (COARSE_BINS * observations.sqrt().sqrt()).min(most_bins);
         while let Some(bin @ Bin { values, frequency }) = bins.pop() {
@@ -113,7 +127,10 @@ pub(super) fn coarsened(mixture: &Mixture, rows: &Rows) -> Option<(Mixture, Rows
                         [at.max(start + 1) - 1, (at + 1).min(end - 1)].map(|next| value.midpoint(last[next]));
                     spans.push(Span { low, high, observations, is_binned: false });
                 }
-            } else if total <= most_in_bin && bin.is_even(total) {
+            } else if total <= most_in_bin
+                && bin.is_even(total)
+                && (!others.is_empty() || bin.is_interior(total, all))
+            {
                 bin.nodes(total).into_iter().for_each(&mut keep);
                 spans.push(Span {
                     low: values[0],
@@ -145,6 +162,20 @@ mod tests {
     use crate::data::Rows;
     use crate::math::random;
     use crate::model::Spec;
+
+    /// Twenty rows that are evenly spread could pass for one bin.
+    #[test]
+    fn a_small_cluster_apart_keeps_its_own_width() {
+        let rng = &mut random::stream([0; 32], 1);
+        let value = |row| if row < 20 { 600.0 + 0.1 * f64::from(row) } else { 100.0 * random::normal(rng) };
+        let rows = Rows::collapsed(vec![(0..2000).map(value).collect()], None);
+        let model =
+            Spec { family: "normal".into(), ..Spec::default() }.build(&rows, &[String::new()]).unwrap();
+        let exact = model.posterior().conditionals().unwrap();
+        let point = [4.6, 0.0, 4.6, 600.95, -0.7];
+        let error = exact.coarse().unwrap().log_density_at(&point) - exact.log_density_at(&point);
+        assert!(error.abs() < 0.2, "{error}");
+    }
 
     /// 50,000 standard normals, and 40 more within a millionth of 0.3.
     #[test]

@@ -195,5 +195,7 @@ pub(super) const MOST_COARSE_ROWS: usize = 8192;
 pub(super) const TAIL: f64 = 3.2;
 /// It has a clump if so many steps span under this share of what is usual. Chance does that at one row in 10¹³.
 pub(super) const CLUMP: (usize, f64) = (8, 0.01);
+/// It is at an edge if it has this many times the observations that lie beside it.
+pub(super) const EDGE: f64 = 3.0;
 /// It has a heap if one value is this many times as frequent as is usual.
 pub(super) const HEAP: f64 = 8.0;

@@ -43,7 +43,7 @@ fn jumps(
     moves == split_merge::SUCCESSES
 }
 
-/// Whether the coarse approximation's error varies too much about `point`, or hides a mode.
+/// Whether the coarse approximation's error varies too much about `point`, or hides mass elsewhere.
 pub(super) fn is_coarse_far_off(local: LocalMove, point: &mut [f64], rng: &mut Rng) -> bool {
     let Some(model) = local.coarse.and(local.conditionals) else { return false };
     let moves = LocalMove { with_split_merge: true, ..local.on_coarse() };
@@ -53,7 +53,7 @@ pub(super) fn is_coarse_far_off(local: LocalMove, point: &mut [f64], rng: &mut R
     };
     let errors = coarse::errors(model, &(0..COARSE_CHECKS).map(run).collect::<Vec<_>>()).unwrap_or_default();
     !errors.iter().all(|a| errors.iter().all(|b| a - b <= LARGEST_COARSE_ERROR))
-        || coarse::hides_a_mode(model, point, rng)
+        || coarse::hides_mass(model, point, rng)
 }
 
 /// The sweeps' autocorrelation time, from runs that double until it shows or the next would exceed `budget`.
