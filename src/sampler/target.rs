@@ -118,7 +118,7 @@ pub struct Member {
 /// What came of [`Conditionals::split_merge`] or [`Conditionals::regroup`], from least to most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Transition {
-    /// It saw nothing worth trying, and scored no point.
+    /// It found nothing to change.
     Idle,
     /// Every step was rejected.
     Stayed,

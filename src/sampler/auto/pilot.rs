@@ -20,27 +20,28 @@ pub(super) enum Decision {
     SweepsOnly(Schedule),
 }
 
-/// Whether a move often jumps between sweeps, as it does when a component is spare.
-fn jumps(
+/// What a move does between sweeps. It often jumps if a component is spare, and is often idle if none overlaps another.
+fn try_out(
     local: LocalMove,
     point: &mut [f64],
-    trials: usize,
     rng: &mut Rng,
     attempt: impl Fn(&mut [f64], &mut Rng) -> Transition,
-) -> bool {
+) -> Transition {
     let (mut moves, mut idle) = (0, 0);
-    for _ in 0..trials {
+    for _ in 0..split_merge::TRIALS {
         local.sweep_once(point, rng);
         match attempt(point, rng) {
             Transition::Idle => idle += 1,
             Transition::Stayed | Transition::Slid => {}
             Transition::Moved => moves += 1,
         }
-        if moves == split_merge::SUCCESSES || idle == split_merge::MOST_IDLE {
-            break;
+        if moves == split_merge::SUCCESSES {
+            return Transition::Moved;
+        } else if idle == split_merge::MOST_IDLE {
+            return Transition::Idle;
         }
     }
-    moves == split_merge::SUCCESSES
+    Transition::Stayed
 }
 
 /// Whether the coarse approximation's error varies too much about `point`, or hides mass elsewhere.
@@ -87,15 +88,18 @@ pub(super) fn run(
     let budget =
         (if feasible { SHARE_OF_FITTING * fitting_cost } else { 0.0 }).max(BUDGET_SHARE * FREE_BUDGET);
 
-    let can_regroup = plain.regrouping_cost().is_some();
-    let regroups =
-        can_regroup && jumps(plain, point, split_merge::TRIALS, rng, |point, rng| plain.regroup(point, rng));
+    let regrouped = try_out(plain, point, rng, |point, rng| plain.regroup(point, rng));
+    let (rows_move, regroups) = (regrouped != Transition::Idle, regrouped == Transition::Moved);
     let splits = !regroups
-        && jumps(plain, point, split_merge::TRIALS, rng, |point, rng| plain.split_merge(point, rng));
+        && try_out(plain, point, rng, |point, rng| plain.split_merge(point, rng)) == Transition::Moved;
     // A spare component makes many small modes, which these moves cross without a climb each.
     let is_rough = (splits || regroups) && point.len() > MOST_SPARE_COORDINATES;
     // Among many coordinates and few rows, no proposal fits well enough to pay.
-    let is_left_to_regrouping = can_regroup && (is_rough || point.len() > MOST_COORDINATES_BESIDE_REGROUPING);
+    let is_left_to_regrouping = if is_rough {
+        plain.regrouping_cost().is_some()
+    } else {
+        rows_move && point.len() > MOST_COORDINATES_BESIDE_REGROUPING
+    };
     if is_left_to_regrouping {
         choices.regrouping =
             Some(if is_rough { split_merge::SPARE_REGROUPING_STEPS } else { split_merge::REGROUPING_STEPS });

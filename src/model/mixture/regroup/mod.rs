@@ -123,6 +123,9 @@ impl Regrouping {
         for (&old, &new) in before.iter().zip(&partition.labels).filter(|(old, new)| old != new) {
             (changed[old], changed[new]) = (true, true);
         }
+        if !changed.contains(&true) {
+            return Some(Transition::Idle);
+        }
         let mut moved = components.theta.clone();
         for (at, theta) in moved.chunks_mut(space.width).enumerate().filter(|(at, _)| changed[*at]) {
             let cluster = &partition.clusters[at];
