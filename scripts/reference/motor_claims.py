@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Posterior means of two Poisson components on the motor claims, under the default prior, without MCMC.
 
-The data pin the mixing distribution's mean and variance, so importance sampling in those and a weight is efficient.
+The data pin the rates' mean and variance, so importance sampling in those and a weight is efficient.
 """
 
 from pathlib import Path

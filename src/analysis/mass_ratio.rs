@@ -3,6 +3,7 @@
 use super::psis::{PARETO_LIMIT, Smoother};
 use crate::diagnostics::ess_mean;
 use crate::math::level::vectorised;
+use crate::math::logs::log_sum_exp;
 use crate::math::packed::{LANES, Lanes, flat, flat_mut};
 use crate::math::vector::*;
 
@@ -83,6 +84,20 @@ impl MassRatio {
         let se = se.max(0.5 * (least_upper - most_lower));
         let log = shift - libm::log(lower.len() as f64 / upper.len() as f64);
         (log + se).is_finite().then_some(Self { log, se })
+    }
+
+    /// By the lowest of the chains' plain means of the ratio, at draws from the lower density. It may be far too low,
+    /// but by Markov's inequality is seldom much too high, whatever any chain on the upper density has missed.
+    pub fn at_least(lower: &[f64], chains: usize) -> Option<Self> {
+        let of_chain = |chain: &[f64]| {
+            // A chain that had yet to settle would break that inequality.
+            let late = &chain[chain.len() / 2..];
+            let log = log_sum_exp(late.iter().copied()) - libm::log(late.len() as f64);
+            let ratios: Vec<f64> = late.iter().map(|log_ratio| libm::exp(log_ratio - log)).collect();
+            log.is_finite().then(|| Self { log, se: squared_error(&ratios, ratios.len() as f64).sqrt() })
+        };
+        let each: Option<Vec<_>> = lower.chunks(lower.len() / chains).map(of_chain).collect();
+        each?.into_iter().min_by(|a, b| a.log.total_cmp(&b.log))
     }
 
     /// By Pareto-smoothed importance sampling, given the log ratio at draws from the lower density alone. Also says

@@ -31,4 +31,4 @@ pub use neighbours::Likeness;
 pub use piles::{Pile, Place, Ties};
 pub use posterior_predictive::Replication;
 pub use psis::PARETO_LIMIT;
-pub(crate) use short_run::{ShortRun, mean_log_likelihood};
+pub(crate) use short_run::{ShortRun, Step, mean_log_likelihood};

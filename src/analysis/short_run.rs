@@ -12,6 +12,17 @@ use crate::sampler::Draws;
 /// The points at which the exact likelihood is compared with the coarse one. They differ little.
 const EXACT_POINTS: usize = 24;
 
+/// The evidence for k against that for k − 1.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Step {
+    /// The first over the second, by a bridge (after Bartolucci, Scaccia and Mira 2006).
+    pub bridged: Option<MassRatio>,
+    /// The least that this can be, from the draws for k − 1 alone.
+    pub least_up: Option<MassRatio>,
+    /// The least that its inverse can be, from the draws for k alone.
+    pub least_down: Option<MassRatio>,
+}
+
 /// A posterior and its points, chain after chain.
 pub(crate) struct ShortRun<'a> {
     target: &'a dyn Normalised,
@@ -24,11 +35,18 @@ impl<'a> ShortRun<'a> {
         Self { target, points: target.points(draws), chains }
     }
 
-    /// Its evidence over that of `smaller`, by a bridge through splits and births (Bartolucci, Scaccia and Mira 2006).
-    pub fn over(&self, smaller: &Self, rng: &mut Rng) -> Option<MassRatio> {
+    /// Its evidence against that of `smaller`, through splits and births.
+    pub fn over(&self, smaller: &Self, rng: &mut Rng) -> Option<Step> {
         let [own, proposed] =
             self.target.growth_weights(&self.points, (smaller.target, &smaller.points), rng)?;
-        MassRatio::bridged(&own, &proposed, [self.chains, smaller.chains].map(Some))
+        Some(Step {
+            bridged: MassRatio::bridged(&own, &proposed, [self.chains, smaller.chains].map(Some)),
+            least_up: MassRatio::at_least(&proposed, smaller.chains),
+            least_down: MassRatio::at_least(
+                &own.iter().map(|weight| -weight).collect::<Vec<_>>(),
+                self.chains,
+            ),
+        })
     }
 
     /// The evidence under each of some other priors, given its own.

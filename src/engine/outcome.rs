@@ -15,12 +15,12 @@ use crate::sampler::{Acceptance, Draws, Interchangeable};
 
 /// R-hat above this is more than a short run's noise.
 pub(super) const DISAGREEING_RHAT: f64 = 1.1;
-/// Labels are learned from this many draws, which give each centre to a twentieth of its sd.
-const MOST_LABEL_DRAWS: usize = 400;
-/// A model with very many columns takes fewer, to hold about this many values,
-const LABEL_VALUES: usize = 2_000_000;
+/// Labels are learned from this many draws, so that their noise is no more than that of the draws' own means.
+const MOST_LABEL_DRAWS: usize = 3000;
+/// A model with many columns takes fewer, to hold about this many values,
+const LABEL_VALUES: usize = 50_000;
 /// but no fewer than this.
-const FEWEST_LABEL_DRAWS: usize = 50;
+const FEWEST_LABEL_DRAWS: usize = 200;
 /// A column and its summary's scratch space, in bytes per draw.
 pub(crate) const BYTES_PER_DRAW: usize = 40;
 

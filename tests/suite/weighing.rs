@@ -82,3 +82,29 @@ fn a_row_of_like_clusters_is_found_beyond_a_dip() {
     assert!(evidence[..8].windows(3).any(|three| three[0] > three[1].max(three[2])), "{evidence:?}");
     assert_eq!(chosen(&rows), "10");
 }
+
+/// A million counts, of which about 30 have a higher rate. A short run at k = 2 may not reach them.
+#[test]
+fn a_run_that_misses_its_mode_is_overruled_by_its_neighbour() {
+    let times = [366_742, 368_146, 184_916, 61_063, 15_416, 3094, 524, 71, 8, 6, 6, 3, 1, 3, 0, 0, 1];
+    let scratch = with_rows("x,f", times.len(), |at, _| format!("{at},{}", times[at]));
+    for seed in 1..=8 {
+        let rows = comparison(&scratch, &format!("--value x --frequency f --seed {seed}"), "auto");
+        assert_eq!(chosen(&rows), "2", "seed {seed}");
+    }
+}
+
+/// As the concentration falls to 0, spare components are empty, and the evidence for two clusters grows as k − 1.
+#[test]
+fn a_sparse_prior_is_weighed_through_empty_components() {
+    let scratch = with_rows("x", 200, |at, rng| poisson([3.0, 30.0][at % 2], rng).to_string());
+    let rows = comparison(&scratch, "--set model.prior.weight.dirichlet.concentration=0.00001", "auto");
+    for (row, k) in rows[2..].iter().zip(3..) {
+        let gap = number(row, "log_marginal_likelihood") - number(&rows[1], "log_marginal_likelihood");
+        assert!(
+            (gap - f64::from(k - 1).ln()).abs() < 4.0 * number(row, "log_marginal_likelihood_se"),
+            "k = {k}: {gap}"
+        );
+    }
+    assert!(rows.len() >= 4);
+}

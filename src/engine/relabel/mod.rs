@@ -14,10 +14,17 @@ use self::normals::NormalLabel;
 use self::parameters::ParameterLabel;
 use crate::math::linear::Matrix;
 use crate::math::matching::cheapest;
+use crate::math::spacing::evenly_spaced;
 use crate::sampler::{Draws, Interchangeable, OftenEmpty};
 
 /// The most rounds of matching draws to labels, in case a few draws keep changing.
 const MOST_ROUNDS: usize = 20;
+/// Starts are compared on so many draws, and the best is then refined on all.
+const SCREENING_DRAWS: usize = 400;
+/// Members with few columns overlap in many ways, so that starts end in different labels, and are cheap to match.
+const FEW_COLUMNS: usize = 3;
+/// They get so many starts besides sorting.
+const MANY_STARTS: usize = 5;
 /// A cost is capped, so that sums of costs stay finite.
 const LARGEST_COST: f64 = 1e100;
 
@@ -69,20 +76,24 @@ impl<'a> Labels<'a> {
             read(set, sample, draw, members);
             members.sort_by(|a, b| a[0].total_cmp(&b[0]));
         }
-        // Sorting is a poor start when first parameters tie, so the most probable draw is a second start.
-        let log_posterior = &sample.columns[sample.columns.len() - 1];
-        let best =
-            (0..sorted.len()).max_by(|&a, &b| log_posterior[a].total_cmp(&log_posterior[b])).unwrap_or(0);
-        let around_best = match set.normals {
+        // Sorting is a poor start when first parameters tie, so the most probable draws are starts too.
+        let (log_posterior, mut best) =
+            (&sample.columns[sample.columns.len() - 1], Vec::from_iter(0..sorted.len()));
+        best.sort_by(|&a, &b| log_posterior[b].total_cmp(&log_posterior[a]));
+        let around = |&best: &usize| match set.normals {
             Some(_) => Self::describe(set, &sorted[best..=best]),
             None => Self { set, each: ParameterLabel::around(&sorted[best], &sorted) },
         };
         let bar = set
             .least_gain
             .map(|gain| Self::describe(set, &sorted).looseness() - gain * set.members.len() as f64);
-        let [first, second] =
-            [Self::describe(set, &sorted), around_best].map(|start| start.refine(sorted.clone()));
-        let mut labels = if second.looseness() < first.looseness() { second } else { first };
+        let few: Vec<Members> =
+            evenly_spaced(sorted.len(), SCREENING_DRAWS).map(|draw| sorted[draw].clone()).collect();
+        let starts = if set.members[0].len() <= FEW_COLUMNS { MANY_STARTS } else { 1 };
+        let starts = [Self::describe(set, &sorted)].into_iter().chain(best.iter().take(starts).map(around));
+        let screened = starts.map(|start| start.refine(few.clone()));
+        let tightest = screened.min_by(|a, b| a.looseness().total_cmp(&b.looseness()));
+        let mut labels = tightest.expect("sorting is a start").refine(sorted);
         if bar.is_some_and(|bar| labels.looseness() > bar) {
             labels.each.clear();
         }

@@ -33,6 +33,10 @@ fn best_log_likelihood(problem: &Problem) -> Option<f64> {
 impl LookAhead {
     /// Whether many components fit so much better than the `leader` that `next` or more might pay for themselves.
     pub fn might_beat(&mut self, leader: &Trial, next: usize, problem: &Problem, driver: &Driver) -> bool {
+        // No mixture fits better than one with a component for each distinct row (Lindsay 1983).
+        if next > problem.group.rows.len().min(leader.components + MANY_COMPONENTS) {
+            return false;
+        }
         let n = problem.group.rows.observations();
         if 3 * next > 2 * self.components {
             self.components = MANY_COMPONENTS.max(2 * next).min(n as usize).max(next);
@@ -45,6 +49,6 @@ impl LookAhead {
         let each = (leader.dimension() + 1) as f64 / leader.components as f64;
         let cost =
             SHARE_OF_BIC * 0.5 * each * libm::log(2.0 + n / next as f64) * (next - leader.components) as f64;
-        self.log_likelihood.zip(leader.log_likelihood()).is_some_and(|(many, own)| many - own > cost)
+        self.log_likelihood.is_some_and(|many| many - leader.log_likelihood > cost)
     }
 }

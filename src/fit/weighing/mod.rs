@@ -77,6 +77,19 @@ fn too_short(trials: &[Trial]) -> Vec<bool> {
     too_short
 }
 
+/// Brings every estimate up to date. Bridges pass upward, and then bounds pass downward.
+fn estimate(trials: &mut [Trial], problem: &Problem) {
+    let count = trials.len();
+    trials.iter_mut().for_each(|trial| trial.least = None);
+    for (turn, at) in (0..count).chain((0..count).rev()).chain(0..count).enumerate() {
+        if (count..2 * count).contains(&turn) {
+            trials[at].least = trials.get(at + 1).and_then(Trial::least_for_smaller);
+        }
+        let (smaller, rest) = trials.split_at_mut(at);
+        rest[0].estimate(smaller.last(), problem);
+    }
+}
+
 /// Lengthens runs until none is too short.
 fn refine(trials: &mut [Trial], problem: &Problem, driver: &Driver) -> Result<()> {
     loop {
@@ -84,14 +97,11 @@ fn refine(trials: &mut [Trial], problem: &Problem, driver: &Driver) -> Result<()
         if !too_short.contains(&true) {
             return Ok(());
         }
-        for (at, is_too_short) in too_short.into_iter().enumerate() {
-            let (smaller, rest) = trials.split_at_mut(at);
-            let _doing = driver.doing(Activity::Weighing(at + 1));
-            if is_too_short {
-                rest[0].lengthen(problem, driver)?;
-            }
-            rest[0].estimate(smaller.last(), problem);
+        for (trial, _) in trials.iter_mut().zip(too_short).filter(|(_, is_too_short)| *is_too_short) {
+            let _doing = driver.doing(Activity::Weighing(trial.components));
+            trial.lengthen(problem, driver)?;
         }
+        estimate(trials, problem);
     }
 }
 
@@ -110,9 +120,9 @@ pub(crate) fn weigh(problem: &Problem, driver: &Driver) -> Result<Vec<Weighed>> 
             }
         }
         match Trial::new(trials.len() + 1, problem, driver) {
-            Ok(mut trial) => {
-                trial.estimate(trials.last(), problem);
+            Ok(trial) => {
                 trials.push(trial);
+                estimate(&mut trials, problem);
             }
             // The model cannot be so large.
             Err(error) if error.kind() == ErrorKind::Input && trials.len() > 1 => break,

@@ -2,16 +2,28 @@
 
 use super::Weighed;
 use super::tuning::*;
-use crate::analysis::{Bridge, Evidence, MassRatio, ShortRun};
+use crate::analysis::{Bridge, Evidence, MassRatio, ShortRun, Step};
 use crate::engine::{Driver, MemorySink, Plan, sample_draws};
 use crate::fit::assessment::{EVIDENCE_STREAM, varied_priors};
 use crate::fit::problem::Problem;
-use crate::math::random;
+use crate::math::random::{self, Rng};
 use crate::model::{Model, Normalised, Posterior};
 use crate::sampler::{Draws, hides_mass};
 use crate::{Error, Result};
 
 const NO_CHANGE: MassRatio = MassRatio { log: 0.0, se: 0.0 };
+
+/// What an estimate of the evidence comes from.
+#[derive(Clone, Copy, PartialEq)]
+enum Basis {
+    OwnBridge,
+    /// The estimate for k − 1, and the bridge to it.
+    Step,
+    /// The least that the estimate for k − 1 allows. The trial's own chains have missed a mode.
+    BoundBySmaller,
+    /// The same for k + 1.
+    BoundByLarger,
+}
 
 pub(super) struct Trial {
     pub components: usize,
@@ -24,12 +36,18 @@ pub(super) struct Trial {
     draws: Draws,
     /// The exact evidence over that of the posterior that the chains run on.
     correction: MassRatio,
-    /// That posterior's evidence over the smaller trial's, and the two lengths that it was found at.
-    step: (Option<MassRatio>, [u64; 2]),
+    /// The mean log likelihood of its draws.
+    pub log_likelihood: f64,
+    /// That posterior's evidence against the smaller trial's,
+    step: Step,
+    /// and the two runs' lengths and whether they were coarse, when that was found.
+    stepped: [(u64, bool); 2],
+    /// The least evidence that the larger trial allows it.
+    pub least: Option<MassRatio>,
     /// Its evidence from a bridge of its own, once that has been tried at this length.
     direct: Option<Option<MassRatio>>,
-    /// Its evidence by whichever way has the smaller error, and whether that is the step.
-    total: Option<(MassRatio, bool)>,
+    /// Its evidence by whichever way has the smaller error, unless a neighbour shows it to be too low.
+    total: Option<(MassRatio, Basis)>,
 }
 
 impl Trial {
@@ -47,7 +65,10 @@ impl Trial {
             length: 0,
             draws: Draws::default(),
             correction: NO_CHANGE,
-            step: (None, [0; 2]),
+            log_likelihood: 0.0,
+            step: Step::default(),
+            stepped: Default::default(),
+            least: None,
             direct: None,
             total: None,
         };
@@ -89,7 +110,8 @@ impl Trial {
     pub fn lengthen(&mut self, problem: &Problem, driver: &Driver) -> Result<()> {
         let first = (FIRST_BUDGET / self.sweep_cost()).clamp(FIRST_LENGTHS[0], FIRST_LENGTHS[1]) as u64;
         self.length = first.max(GROWTH * self.length);
-        let plan = Plan { chains: CHAINS, warmup: Some(first / 3), thin: 1, ..problem.plan.clone() };
+        let warmup = (first < FIRST_LENGTHS[1] as u64).then_some(first / 3);
+        let plan = Plan { chains: CHAINS, warmup, thin: 1, ..problem.plan.clone() };
         let kernel = self.posterior().kernel(&problem.moves)?;
         driver.run_chains(&*kernel, &plan, &self.sink, &Vec::from_iter(0..CHAINS), self.length)?;
         let width = kernel.parameters().len() + 1;
@@ -103,64 +125,81 @@ impl Trial {
             if !(0.0..COARSE_ERROR).contains(&self.correction.se)
                 || self.model.posterior().conditionals().is_some_and(hides)
             {
-                (self.is_coarse, self.sink, self.length, self.step.1) =
-                    (false, MemorySink::default(), 0, [0; 2]);
+                (self.is_coarse, self.sink, self.length) = (false, MemorySink::default(), 0);
                 return self.lengthen(problem, driver);
             }
         }
+        self.log_likelihood = self.short_run().log_likelihood(Self::normalised(self.model.posterior()));
         Ok(())
+    }
+
+    fn update_step(&mut self, smaller: &Self, rng: &mut Rng) {
+        // More draws of the smaller than of this one would add little.
+        let runs = [(smaller.length.min(self.length), smaller.is_coarse), (self.length, self.is_coarse)];
+        if std::mem::replace(&mut self.stepped, runs) == runs {
+            return;
+        }
+        let theirs = smaller.draws.thinned(self.draws.len());
+        let theirs = ShortRun::new(Self::normalised(smaller.posterior()), &theirs, CHAINS);
+        self.step = self.short_run().over(&theirs, rng).unwrap_or_default();
+        // Runs in different modes can have like weights, since a spare component costs either about the same.
+        let added = (self.dimension() - smaller.dimension()) as f64;
+        let are_alike = (self.log_likelihood - smaller.log_likelihood).abs() < LIKE_FITS + added;
+        self.step.bridged.take_if(|step| step.se > USELESS_ERROR || !are_alike);
     }
 
     /// Brings the estimate up to date with this run and the `smaller` one.
     pub fn estimate(&mut self, smaller: Option<&Self>, problem: &Problem) {
         let rng = || random::stream(problem.plan.key, EVIDENCE_STREAM);
-        // More draws of the smaller than of this one would add little.
-        let lengths = smaller.map_or([0; 2], |smaller| [smaller.length.min(self.length), self.length]);
-        if let Some(smaller) = smaller.filter(|_| self.step.1 != lengths) {
-            let theirs = ShortRun::new(
-                Self::normalised(smaller.posterior()),
-                &smaller.draws.thinned(self.draws.len()),
-                CHAINS,
-            );
-            let step = self.short_run().over(&theirs, &mut rng());
-            self.step = (step.filter(|step| step.se < USELESS_ERROR), lengths);
-        }
-        let is_poor = self.step.0.is_none_or(|step| step.se > POOR_ERROR);
-        let by_step = self
-            .step
-            .0
-            .zip(smaller.and_then(|smaller| smaller.total))
-            .map(|(step, (base, _))| base.and(step));
-        if self.direct.is_none() && (is_poor || by_step.is_none() || self.dimension() <= FEW_COORDINATES) {
+        smaller.into_iter().for_each(|smaller| self.update_step(smaller, &mut rng()));
+        let base =
+            smaller.and_then(|smaller| smaller.total).filter(|(_, basis)| *basis != Basis::BoundByLarger);
+        let from_base = |step: Option<MassRatio>| Some(base?.0.and(step?));
+        let (by_step, by_smaller) = (from_base(self.step.bridged), from_base(self.step.least_up));
+        let is_poor = by_step.and(self.step.bridged).is_none_or(|step| step.se > POOR_ERROR);
+        if self.direct.is_none() && (is_poor || self.dimension() <= FEW_COORDINATES) {
             let bridge = Bridge::new(Self::normalised(self.posterior()), &self.draws, CHAINS);
             let found = bridge.and_then(|bridge| bridge.evidence(&mut rng()));
             self.direct =
                 Some(found.map(|found| MassRatio { log: found.log_marginal_likelihood, se: found.se }));
         }
-        let ways = [(self.direct.flatten(), false), (by_step, true)];
-        let found = ways.into_iter().filter_map(|(total, is_step)| Some((total?, is_step)));
-        self.total = found.min_by(|a, b| a.0.se.total_cmp(&b.0.se));
+        let found = |ways: [(Option<MassRatio>, Basis); 2]| {
+            ways.into_iter().filter_map(|(total, basis)| Some((total?, basis)))
+        };
+        let own = found([(self.direct.flatten(), Basis::OwnBridge), (by_step, Basis::Step)])
+            .min_by(|a, b| a.0.se.total_cmp(&b.0.se));
+        let bound = found([(by_smaller, Basis::BoundBySmaller), (self.least, Basis::BoundByLarger)])
+            .filter(|(bound, _)| {
+                own.is_none_or(|(own, _)| bound.log - REACH * bound.se > own.log + CONTRADICTION)
+            })
+            .max_by(|a, b| a.0.log.total_cmp(&b.0.log));
+        self.total = bound
+            .map(|(bound, basis)| (MassRatio { se: bound.se.max(TRUSTED_ERROR), ..bound }, basis))
+            .or(own);
     }
 
-    /// Whether its estimate is the smaller trial's and a step.
+    /// The least evidence that it allows the smaller trial, unless its own comes from that one.
+    pub fn least_for_smaller(&self) -> Option<MassRatio> {
+        Some(self.total.filter(|_| !self.rests_on_smaller())?.0.and(self.step.least_down?))
+    }
+
     pub fn rests_on_smaller(&self) -> bool {
-        self.total.is_some_and(|(_, is_step)| is_step)
+        matches!(self.total, Some((_, Basis::Step | Basis::BoundBySmaller)))
     }
 
     /// The standard error of what its own bridge adds to its estimate.
     pub fn own_error(&self) -> f64 {
-        let own = if self.rests_on_smaller() { self.step.0 } else { self.direct.flatten() };
-        own.map_or(f64::INFINITY, |own| own.se)
+        match self.total {
+            Some((total, Basis::OwnBridge)) => total.se,
+            Some((_, Basis::Step)) => self.step.bridged.map_or(f64::INFINITY, |step| step.se),
+            Some(_) => TRUSTED_ERROR,
+            None => f64::INFINITY,
+        }
     }
 
     pub fn evidence(&self) -> Option<Evidence> {
         let MassRatio { log, se } = self.total?.0.and(self.correction);
         Some(Evidence { log_marginal_likelihood: log, se, trusted: se < TRUSTED_ERROR })
-    }
-
-    /// The mean over its draws.
-    pub fn log_likelihood(&self) -> Option<f64> {
-        Some(self.short_run().log_likelihood(self.model.posterior().normalised()?))
     }
 
     pub fn weighed(&self, problem: &Problem) -> Weighed {

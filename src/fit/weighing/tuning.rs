@@ -21,7 +21,7 @@ pub(super) const REACH: f64 = 2.5;
 pub(super) const CHAINS: usize = 4;
 /// A chain's first draws cost about so many nominal nanoseconds, at a sweep and any regrouping each,
 pub(super) const FIRST_BUDGET: f64 = 6e6;
-/// and are from this many to that. It has discarded a third as many.
+/// and are from this many to that. Before the most it warms up until it settles, and before fewer for a third as many.
 pub(super) const FIRST_LENGTHS: [f64; 2] = [24.0, 100.0];
 /// A run is lengthened by this factor,
 pub(super) const GROWTH: u64 = 3;
@@ -37,6 +37,10 @@ pub(super) const FEW_COORDINATES: usize = 8;
 pub(super) const POOR_ERROR: f64 = 0.5;
 /// With an error above this the two sides of that bridge do not overlap, and it says nothing.
 pub(super) const USELESS_ERROR: f64 = 1.4;
+/// Nor does it if the runs' log likelihoods differ by this much, plus one for each coordinate that a component adds.
+pub(super) const LIKE_FITS: f64 = 5.0;
+/// A neighbour's bound overrules an estimate that it exceeds by this, as a sound bound seldom does.
+pub(super) const CONTRADICTION: f64 = 3.0;
 /// Rough bridges go first, since theirs may be what keeps others in contention: those within this factor of the roughest.
 pub(super) const ROUGHEST_FIRST: f64 = 3.0;
 /// Coarse rows are dropped if allowing for them has an error above this.
@@ -51,4 +55,4 @@ pub(super) const AHEAD_STARTS: usize = 1;
 /// With fewer observations than this for each, spare components crowd out narrow ones, so it tries fewer too.
 pub(super) const ROWS_AHEAD: f64 = 20.0;
 /// A component is taken to cost at least this share of what BIC charges it.
-pub(super) const SHARE_OF_BIC: f64 = 0.5;
+pub(super) const SHARE_OF_BIC: f64 = 0.75;

@@ -115,6 +115,8 @@ pub(super) const IDLE_WEIGHT: f64 = 0.05;
 /// The gap in each location, in standard deviations, at which a merge has half its selection weight.
 /// Equal normals this close still make one peak.
 pub(super) const NEAR: f64 = 1.5;
+/// A component with fewer expected observations than this is never merged. No split proposes one, but a birth may.
+pub(super) const LEAST_MERGED: f64 = 1e-6;
 /// The share of proposals that are births, for a location-scale family. With a spread to fit, a spare
 /// component is more often a small chance cluster than half of a pair.
 pub(super) const BIRTHS_WITH_SPREAD: f64 = 0.6;

@@ -23,6 +23,9 @@ pub(super) struct Birth<'a> {
     shares: Vec<f64>,
     on_data: Option<OnData<'a>>,
     log_observations: f64,
+    /// The concentration α, or 1 if that is less. Below 1 / n, the log weight has the prior's tail, exp(α x),
+    /// so a weight that has underflowed needs no exact value.
+    sparsity: f64,
 }
 
 /// What births on the data need.
@@ -66,6 +69,7 @@ impl<'a> Birth<'a> {
             mixture,
             shares,
             on_data,
+            sparsity: space.assignment.concentration().unwrap_or(1.0).min(1.0),
             log_observations: libm::log(observations + 2.0),
         }
     }
@@ -83,7 +87,9 @@ impl<'a> Birth<'a> {
         let Some(OnData { family, .. }) =
             self.on_data.as_ref().filter(|_| random::uniform(rng) <= DATA_BIRTHS)
         else {
-            return (random::logistic(rng) - self.log_observations, theta);
+            let excess = Some(random::logistic(rng)).filter(|excess| *excess >= 0.0);
+            let excess = excess.unwrap_or_else(|| libm::log(random::uniform(rng)) / self.sparsity);
+            return (excess - self.log_observations, theta);
         };
         let source = self.mixture.theta(random::categorical(&self.shares, rng));
         family.draw_exact(source, &mut theta[self.family.blocks().location().coordinates.clone()], rng);
@@ -99,7 +105,11 @@ impl<'a> Birth<'a> {
             Packed::from_rows(self.blank.len(), newborns.iter().map(|(_, theta)| [members, theta].concat()));
         let after = log_priors(family, &self.slots, &grown);
         let prior = |row: usize| flat(&after)[row] - before;
-        let empty = |row: usize| prior(row) + logistic_log_density(newborns[row].0 + self.log_observations);
+        let empty = |row: usize| {
+            let excess = newborns[row].0 + self.log_observations;
+            let below = || self.sparsity * excess + libm::log(0.5 * self.sparsity);
+            prior(row) + if excess < 0.0 { below() } else { logistic_log_density(excess) }
+        };
         let Some(OnData { family: spread, slot }) = &self.on_data else {
             return (0..newborns.len()).map(empty).collect();
         };

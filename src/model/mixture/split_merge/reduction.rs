@@ -14,7 +14,8 @@ use crate::model::component::{Family, Pairing};
 use crate::model::mixture::model::Mixture;
 use crate::model::mixture::space::Space;
 use crate::model::mixture::tuning::{
-    BIRTHS, BIRTHS_WITH_SPREAD, CHANCE_CLUSTER, IDLE_WEIGHT, NEAR, NEGLIGIBLE_COUNT, SLIDE_WEIGHT,
+    BIRTHS, BIRTHS_WITH_SPREAD, CHANCE_CLUSTER, IDLE_WEIGHT, LEAST_MERGED, NEAR, NEGLIGIBLE_COUNT,
+    SLIDE_WEIGHT,
 };
 
 /// What the reductions of one class, and the ways back, have in common.
@@ -122,9 +123,14 @@ impl<'a> SplitMerge<'a> {
             Purpose::Slide => [SLIDE_WEIGHT, 0.0, 0.0],
             Purpose::Comparison => [0.0, 1.0, f64::MIN_POSITIVE],
         };
+        let least = self.log_total + libm::log(LEAST_MERGED / self.observations.max(1.0));
         out.clear();
         for b in 0..mixture.len() {
             for a in 0..b {
+                if mixture.log_weights[a].min(mixture.log_weights[b]) < least {
+                    out.push(0.0);
+                    continue;
+                }
                 let heavier = if mixture.log_weights[a] < mixture.log_weights[b] { b } else { a };
                 let inverse_units = &inverse_units[heavier * locations.len()..];
                 let gap =
