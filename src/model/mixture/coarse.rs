@@ -81,15 +81,26 @@ struct Span {
 }
 
 /// For each bin, the step that keeps components near it from fitting its two points, and where that ends. It stops
-/// short of any much denser span, which a narrow component may truly fit. Steps are powers of √2, so that neighbours share them.
-fn floors(spans: &[Span]) -> Vec<(Zone, f64)> {
+/// short of any much denser run, which a narrow component may truly fit. Steps are powers of √2, so that neighbours share them.
+fn floors(mut spans: Vec<Span>) -> Vec<(Zone, f64)> {
+    spans.sort_by(|a, b| a.low.total_cmp(&b.low));
+    // From each span on, the fewest that could be a clump.
+    let run = |first: usize| {
+        let mut observations = 0.0;
+        let last = spans[first..].iter().find(|span| {
+            observations += span.observations;
+            observations >= CLUMP.0 as f64
+        })?;
+        Some(Span { high: last.high, observations, ..spans[first] })
+    };
+    let runs: Vec<Span> = (0..spans.len()).filter_map(run).collect();
     let floor = |&Span { low, high, observations, .. }: &Span| {
         let (width, mut ends) = (high - low, [low - 0.5 * (high - low), high + 0.5 * (high - low)]);
         let is_dense = |other: &&Span| {
-            other.observations >= CLUMP.0 as f64
+            (other.high <= low || other.low >= high)
                 && other.observations * width > HEAP * observations * (other.high - other.low)
         };
-        for dense in spans.iter().filter(is_dense) {
+        for dense in runs.iter().filter(is_dense) {
             if dense.low < low { ends[0] = ends[0].max(dense.high) } else { ends[1] = ends[1].min(dense.low) }
         }
         let step = libm::exp2(0.5 * (2.0 * libm::log2(COARSE_STEP * width)).round());
@@ -153,7 +164,7 @@ pub(super) fn coarsened(mixture: &Mixture, rows: &Rows) -> Option<(Mixture, Rows
     let family = mixture
         .family
         .location_scale()
-        .map_or(Some(mixture.family.clone()), |own| own.with_floors(&floors(&spans)))?;
+        .map_or(Some(mixture.family.clone()), |own| own.with_floors(&floors(spans)))?;
     Some((Mixture { family, ..mixture.clone() }, Rows::collapsed(coarse.columns, Some(coarse.frequency))))
 }
 
