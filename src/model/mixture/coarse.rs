@@ -109,7 +109,7 @@ fn floors(mut spans: Vec<Span>) -> Vec<(Zone, f64)> {
     spans.iter().filter(|span| span.is_binned).map(floor).collect()
 }
 
-/// The coarse rows and the model for them, unless they would be too many to pay. `rows` are collapsed.
+/// The coarse rows and the model for them, unless they would be too many to pay or `rows` are not collapsed.
 pub(super) fn coarsened(mixture: &Mixture, rows: &Rows) -> Option<(Mixture, Rows)> {
     let (last, others) = rows.columns.split_last()?;
     let (most_rows, mut spans) = (MOST_COARSE_ROWS.min(rows.len() / LEAST_COARSENING), Vec::new());
@@ -119,6 +119,7 @@ pub(super) fn coarsened(mixture: &Mixture, rows: &Rows) -> Option<(Mixture, Rows
         let differs = |&row: &usize| others.iter().any(|column| column[row] != column[start]);
         let end = (start..rows.len()).find(differs).unwrap_or(rows.len());
         let all = Bin { values: &last[start..end], frequency: &rows.frequency[start..end] };
+        all.values.is_sorted_by(|a, b| a < b).then_some(())?;
         let mut bins = vec![all];
         let observations: f64 = all.frequency.iter().sum();
         let most_bins = if others.is_empty() { f64::INFINITY } else { MOST_BINS_FOR_A_COUNT };
