@@ -60,7 +60,13 @@ pub(in crate::model::mixture) fn take(
 ///
 /// The line is in the ratio and in contrast × √(u (1 − u)), for share u. The pair's variance depends on the latter
 /// alone, so a change of ratio follows the thin, curved ridge on which the mixture's mean and variance stay.
-fn slide(candidates: &mut Candidates, parent: usize, split: &Split, steps: usize, rng: &mut Rng) -> Vec<f64> {
+pub(super) fn slide(
+    candidates: &mut Candidates,
+    parent: usize,
+    split: &Split,
+    steps: usize,
+    rng: &mut Rng,
+) -> Vec<f64> {
     let log_balance = |ratio: f64| 0.5 * logistic_log_density(ratio);
     let stride = SLIDE_STRIDES[0] * libm::pow(SLIDE_STRIDES[1] / SLIDE_STRIDES[0], random::uniform(rng));
     let (size, mut direction) = (split.contrast.len() as f64, split.clone());

@@ -2,16 +2,21 @@
 
 use super::averaging::Averaging;
 use super::birth::Birth;
+use super::candidates::Candidates;
+use super::reduction::{Purpose, SplitMerge, WayBack};
 use super::splitting::{Split, Splitting};
+use super::steps::slide;
 use super::submixture::Submixture;
 use crate::data::Rows;
 use crate::diagnostics::summarise;
 use crate::math::linear::Matrix;
 use crate::math::logs::LOG_ROOT_TAU;
+use crate::math::packed::flat;
 use crate::math::random;
 use crate::model::component::Data;
 use crate::model::family::find;
 use crate::model::mixture::Mixture;
+use crate::model::mixture::space::Components;
 use crate::model::prior::PriorTable;
 
 fn mixture(family: &str, columns: usize) -> Mixture {
@@ -101,4 +106,38 @@ fn multivariate_births_on_rounded_data_follow_their_density() {
         let (odds, theta) = birth.draw(rng);
         ([&[odds][..], &theta].concat(), birth.log_densities(&[(odds, &theta)])[0])
     });
+}
+
+/// Among other moves, a slide's bias would be washed out before Geweke's test saw it.
+#[test]
+fn slides_alone_keep_the_prior_of_the_weights() {
+    for family in ["poisson", "normal"] {
+        let (mixture, rng) = (mixture(family, 1), &mut random::stream([0; 32], 3));
+        let (space, mut components, mut log_prior) = (&mixture.space, Components::default(), Vec::new());
+        let unevenness = |point: &[f64]| libm::atan(point[0].abs() + point[1].abs());
+        let change = |_| {
+            let mut point = mixture.prior_point(rng);
+            let before = unevenness(&point);
+            for _ in 0..4 {
+                space.unpack(&point, &mut components);
+                let members = Submixture::of(&components, &[0, 1, 2], space.width);
+                let moves =
+                    SplitMerge::new(&mixture, &[0, 1, 2], 4.0, members.log_total(), Purpose::Slide).unwrap();
+                let Some((reduced, WayBack::Split(parent, split))) = moves.reduce(&members, rng) else {
+                    break;
+                };
+                let mut candidates = Candidates::new(&moves, &reduced, &point);
+                slide(&mut candidates, parent, &split, 7, rng);
+                let (mut points, mut log_weights) = candidates.finish();
+                points.set_row(0, &point);
+                mixture.prepare(&points, &mut Default::default(), &mut log_prior);
+                log_weights.iter_mut().zip(flat(&log_prior)).for_each(|(weight, prior)| *weight += prior);
+                point = points.row(random::metropolised_choice(&log_weights, rng)).collect();
+            }
+            unevenness(&point) - before
+        };
+        let summary = summarise(&(0..20_000).map(change).collect::<Vec<_>>(), 1);
+        let (mean, error) = (summary.mean.unwrap(), summary.mcse_mean.unwrap());
+        assert!(mean.abs() < 4.5 * error && summary.sd.unwrap() > 0.05, "{family}: {mean} ± {error}");
+    }
 }
